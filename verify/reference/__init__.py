@@ -1,0 +1,13 @@
+"""A naive model of one memory scope, for the fuzzer to compare with the engine.
+
+It is written from the rules alone and shares no code with the engine, so a disagreement means
+that one of the two misread them. It scans everything every time, to stay easy to check by eye.
+
+Set `now` before each call. Instants are strings such as "2026-01-01T00:00:00Z", arguments are
+assumed to be well formed, and results share values with the model, so do not change them.
+"""
+
+from .state import Refusal
+from .writes import ReferenceScope
+
+__all__ = ["ReferenceScope", "Refusal"]

@@ -1,0 +1,180 @@
+"""The read policy, and every read."""
+
+from collections.abc import Callable, Iterable
+
+from .state import TEXT_FIELDS, Json, Record, Ref, Version, ids, refuse, words
+
+REASONS = "forgotten invalidated rejected stale cold expired not_yet_valid no_consent".split()
+PHASES = ["dispersed", "assembling", "crystallized"]
+BUILT_IN = ["text", "summary", "tokens", "search_index", "graph"]
+
+
+def pairs(refs: list[Ref]) -> list[list[str | int]]:
+    return [[id, version] for id, version in refs]
+
+
+def in_order(reasons: list[str]) -> list[str]:
+    return [reason for reason in REASONS if reason in reasons]
+
+
+def closure(start: Iterable[str], step: Callable[[set[str]], set[str]]) -> set[str]:
+    found = set(start)
+    while more := step(found) - found:
+        found |= more
+    return found
+
+
+class Reads:
+    def __init__(self) -> None:
+        self.now = "2026-01-01T00:00:00Z"
+        self._records: dict[str, Record] = {}  # in order of creation
+        self._audit: list[Json] = []
+
+    def _all(self, *types: str) -> list[Record]:
+        return [r for r in self._records.values() if r.type in types]
+
+    def _find(self, id: str, *types: str, version: int | None = None) -> Record:
+        """`identity` outranks every other refusal, so it is safe to raise at once."""
+        refuse(identity=id not in self._records)
+        record = self._records[id]
+        refuse(identity=types and record.type not in types)
+        refuse(identity=version is not None and not 1 <= version <= len(record.versions))
+        return record
+
+    def _log(self, op: str, *touched: str) -> None:
+        self._audit.append({"op": op, "at": self.now, "ids": sorted(set(touched))})
+
+    def _ties(self) -> list[list[str]]:
+        opposed = ("contradiction", "potential_falsifier")
+        return [r.ends for r in self._all("relation") if r.kind in opposed and not r.forgotten]
+
+    def _tied_to(self, evidence: set[str]) -> set[str]:
+        tied = {b for ends in self._ties() for a, b in (ends, ends[::-1]) if a in evidence}
+        return {id for id in tied if not self._records[id].forgotten}
+
+    def _outside(self, v: Version) -> list[str]:
+        expired = v.valid_to is not None and self.now >= v.valid_to
+        early = v.valid_from is not None and self.now < v.valid_from
+        return ["expired"] * expired + ["not_yet_valid"] * early
+
+    def _blocked(self, r: Record, version: Version | None = None) -> list[str]:
+        """The one read policy."""
+        v = version or r.latest
+        if r.type == "relation" and not r.forgotten:
+            return in_order([why for end in r.ends for why in self._blocked(self._records[end])])
+        unconsenting = ["no_consent"] * ("present" not in r.consent)
+        return in_order([v.status, r.tier, *self._outside(v), *unconsenting])
+
+    def _show(self, r: Record, number: int) -> Json:
+        # An earlier crystallization keeps nothing of its own.
+        hollow = r.type == "candidate" and number < len(r.versions)
+        v = r.latest if hollow else r.versions[number - 1]
+        blocked = in_order(self._blocked(r, v) + ["stale"] * hollow)
+        out: Json = {name: None if blocked else v.text.get(name) for name in TEXT_FIELDS[r.type]}
+        out.update(id=r.id, blocked=blocked)
+        if r.type == "relation":
+            return out | {"type": r.kind, "a": r.ends[0], "b": r.ends[1]}
+        out.update(version=number, status=v.status, consent=sorted(r.consent))
+        out.update(valid_from=v.valid_from, valid_to=v.valid_to)
+        if r.type == "view":
+            return out | {"kind": r.kind, "sources": pairs(r.sources)}
+        if r.type == "candidate":
+            for name in ("members", "evidence", "counterevidence"):
+                out[name] = [] if hollow else pairs(getattr(r, name))
+            return out | {"phase": r.phase, "tier": r.tier}
+        live = [c for c in self._all("candidate") if c.latest.status == "live"]
+        phases = [c.phase for c in live if r.id in ids(c.members)]
+        out.update(phase=max(phases, key=PHASES.index, default="dispersed"), tier=r.tier)
+        out.update(kind=r.kind, form=r.form, occurred_at=v.occurred_at, ended_at=v.ended_at)
+        return out | {"derived_from": pairs(r.sources), "quotes": pairs(v.quotes)}
+
+    def _built_in_views(self, r: Record) -> list[Json]:
+        views: list[Json] = []
+        for number, v in enumerate(r.versions, 1):
+            status = "fresh" if v.status == "current" and "derive" in r.consent else "stale"
+            blocked = in_order([*self._blocked(r, v), status])
+            for kind in BUILT_IN if v.has_views else []:
+                view: Json = {"kind": kind, "status": status, "sources": [[r.id, number]]}
+                if blocked or kind == r.form == "text":
+                    view["body"] = None if blocked else v.text["content"]
+                views.append(view | {"blocked": blocked})
+        return views
+
+    def get(self, id: str, version: int | None = None) -> Json:
+        record = self._find(id, version=version)
+        return self._show(record, version or len(record.versions))
+
+    def history(self, id: str) -> list[Json]:
+        return [self.get(id, n + 1) for n in range(len(self._find(id).versions))]
+
+    def views(self, id: str, kind: str | None = None) -> list[Json]:
+        views = self._built_in_views(self._find(id))
+        views += [self.get(r.id) for r in self._all("view") if id in ids(r.sources)]
+        views.sort(key=lambda view: dict(view["sources"])[id])
+        return [view for view in views if kind in (None, view["kind"])]
+
+    def trace(self, id: str) -> Json:
+        def beneath(found: set[str]) -> set[str]:
+            refs: list[Ref] = []
+            for r in (self._records[each] for each in found):
+                refs += r.sources + (r.evidence if r.phase == "crystallized" else r.members)
+            return ids(refs)
+
+        self._find(id, "observation", "view", "candidate")
+        met = [self._records[each] for each in closure([id], beneath)]
+        evidence = {r.id for r in met if r.type == "observation"}
+        blocked = {each: self._blocked(self._records[each]) for each in sorted(evidence | {id})}
+        reasons = [f"{each}: {', '.join(why)}" for each, why in blocked.items() if why]
+        if reasons:
+            return {"usable": False, "reasons": reasons, "evidence": [], "counterevidence": []}
+        against = self._tied_to(evidence).union(*(ids(r.counterevidence) for r in met))
+        self._log("trace", id)
+        return {
+            "usable": True,
+            "reasons": [],
+            "evidence": [self.get(each) for each in sorted(evidence)],
+            "counterevidence": [self.get(each) for each in sorted(against)],
+        }
+
+    def timeline(
+        self, start: str | None = None, end: str | None = None, thread: str | None = None
+    ) -> list[Json]:
+        shown = [self.get(r.id) for r in self._all("observation") if not self._blocked(r)]
+        shown = [o for o in shown if start is None or start <= o["occurred_at"]]
+        shown = [o for o in shown if end is None or o["occurred_at"] < end]
+        shown = [o for o in shown if thread in (None, o["thread"])]
+        return sorted(shown, key=lambda o: o["occurred_at"])
+
+    def search(self, query: str) -> list[Json]:
+        hits: list[Json] = []
+        for id, r in sorted(self._records.items()):
+            # A record has at most one of these, and only a crystallized candidate a statement.
+            text = r.latest.text
+            main = text.get("content", text.get("body", text.get("statement")))
+            blocked = self._blocked(r)
+            findable = "retrieve" in r.consent and blocked in ([], ["no_consent"])
+            if findable and words(query) & words([main, text.get("speaker")]):
+                hits.append({"id": id, "version": r.ref[1], "text": None if blocked else main})
+        return hits
+
+    def audit(self) -> list[Json]:
+        return list(self._audit)
+
+    def snapshot(self) -> Json:
+        def by_id(type: str) -> list[Record]:
+            return sorted(self._all(type), key=lambda r: r.id)
+
+        return {
+            "observations": [o for r in by_id("observation") for o in self.history(r.id)],
+            "views": [self.get(r.id) for r in by_id("view")],
+            "built_in_views": [v for r in by_id("observation") for v in self._built_in_views(r)],
+            "candidates": [self.get(r.id) for r in by_id("candidate")],
+            "relations": [self.get(r.id) for r in by_id("relation")],
+            "audit": self.audit(),
+        }
+
+    def markers(self) -> tuple[set[str], set[str]]:
+        """The words that storage may still hold, and those that a read may show now."""
+        versions = [(r, v) for r in self._records.values() for v in r.versions]
+        shown = [v.text for r, v in versions if not self._blocked(r, v)]
+        return words([v.text for _, v in versions]), words(shown)

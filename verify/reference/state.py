@@ -1,0 +1,152 @@
+"""What the model stores, and the rules that need no other record."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+Ref = tuple[str, int]
+
+USES = frozenset({"retrieve", "present", "share", "derive", "assemble"})
+# Where several refusals apply, the first of these is reported.
+INVARIANTS = (
+    "identity forget rejection staleness consent validity lineage restoration transition "
+    "provenance uncertainty representation ordering"
+).split()
+TEXT_FIELDS = {
+    "observation": (
+        "content speaker observer source confidence uncertainty alternatives thread metadata"
+    ).split(),
+    "view": ["body", "loss", "thread", "metadata"],
+    "candidate": ["cue", "statement", "uncertainty", "falsifiers"],
+    "relation": ["note"],
+}
+CLOSED_FORMS = {
+    "speech": {"transcript", "duration_ms"},
+    "pause": {"duration_ms"},
+    "overlap": {"duration_ms", "participants"},
+    "prosody": {"level_change", "pitch_hz", "intensity_db"},
+    "gesture": {"movement", "duration_ms"},
+}
+INTERPRETIVE = {"emotion", "mood", "feeling", "sentiment", "intent"}
+
+
+class Refusal(Exception):
+    """The rules forbid the operation, and nothing was changed."""
+
+    def __init__(self, invariant: str) -> None:
+        super().__init__(invariant)
+        self.invariant = invariant
+
+
+@dataclass
+class Version:
+    status: str
+    text: Json
+    valid_from: str | None = None
+    valid_to: str | None = None
+    occurred_at: str = ""
+    ended_at: str | None = None
+    quotes: list[Ref] = field(default_factory=list)
+    has_views: bool = False  # written while the record had `derive`
+
+
+@dataclass
+class Record:
+    """One class for all four types of record: each leaves the others' fields empty."""
+
+    id: str
+    type: str
+    versions: list[Version]
+    kind: str = ""  # for a relation, its type
+    form: str = ""
+    consent: frozenset[str] = USES
+    tier: str = "hot"
+    idle_since: str = ""
+    phase: str = "dispersed"  # an observation's is worked out on reading instead
+    sources: list[Ref] = field(default_factory=list)
+    members: list[Ref] = field(default_factory=list)
+    evidence: list[Ref] = field(default_factory=list)
+    counterevidence: list[Ref] = field(default_factory=list)
+    ends: list[str] = field(default_factory=list)
+    # A candidate can let go of records whose words were already copied out of it.
+    inherited: set[str] = field(default_factory=set)  # every change to these reaches this record
+    echoes: set[str] = field(default_factory=set)  # only forgetting these does
+    # Status cannot tell these: a forgotten view is "stale", and a rejection outlives forgetting.
+    forgotten: bool = False
+    rejected: bool = False
+    ever_crystallized: bool = False
+
+    @property
+    def latest(self) -> Version:
+        return self.versions[-1]
+
+    @property
+    def ref(self) -> Ref:
+        return self.id, len(self.versions)
+
+
+def refuse(faults: Iterable[str] = (), **applies: object) -> None:
+    """Raise the first invariant that is among `faults` or is named with a true value."""
+    found = [*faults, *(name for name, value in applies.items() if value)]
+    if found:
+        raise Refusal(min(found, key=INVARIANTS.index))
+
+
+def ids(refs: Iterable[Ref]) -> set[str]:
+    return {id for id, _ in refs}
+
+
+def blank(text: str | None) -> bool:
+    return not (text or "").strip()
+
+
+def words(value: Any) -> set[str]:
+    """The lower-cased words of every string value inside some JSON."""
+    if isinstance(value, dict):
+        return words(list(value.values()))
+    if isinstance(value, list):
+        return {word for item in value for word in words(item)}
+    return set(value.lower().split()) if isinstance(value, str) else set()
+
+
+def interprets(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(key.lower() in INTERPRETIVE or interprets(v) for key, v in value.items())
+    return isinstance(value, list) and any(map(interprets, value))
+
+
+def narrow(consent: frozenset[str], version: Version, bases: list[Record]) -> frozenset[str]:
+    """Shrink a window to fit what it is built on, and return the consent that is left."""
+    windows = [version, *(base.latest for base in bases)]
+    version.valid_from = max((w.valid_from for w in windows if w.valid_from), default=None)
+    version.valid_to = min((w.valid_to for w in windows if w.valid_to), default=None)
+    return consent.intersection(*(base.consent for base in bases))
+
+
+def observation_faults(record: Record, v: Version) -> list[str]:
+    """The invariants that a draft version breaks on its own."""
+    kind, content = record.kind, v.text["content"]
+    given = {name for name in ("speaker", "observer", "source") if not blank(v.text[name])}
+    unrated = v.text["confidence"] is None
+    measured = kind in ("observed_evidence", "recognizer_candidate")
+    checks = [
+        ("validity", v.valid_from and v.valid_to and v.valid_to < v.valid_from),
+        ("validity", v.ended_at and v.ended_at < v.occurred_at),
+        ("provenance", not given),
+        ("provenance", kind == "user_self_report" and "speaker" not in given),
+        ("provenance", kind == "recognizer_candidate" and "observer" not in given),
+        ("uncertainty", kind == "recognizer_candidate" and unrated),
+        ("uncertainty", kind == "system_inference" and unrated and blank(v.text["uncertainty"])),
+        ("representation", isinstance(content, str) != (record.form == "text")),
+        ("representation", set(content) - CLOSED_FORMS.get(record.form, set(content))),
+        ("representation", measured and interprets([content, v.text["alternatives"]])),
+    ]
+    return [invariant for invariant, broken in checks if broken]
+
+
+def repeats(rejected: Record, statement: str, evidence: list[Ref]) -> bool:
+    """Whether this is the rejected statement again, from evidence that overlaps."""
+    before = rejected.latest.text.get("statement", "")
+    same = before.casefold().split() == statement.casefold().split()
+    return same and bool(ids(rejected.evidence) & ids(evidence))

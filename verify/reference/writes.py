@@ -1,0 +1,298 @@
+"""Every write. Each gathers its faults and refuses before it changes anything."""
+
+from copy import deepcopy
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from .reads import Reads, closure
+from .state import (
+    TEXT_FIELDS,
+    USES,
+    Json,
+    Record,
+    Ref,
+    Version,
+    blank,
+    ids,
+    narrow,
+    observation_faults,
+    refuse,
+    repeats,
+)
+
+STATUS_FAULTS = {
+    "forgotten": ["forget"],
+    "rejected": ["rejection"],
+    "invalidated": ["staleness"],
+    "stale": ["staleness"],
+}
+INVALIDATION = {"current": "invalidated", "live": "invalidated", "fresh": "stale"}
+
+
+def status_faults(record: Record) -> list[str]:
+    return list(STATUS_FAULTS.get(record.latest.status, []))
+
+
+def receipt(changed: list[str], version: int | None = None) -> Json:
+    return {"version": version, "changed": sorted(changed)}
+
+
+class ReferenceScope(Reads):
+    """One scope, with the method and argument names of the library's own API."""
+
+    def _pin(self, given: Any, role: str, faults: list[str]) -> list[Ref]:
+        """Resolve refs, adding to `faults` whatever bars them from this role."""
+        types = ["observation"] + ["view", "candidate"] * (role in ("source", "quote"))
+        pinned = []
+        for ref in given or []:
+            # A bare source cannot say which version was read, so it means the first.
+            id, number = (ref, 1 if role == "source" else None) if isinstance(ref, str) else ref
+            r = self._find(id, *types, version=number)
+            pinned.append((id, number or len(r.versions)))
+            if role in ("source", "member", "by"):
+                faults += status_faults(r)
+            elif r.forgotten:
+                faults.append("forget")
+            if role not in ("quote", "counterevidence") and pinned[-1] != r.ref:
+                faults.append("staleness")
+            if role == "source" and r.type == "candidate" and r.phase != "crystallized":
+                faults.append("staleness")
+            if role in ("source", "member"):
+                use = "derive" if role == "source" else "assemble"
+                faults += ["consent"] * (use not in r.consent)
+                faults += ["validity"] * bool(self._outside(r.latest))
+        return list(dict.fromkeys(pinned))
+
+    def _deref(self, refs: list[Ref]) -> list[Record]:
+        return [self._records[id] for id, _ in refs]
+
+    def _create(self, op: str, record: Record) -> Json:
+        for source in self._deref(record.sources):
+            record.inherited |= ids(source.members)
+            record.echoes |= ids(source.counterevidence)
+        record.idle_since = self.now
+        self._records[record.id] = record
+        return self._done(op, record.id)
+
+    def _done(self, op: str, id: str, *changed: str) -> Json:
+        self._log(op, id, *changed)
+        return self.get(id)
+
+    def _reach(self, id: str, forgetting: bool = False) -> list[Record]:
+        """The transitive dependents of a record, whatever their status."""
+
+        def rests_on(r: Record) -> set[str]:
+            bases = ids(r.sources + r.members) | r.inherited
+            return bases | ids(r.counterevidence) | r.echoes if forgetting else bases
+
+        every = self._records.values()
+        reached = closure([id], lambda found: {r.id for r in every if rests_on(r) & found})
+        return [r for r in every if r.id in reached - {id}]
+
+    def _invalidate(self, id: str) -> list[str]:
+        changed = [r for r in self._reach(id) if r.latest.status in INVALIDATION]
+        for r in changed:
+            r.latest.status = INVALIDATION[r.latest.status]
+            if r.type == "view":
+                r.latest.text = {}
+        return [r.id for r in changed]
+
+    def _drop_notes(self, id: str) -> None:
+        for relation in self._all("relation"):
+            if id in relation.ends:
+                relation.latest.text = {}
+
+    def _add_version(self, r: Record, old: Json, new: Json, faults: list[str]) -> None:
+        fields = deepcopy(old | new)
+        text = {name: fields.get(name) for name in TEXT_FIELDS["observation"]}
+        v = Version("current", text, fields.get("valid_from"), fields.get("valid_to"))
+        v.occurred_at, v.ended_at = fields.get("occurred_at") or self.now, fields.get("ended_at")
+        v.quotes = self._pin(fields.get("quotes"), "quote", faults)
+        consent = narrow(r.consent, v, self._deref(r.sources))
+        refuse(faults + observation_faults(r, v))
+        r.consent, v.has_views = consent, "derive" in consent
+        for quoted in self._deref(v.quotes if "quotes" in new else []):
+            r.echoes |= {quoted.id} | ids(quoted.members + quoted.counterevidence)
+        r.versions.append(v)
+
+    def observe(self, content: Any, *, id: str, tier: str = "hot", **fields: Any) -> Json:
+        refuse(identity=id in self._records)
+        faults: list[str] = []
+        r = Record(id, "observation", [], fields.get("kind") or "observed_evidence", tier=tier)
+        r.form = fields.get("form") or ("text" if isinstance(content, str) else "structured")
+        r.consent = USES if fields.get("consent") is None else frozenset(fields["consent"])
+        r.sources = self._pin(fields.get("derived_from"), "source", faults)
+        self._add_version(r, {}, fields | {"content": content}, faults)
+        return self._create("observe", r)
+
+    def correct(self, id: str, content: Any, *, version: int | None = None, **fields: Any) -> Json:
+        r = self._find(id, "observation", version=version)
+        old = r.latest
+        faults = status_faults(r) + ["lineage"] * (version not in (None, len(r.versions)))
+        carried = vars(old) | old.text | {"alternatives": None}
+        self._add_version(r, carried, fields | {"content": content}, faults)
+        old.status, r.idle_since = "superseded", self.now
+        self._drop_notes(id)
+        changed = self._invalidate(id)
+        self._log("correct", id, *changed)
+        return receipt(changed, len(r.versions))
+
+    def withdraw(self, id: str, uses: list[str] | str) -> Json:
+        r = self._find(id, "observation")
+        refuse(forget=r.forgotten)
+        lost = r.consent.intersection(USES if uses == "all" else uses)
+        if not lost:
+            return receipt([])
+        for each in [r, *self._reach(id)]:
+            each.consent -= lost
+        r.idle_since = self.now
+        changed = self._invalidate(id)
+        self._log("withdraw", id, *changed)
+        return receipt(changed)
+
+    def forget(self, id: str, *, dry_run: bool = False) -> Json:
+        target = self._find(id)
+        reached = self._reach(id, forgetting=True)
+        changed = [r.id for r in reached if r.latest.status not in ("forgotten", "stale")]
+        if not dry_run and not target.forgotten:
+            for r in [target, *reached]:
+                r.forgotten = True
+                self._drop_notes(r.id)
+                for v in r.versions:
+                    v.status, v.text = "stale" if r.type == "view" else "forgotten", {}
+            self._log("forget", id, *changed)
+        return receipt(changed)
+
+    def derive(
+        self, kind: str, body: Any, *, sources: Any, loss: str, id: str, **more: Any
+    ) -> Json:
+        faults: list[str] = []
+        v = Version("fresh", deepcopy({"body": body, "loss": loss, **more}))
+        view = Record(id, "view", [v], kind, sources=self._pin(sources, "source", faults))
+        refuse(faults, identity=id in self._records, representation=blank(loss))
+        view.consent = narrow(USES, v, self._deref(view.sources))
+        return self._create("derive", view)
+
+    def relate(self, type: str, a: Any, b: Any, *, id: str, note: str | None = None) -> Json:
+        faults: list[str] = []
+        ends = [end for end, _ in self._pin([a, b], "end", faults)]
+        refuse(faults, identity=id in self._records, ordering=len(set(ends)) < 2)
+        v = Version("live", {"note": note})
+        return self._create("relate", Record(id, "relation", [v], type, ends=ends))
+
+    def _rejected(self) -> list[Record]:
+        return [c for c in self._all("candidate") if c.rejected]
+
+    def assemble(self, members: Any, *, id: str, cue: str | None = None) -> Json:
+        new = Record(id, "candidate", [Version("live", {})], idle_since=self.now)
+        c = self._find(id, "candidate") if id in self._records else new
+        faults = status_faults(c) + ["transition"] * (c.phase == "crystallized")
+        merged = list(dict.fromkeys(c.members + self._pin(members, "member", faults)))
+        again = any(ids(old.members) == ids(merged) for old in self._rejected())
+        refuse(faults, rejection=again, validity=self._outside(c.latest))
+        text = c.latest.text if cue is None else {"cue": cue}
+        if (c.phase, c.members, c.latest.text) == ("assembling", merged, text):
+            return self.get(id)
+        c.phase, c.members, c.latest.text = "assembling", merged, text
+        c.consent = narrow(c.consent, c.latest, self._deref(merged))
+        self._records[id] = c
+        return self._done("assemble", id)
+
+    def crystallize(
+        self, id: str, statement: str, *, uncertainty: str, falsifiers: list[str], **refs: Any
+    ) -> Json:
+        c = self._find(id, "candidate")
+        faults = status_faults(c) + ["transition"] * (c.phase != "assembling")
+        given = refs.get("evidence")
+        evidence = list(c.members) if given is None else self._pin(given, "member", faults)
+        against = self._pin(refs.get("counterevidence"), "counterevidence", faults)
+        for old in self._rejected():
+            if (evidence and ids(old.evidence) == ids(evidence)) or repeats(
+                old, statement, evidence
+            ):
+                faults.append("rejection")
+        faults += ["provenance"] * (not evidence or not ids(evidence) <= ids(c.members))
+        faults += ["uncertainty"] * (blank(uncertainty) or all(map(blank, falsifiers)))
+        refuse(faults, validity=self._outside(c.latest))
+        if c.ever_crystallized:
+            c.versions.insert(-1, replace(c.latest, text={}))
+        tied = sorted(self._tied_to(ids(evidence)) - ids(against))
+        c.evidence, c.counterevidence = evidence, against + [self._records[t].ref for t in tied]
+        c.phase, c.ever_crystallized = "crystallized", True
+        c.latest.text.update(statement=statement, uncertainty=uncertainty, falsifiers=[*falsifiers])
+        return self._done("crystallize", id)
+
+    def reopen(self, id: str) -> Json:
+        c = self._find(id, "candidate")
+        refuse(status_faults(c), transition=c.phase != "crystallized")
+        c.phase, c.evidence, c.counterevidence = "assembling", [], []
+        c.latest.text = {"cue": c.latest.text.get("cue")}
+        return self._done("reopen", id, *self._invalidate(id))
+
+    def disperse(self, id: str) -> Json:
+        c = self._find(id, "candidate")
+        refuse(status_faults(c), transition=c.phase == "dispersed")
+        c.phase, c.members, c.evidence, c.counterevidence = "dispersed", [], [], []
+        c.consent, c.versions[-1] = USES, Version("live", {})
+        return self._done("disperse", id, *self._invalidate(id))
+
+    def reject(self, id: str, *, by: Any) -> Json:
+        def twins(found: set[str]) -> set[str]:
+            live = [t for t in self._all("candidate") if t.latest.status == "live"]
+            stated = [(t, t.latest.text["statement"]) for t in live if t.phase == "crystallized"]
+            olds = [self._records[each] for each in found]
+            return {t.id for t, said in stated for old in olds if repeats(old, said, t.evidence)}
+
+        c = self._find(id, "candidate")
+        faults = ["transition"] * (c.rejected or c.phase == "dispersed")
+        (report,) = self._deref(self._pin([by], "by", faults))
+        refuse(faults, forget=c.forgotten, provenance=report.kind != "user_self_report")
+        # Twins go first, so that one which is also a dependent ends up rejected, not invalidated.
+        rejected = closure([id], twins)
+        for each in rejected:
+            self._records[each].rejected, self._records[each].latest.status = True, "rejected"
+        changed = [dependent for each in rejected for dependent in self._invalidate(each)]
+        return self._done("reject", id, *rejected, *changed)
+
+    def _place(self, op: str, tiers: dict[str, str]) -> Json:
+        moved = [id for id, tier in tiers.items() if self._records[id].tier != tier]
+        for id in moved:
+            self._records[id].tier, self._records[id].idle_since = tiers[id], self.now
+        if moved:
+            self._log(op, *moved)
+        return receipt(moved)
+
+    def _move(self, op: str, id: str, tier: str, version: int | None) -> Json:
+        r = self._find(id, "observation", "candidate", version=version)
+        faults = ["forget"] * r.forgotten
+        if r.type == "observation":
+            faults += ["restoration"] * (version not in (None, len(r.versions)))
+            if r.tier == "cold" and tier != "cold":
+                refuse(
+                    faults, consent="retrieve" not in r.consent, validity=self._outside(r.latest)
+                )
+        refuse(faults)
+        return self._place(op, {id: tier})
+
+    def move(self, id: str, tier: str) -> Json:
+        return self._move("move", id, tier, None)
+
+    def restore(self, id: str, *, version: int | None = None, tier: str = "hot") -> Json:
+        return self._move("restore", id, tier, version)
+
+    def rebalance(
+        self, *, warm_after: float | None = None, cold_after: float | None = None
+    ) -> Json:
+        protected = {end for ends in self._ties() for end in ends}
+        tiers = {}
+        for r in self._all("observation", "candidate"):
+            if r.forgotten:
+                continue
+            since, now = datetime.fromisoformat(r.idle_since), datetime.fromisoformat(self.now)
+            idle = (now - since).total_seconds()
+            if cold_after is not None and idle >= cold_after and r.id not in protected:
+                tiers[r.id] = "cold"
+            elif warm_after is not None and idle >= warm_after and r.tier == "hot":
+                tiers[r.id] = "warm"
+        return self._place("rebalance", tiers)
