@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip --quiet --disable-pip-version-check
+SOURCES := api cli verify engine storage invariants fsm models specs
+
+.PHONY: demo test lint setup
+
+demo: setup
+	@$(BIN)/topophase demo
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p topophase
+	$(BIN)/lint-imports
+
+# A strict editable install is a tree of links, so it is redone when the list of files changes.
+setup: .venv/installed
+	@find $(SOURCES) -type f -not -path '*/__pycache__/*' | sort > .venv/files.now
+	@if [ ! -d build ] || ! cmp -s .venv/files.now .venv/files.linked; then \
+		$(PIP) install --no-deps --no-build-isolation --config-settings editable_mode=strict -e . \
+		&& cp .venv/files.now .venv/files.linked; \
+	fi
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "TopoPhase needs Python 3.11 or later: try make PYTHON=python3.11")'
+	@echo "Installing into .venv ..."
+	@$(PYTHON) -m venv .venv
+	@$(PIP) install -c constraints.txt --config-settings editable_mode=strict -e '.[all]' \
+		build import-linter mypy pytest ruff setuptools
+	@rm -f .venv/files.linked
+	@touch $@

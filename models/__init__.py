@@ -1,0 +1,1 @@
+"""Frozen records, operations and errors. Nothing here has behaviour."""

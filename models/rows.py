@@ -1,0 +1,129 @@
+"""The one shape in which every record is decided on and stored.
+
+All of a record's text is the single value `Row.text`, so withholding or erasing it cannot miss a
+field. Rows are hashable, so a set of them is a state that exhaustive search can remember.
+"""
+
+from collections.abc import Collection, Mapping
+from enum import StrEnum
+from typing import Any, NamedTuple, Protocol
+
+import msgspec
+from attrs import frozen
+
+from .states import ALL_USES, Form, Phase, Status, Tier, Use
+
+
+class RecordType(StrEnum):
+    OBSERVATION = "observation"
+    VIEW = "view"
+    CANDIDATE = "candidate"
+    RELATION = "relation"
+
+
+class Role(StrEnum):
+    """Why one record points at another."""
+
+    SOURCE = "source"
+    MEMBER = "member"
+    EVIDENCE = "evidence"
+    COUNTEREVIDENCE = "counterevidence"
+    QUOTE = "quote"
+    END = "end"
+    REJECTED_BY = "rejected_by"
+    # A member that a source candidate had. It holds even after the candidate lets go of it.
+    BASIS = "basis"
+    # Text may have come this way though no field says so, as with an earlier version's quote.
+    ECHO = "echo"
+
+
+DEPENDENCE = frozenset({Role.SOURCE, Role.MEMBER, Role.BASIS})
+CARRIES_TEXT = DEPENDENCE | {Role.COUNTEREVIDENCE, Role.QUOTE, Role.ECHO}
+USABLE = frozenset({Status.CURRENT, Status.LIVE, Status.FRESH})
+
+
+class Link(NamedTuple):
+    role: Role
+    id: str
+    version: int
+
+
+@frozen
+class Row:
+    """One version of a record. Instants are microseconds since 1970, UTC.
+
+    Tier and consent belong to the id, so only the latest row's count. Only a candidate stores
+    its phase; an observation's is worked out from the candidates that hold it.
+    """
+
+    id: str
+    type: RecordType
+    status: Status
+    recorded_at: int
+    touched_at: int
+    text: str | None
+    version: int = 1
+    kind: str = ""
+    form: Form | None = None
+    phase: Phase = Phase.DISPERSED
+    tier: Tier = Tier.HOT
+    consent: frozenset[Use] = ALL_USES
+    valid_from: int | None = None
+    valid_to: int | None = None
+    occurred_at: int | None = None
+    ended_at: int | None = None
+    links: tuple[Link, ...] = ()
+    has_views: bool = False  # This version was written with consent to `derive`.
+    stated: bool = False  # The candidate has been crystallized at least once.
+    erased: bool = False  # Forgetting reached a view or relation, which have no such status.
+
+    @property
+    def forgotten(self) -> bool:
+        return self.erased or self.status == Status.FORGOTTEN
+
+    @property
+    def usable(self) -> bool:
+        return self.status in USABLE
+
+    def fields(self) -> dict[str, Any]:
+        """A new copy of the text, by field name."""
+        fields: dict[str, Any] = {} if self.text is None else msgspec.json.decode(self.text)
+        return fields
+
+    def linked(self, *roles: Role) -> tuple[Link, ...]:
+        return tuple(link for link in self.links if link.role in roles) if self.links else ()
+
+    def ids(self, *roles: Role) -> frozenset[str]:
+        return frozenset(link.id for link in self.linked(*roles))
+
+    def in_window(self, now: int) -> bool:
+        return not is_early(self.valid_from, now) and not is_late(self.valid_to, now)
+
+
+def is_early(valid_from: int | None, now: int) -> bool:
+    return valid_from is not None and now < valid_from
+
+
+def is_late(valid_to: int | None, now: int) -> bool:
+    return valid_to is not None and now >= valid_to
+
+
+def as_text(fields: Mapping[str, Any]) -> str | None:
+    """The value of `Row.text` for these fields."""
+    given = {name: value for name, value in fields.items() if value is not None}
+    return msgspec.json.encode(given).decode() if given else None
+
+
+class Rows(Protocol):
+    """One scope's rows at one moment: all that deciding and checking may read."""
+
+    def latest(self, id: str) -> Row | None: ...
+
+    def earlier(self, id: str, version: int) -> Row | None:
+        """A version of an observation that a correction replaced."""
+
+    def referrers(self, id: str, roles: Collection[Role]) -> list[str]:
+        """The records that link to this id in any of these roles, oldest first."""
+
+    def ids(self) -> list[str]:
+        """Every id. Among the writes, only `rebalance` may ask."""

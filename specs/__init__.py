@@ -1,0 +1,1 @@
+"""Tapes that the memory core must hold: contracts, scenarios and regressions."""
