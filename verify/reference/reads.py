@@ -63,7 +63,8 @@ class Reads:
         if r.type == "relation" and not r.forgotten:
             return in_order([why for end in r.ends for why in self._blocked(self._records[end])])
         unconsenting = ["no_consent"] * ("present" not in r.consent)
-        return in_order([v.status, r.tier, *self._outside(v), *unconsenting])
+        # An invalidated inference's earlier versions came from the same sources.
+        return in_order([v.status, r.latest.status, r.tier, *self._outside(v), *unconsenting])
 
     def _show(self, r: Record, number: int) -> Json:
         # An earlier crystallization keeps nothing of its own.
@@ -156,6 +157,9 @@ class Reads:
             if findable and words(query) & words([main, text.get("speaker")]):
                 hits.append({"id": id, "version": r.ref[1], "text": None if blocked else main})
         return hits
+
+    def records(self, after: str = "", limit: int = 100) -> list[Json]:
+        return [self.get(id) for id in sorted(self._records) if id > after][:limit]
 
     def audit(self) -> list[Json]:
         return list(self._audit)

@@ -148,5 +148,5 @@ def observation_faults(record: Record, v: Version) -> list[str]:
 def repeats(rejected: Record, statement: str, evidence: list[Ref]) -> bool:
     """Whether this is the rejected statement again, from evidence that overlaps."""
     before = rejected.latest.text.get("statement", "")
-    same = before.casefold().split() == statement.casefold().split()
+    same = "".join(before.casefold().split()) == "".join(statement.casefold().split())
     return same and bool(ids(rejected.evidence) & ids(evidence))

@@ -109,10 +109,14 @@ class ReferenceScope(Reads):
         v = Version("current", text, fields.get("valid_from"), fields.get("valid_to"))
         v.occurred_at, v.ended_at = fields.get("occurred_at") or self.now, fields.get("ended_at")
         v.quotes = self._pin(fields.get("quotes"), "quote", faults)
+        newly_quoted = v.quotes if "quotes" in new else []
+        for id, number in newly_quoted:
+            if self._records[id].type == "candidate" and self._records[id].ref != (id, number):
+                faults.append("staleness")
         consent = narrow(r.consent, v, self._deref(r.sources))
         refuse(faults + observation_faults(r, v))
         r.consent, v.has_views = consent, "derive" in consent
-        for quoted in self._deref(v.quotes if "quotes" in new else []):
+        for quoted in self._deref(newly_quoted):
             r.echoes |= {quoted.id} | ids(quoted.members + quoted.counterevidence)
         r.versions.append(v)
 

@@ -1,0 +1,1 @@
+"""The catalogue: a statement and pure predicates for each invariant."""

@@ -1,0 +1,82 @@
+"""Runs the catalogue: over what one write touches, or over a whole scope."""
+
+import inspect
+from collections.abc import Iterable, Iterator, Sequence
+
+from attrs import frozen
+
+from ..models.rows import RecordType, Role, Row, Rows
+from ..models.states import Invariant
+from .catalogue import BY_SUBJECT, RANK, Predicate
+from .neighbours import existing, referring
+from .subjects import Linked, Replaced, Step, Stored
+
+_ALL_ROLES = frozenset(Role)
+
+
+@frozen
+class Violation:
+    invariant: Invariant
+    predicate: Predicate
+    id: str
+
+    def __str__(self) -> str:
+        return f"{self.id!r} breaks {self.predicate.__name__}: {inspect.getdoc(self.predicate)}"
+
+
+def violations(subject: object, id: str) -> list[Violation]:
+    """The catalogue's objections to one subject, which is about the record or scope `id`."""
+    return [
+        Violation(invariant, predicate, id)
+        for invariant, predicate in BY_SUBJECT[type(subject)]
+        if not predicate(subject)
+    ]
+
+
+def first(found: Iterable[Violation]) -> Violation | None:
+    return min(found, key=lambda violation: RANK[violation.invariant], default=None)
+
+
+def of_write(steps: Sequence[Step], rows: Rows) -> Iterator[Violation]:
+    """Check the records that a write changed, and the links from and to them."""
+    upset = set()
+    for step in steps:
+        before, row = step.before, step.after
+        yield from violations(step, row.id)
+        yield from violations(Stored(row, rows), row.id)
+        yield from _of_links(row, rows)
+        if before is not None and _standing(before) != _standing(row):
+            upset.add(row.id)
+            # A correction touches one earlier version; only forgetting touches them all.
+            yield from _of_versions(row, rows, since=1 if row.forgotten else before.version)
+    if upset:
+        changed = {step.after.id for step in steps}
+        for holder in referring(rows, upset, _ALL_ROLES):
+            if holder.id not in changed:
+                yield from _of_links(holder, rows, only=upset)
+
+
+def of_scope(rows: Rows) -> Iterator[Violation]:
+    """Check everything that a scope holds."""
+    for row in existing(rows, rows.ids()):
+        yield from violations(Stored(row, rows), row.id)
+        yield from _of_links(row, rows)
+        yield from _of_versions(row, rows, since=1)
+
+
+def _standing(row: Row) -> tuple[object, ...]:
+    """All that a link predicate reads of its target and that can change."""
+    return row.status, row.erased, row.version, row.phase, row.consent, row.valid_from, row.valid_to
+
+
+def _of_links(holder: Row, rows: Rows, only: set[str] | None = None) -> Iterator[Violation]:
+    for link in holder.links:
+        if (only is None or link.id in only) and (target := rows.latest(link.id)):
+            yield from violations(Linked(holder, link, target), holder.id)
+
+
+def _of_versions(row: Row, rows: Rows, since: int) -> Iterator[Violation]:
+    if row.type == RecordType.OBSERVATION:
+        for version in range(since, row.version):
+            # A missing version is offered as the latest, which the predicates refuse.
+            yield from violations(Replaced(rows.earlier(row.id, version) or row, row), row.id)

@@ -1,0 +1,164 @@
+"""Predicates on what is stored: a record, an earlier version, a link."""
+
+from ..models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Role
+from ..models.states import Invariant, Kind, Phase, Status, Use
+from .gates import NEW_VERSION, said
+from .neighbours import restating, was_rejected
+from .subjects import Linked, Replaced, Stored
+
+
+def links_resolve(it: Stored) -> bool:
+    """Every link names a version that exists."""
+    return all(
+        (target := it.rows.latest(link.id)) is not None and 1 <= link.version <= target.version
+        for link in it.row.links
+    )
+
+
+def link_fits_type(it: Linked) -> bool:
+    """Only sources and quotes may be views or candidates, and nothing links to a relation."""
+    if it.link.role in (Role.SOURCE, Role.QUOTE, Role.ECHO):
+        return it.target.type != RecordType.RELATION
+    return it.target.type == RecordType.OBSERVATION
+
+
+def forgotten_has_no_text(it: Stored) -> bool:
+    """A forgotten record stores no text."""
+    return not it.row.forgotten or it.row.text is None
+
+
+def versions_are_forgotten_together(it: Replaced) -> bool:
+    """An earlier version is forgotten, and has no text, exactly when the latest is."""
+    return it.latest.forgotten == it.earlier.forgotten == (it.earlier.text is None)
+
+
+def forgetting_follows_text(it: Linked) -> bool:
+    """What may hold a forgotten record's text is forgotten, or for a relation has no note."""
+    if not it.target.forgotten:
+        return True
+    if it.link.role == Role.END:
+        return it.holder.text is None
+    return it.holder.forgotten or it.link.role not in CARRIES_TEXT
+
+
+def rejected_is_not_restated(it: Stored) -> bool:
+    """No live insight says what a rejected one said from overlapping evidence."""
+    row = it.row
+    if not row.stated or row.status not in (Status.LIVE, Status.REJECTED):
+        return True
+    twins = restating(it.rows, row.fields().get("statement"), row.ids(Role.EVIDENCE))
+    return not (any(twin.usable for twin in twins) and any(map(was_rejected, twins)))
+
+
+def stale_view_has_no_text(it: Stored) -> bool:
+    """A stale view stores no text."""
+    return it.row.status != Status.STALE or it.row.text is None
+
+
+def usable_rests_on_usable(it: Linked) -> bool:
+    """A usable record's sources and members are usable, stated and at the version it pinned."""
+    if not it.holder.usable or it.link.role not in DEPENDENCE:
+        return True
+    stated = it.target.type != RecordType.CANDIDATE or it.target.phase == Phase.CRYSTALLIZED
+    return it.target.usable and stated and it.link.version == it.target.version
+
+
+def note_is_about_latest(it: Linked) -> bool:
+    """A relation keeps its note only while neither end has been corrected."""
+    return (
+        it.link.role != Role.END or it.holder.text is None or it.link.version == it.target.version
+    )
+
+
+def consent_within_sources(it: Linked) -> bool:
+    """A dependent consents to no more than its sources, and they consent to its being built."""
+    if it.link.role not in DEPENDENCE:
+        return True
+    within = it.holder.consent <= it.target.consent
+    if it.holder.usable:
+        needed = Use.ASSEMBLE if it.link.role == Role.MEMBER else Use.DERIVE
+        return within and needed in it.target.consent
+    # A candidate may since have taken other members; the `basis` links hold the old ones.
+    return within or it.target.type == RecordType.CANDIDATE
+
+
+def window_within_sources(it: Linked) -> bool:
+    """A usable dependent's window lies inside its sources'."""
+    if not it.holder.usable or it.link.role not in DEPENDENCE:
+        return True
+    start, end = it.holder.valid_from, it.holder.valid_to
+    earliest, latest = it.target.valid_from, it.target.valid_to
+    starts_inside = earliest is None or (start is not None and start >= earliest)
+    return starts_inside and (latest is None or (end is not None and end <= latest))
+
+
+def latest_is_not_superseded(it: Stored) -> bool:
+    """The last version is not superseded, and an observation has the one before it."""
+    row = it.row
+    if row.type == RecordType.OBSERVATION and row.version > 1:
+        return row.status != Status.SUPERSEDED and bool(it.rows.earlier(row.id, row.version - 1))
+    return row.status != Status.SUPERSEDED
+
+
+def earlier_is_not_current(it: Replaced) -> bool:
+    """An earlier version is superseded or forgotten."""
+    ended = it.earlier.status in (Status.SUPERSEDED, Status.FORGOTTEN)
+    return ended and 1 <= it.earlier.version < it.latest.version
+
+
+def insight_has_evidence(it: Stored) -> bool:
+    """Exactly the crystallized candidates have evidence, and it is among their members."""
+    if it.row.type != RecordType.CANDIDATE:
+        return True
+    evidence = it.row.ids(Role.EVIDENCE)
+    stated = it.row.phase == Phase.CRYSTALLIZED
+    return bool(evidence) == stated and evidence <= it.row.ids(Role.MEMBER)
+
+
+def objection_is_self_report(it: Linked) -> bool:
+    """A rejection cites a user's self-report."""
+    return it.link.role != Role.REJECTED_BY or it.target.kind == Kind.USER_SELF_REPORT
+
+
+def insight_is_hedged(it: Stored) -> bool:
+    """A stored insight has an uncertainty and a falsifier."""
+    if it.row.phase != Phase.CRYSTALLIZED or it.row.forgotten:
+        return True
+    text = it.row.fields()
+    return said(text.get("uncertainty")) and any(map(said, text.get("falsifiers", ())))
+
+
+def view_declares_loss(it: Stored) -> bool:
+    """A fresh view says what it leaves out."""
+    return it.row.status != Status.FRESH or said(it.row.fields().get("loss"))
+
+
+def relation_has_two_ends(it: Stored) -> bool:
+    """A relation ties two different observations."""
+    return it.row.type != RecordType.RELATION or len(it.row.ids(Role.END)) == 2
+
+
+def _admissible(it: Stored, invariant: Invariant) -> bool:
+    if it.row.type != RecordType.OBSERVATION or it.row.forgotten:
+        return True
+    return all(guard.invariant != invariant for guard in NEW_VERSION.objections(it.claims))
+
+
+def times_run_forwards(it: Stored) -> bool:
+    """No stored observation's window or event ends before it starts."""
+    return _admissible(it, Invariant.VALIDITY)
+
+
+def origin_is_recorded(it: Stored) -> bool:
+    """A stored observation has the provenance that its kind needs."""
+    return _admissible(it, Invariant.PROVENANCE)
+
+
+def guess_is_hedged(it: Stored) -> bool:
+    """A stored inference or recognizer candidate says how unsure it is."""
+    return _admissible(it, Invariant.UNCERTAINTY)
+
+
+def content_is_plain(it: Stored) -> bool:
+    """A stored observation fits its form, and a measurement has no interpretive key."""
+    return _admissible(it, Invariant.REPRESENTATION)

@@ -1,0 +1,168 @@
+"""Predicates on what one write did to one record."""
+
+from typing import Any
+
+from ..fsm.machines import CANDIDATE, OBSERVATION, PHASE, TIER, VIEW
+from ..fsm.table import Table
+from ..models import operations as ops
+from ..models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Role
+from ..models.states import Status, Tier, Use
+from .neighbours import existing, opponents, referring, set_was_rejected, was_rejected
+from .subjects import Step
+
+_STATUS_MACHINE: dict[RecordType, Table[Status, Any]] = {
+    RecordType.OBSERVATION: OBSERVATION,
+    RecordType.CANDIDATE: CANDIDATE,
+    RecordType.VIEW: VIEW,
+}
+
+
+def id_is_not_reused(it: Step) -> bool:
+    """An id keeps its type, kind and form, and no creation lands on a used one."""
+    before, after = it.before, it.after
+    if before is None:
+        return after.id == it.operation.id
+    creates = isinstance(it.operation, ops.Observe | ops.Derive | ops.Relate)
+    same = (before.type, before.kind, before.form) == (after.type, after.kind, after.form)
+    return same and not creates
+
+
+def forgotten_is_final(it: Step) -> bool:
+    """A forgotten record stays forgotten, in its phase and tier; `forget` leaves its target so."""
+    before, after = it.before, it.after
+    if before is not None and before.forgotten:
+        return after.forgotten and (before.phase, before.tier) == (after.phase, after.tier)
+    return after.forgotten or not (isinstance(it.operation, ops.Forget) and _is_target(it))
+
+
+def trails_are_kept(it: Step) -> bool:
+    """Forgetting can still reach an observation or view from wherever it once could."""
+    if it.before is None or it.after.type == RecordType.CANDIDATE:
+        return True
+    return it.before.links == it.after.links or (
+        it.before.ids(*CARRIES_TEXT) <= it.after.ids(*CARRIES_TEXT)
+    )
+
+
+def rejection_is_final(it: Step) -> bool:
+    """A rejected candidate never comes back to life, and keeps its id sets."""
+    if it.before is None or not was_rejected(it.before):
+        return True
+    return not it.after.usable and it.before.links == it.after.links
+
+
+def rejected_sets_are_not_reused(it: Step) -> bool:
+    """Assembling does not repeat a rejected member set, nor crystallizing an evidence set."""
+    if not isinstance(it.operation, ops.Assemble | ops.Crystallize):
+        return True
+    role = Role.MEMBER if isinstance(it.operation, ops.Assemble) else Role.EVIDENCE
+    return not set_was_rejected(it.rows, role, it.after.ids(role))
+
+
+def outdated_is_final(it: Step) -> bool:
+    """What is stale or invalidated does not become usable, advance or get a new version."""
+    before, after = it.before, it.after
+    if before is None or before.usable:
+        return True
+    return not after.usable and (before.phase, before.version) == (after.phase, after.version)
+
+
+def consent_only_shrinks(it: Step) -> bool:
+    """Only a candidate, by letting go of members, regains a use; a loss ends all dependents."""
+    before, after = it.before, it.after
+    if before is None or before.consent == after.consent:
+        return True
+    if not (after.consent <= before.consent or isinstance(it.operation, ops.Disperse)):
+        return False
+    return not any(row.usable for row in referring(it.rows, [after.id], DEPENDENCE))
+
+
+def built_inside_windows(it: Step) -> bool:
+    """Nothing is built or stated on a record outside its window."""
+    builds = isinstance(it.operation, ops.Observe | ops.Derive | ops.Assemble | ops.Crystallize)
+    if not builds or not it.after.links:
+        return True
+    return all(row.in_window(it.now) for row in existing(it.rows, it.after.ids(*DEPENDENCE)))
+
+
+def versions_count_up(it: Step) -> bool:
+    """A record starts at 1, and gains one version when corrected or crystallized again."""
+    if it.before is None:
+        return it.after.version == 1
+    corrected = isinstance(it.operation, ops.Correct) and _is_target(it)
+    restated = isinstance(it.operation, ops.Crystallize) and it.before.stated
+    return it.after.version == it.before.version + (corrected or restated)
+
+
+def restore_revives_nothing(it: Step) -> bool:
+    """A move keeps version, status and consent; only a retrievable, valid observation thaws."""
+    before, after = it.before, it.after
+    if before is None or not isinstance(it.operation, ops.TierOperation):
+        return True
+    if before.tier == Tier.COLD != after.tier and after.type == RecordType.OBSERVATION:
+        named = it.operation.version if isinstance(it.operation, ops.Restore) else None
+        allowed = Use.RETRIEVE in after.consent and after.in_window(it.now)
+        if not allowed or named not in (None, after.version):
+            return False
+    kept = (before.version, before.status, before.consent)
+    return kept == (after.version, after.status, after.consent)
+
+
+def changes_are_declared_edges(it: Step) -> bool:
+    """Each change of status, phase or tier was taken as an edge of its machine."""
+    before, after = it.before, it.after
+    changes: list[tuple[str, str, str]] = [
+        (PHASE.name, before.phase if before else PHASE.initial, after.phase),
+        (TIER.name, before.tier if before else TIER.initial, after.tier),
+    ]
+    if machine := _STATUS_MACHINE.get(after.type):
+        changes.append((machine.name, before.status if before else machine.initial, after.status))
+        if before and machine is OBSERVATION and before.version != after.version:
+            replaced = it.rows.earlier(before.id, before.version) or before
+            changes.append((machine.name, before.status, replaced.status))
+    taken = {(edge.machine, edge.source, edge.target) for edge in it.taken}
+    return all(change in taken for change in changes if change[1] != change[2])
+
+
+def opposed_stay_in_reach(it: Step) -> bool:
+    """Housekeeping does not send a contradicted or falsifiable record to cold."""
+    if not isinstance(it.operation, ops.Rebalance) or it.after.tier != Tier.COLD:
+        return True
+    return not opponents(it.rows, it.after.id)
+
+
+def tier_step_keeps_phase(it: Step) -> bool:
+    """A tier operation changes no phase, membership or text."""
+    before, after = it.before, it.after
+    if before is None or not isinstance(it.operation, ops.TierOperation):
+        return True
+    return (before.phase, before.links, before.text) == (after.phase, after.links, after.text)
+
+
+def phase_step_keeps_tier(it: Step) -> bool:
+    """Only a tier operation moves a record; a phase operation keeps content and idle time."""
+    before, after = it.before, it.after
+    if before is None:
+        return after.tier == Tier.HOT or isinstance(it.operation, ops.Observe)
+    if isinstance(it.operation, ops.PhaseOperation):
+        content_kept = after.type != RecordType.OBSERVATION or before.text == after.text
+        if not content_kept or before.touched_at != after.touched_at:
+            return False
+    return before.tier == after.tier or isinstance(it.operation, ops.TierOperation)
+
+
+def no_bystander_is_ended(it: Step) -> bool:
+    """A record ends only as a write's target, or because something that it links to changed."""
+    before, after = it.before, it.after
+    if before is None or before.status == after.status or _is_target(it):
+        return True
+    if after.status == Status.REJECTED:
+        return isinstance(it.operation, ops.Reject)
+    if after.forgotten:
+        return any(row.forgotten for row in existing(it.rows, after.ids(*CARRIES_TEXT)))
+    sources = existing(it.rows, after.ids(*DEPENDENCE))
+    return any(row.id == it.operation.id or not row.usable for row in sources)
+
+
+def _is_target(it: Step) -> bool:
+    return it.after.id == it.operation.id

@@ -1,0 +1,1 @@
+"""Checks on the code that ships: fuzzing, search, proofs and planted faults."""
