@@ -1,0 +1,68 @@
+"""Agent memory on declared state machines, with checked invariants."""
+
+from topophase.engine.memory import Memory
+from topophase.engine.reading.snapshot import to_json
+from topophase.models.errors import (
+    AlreadyExists,
+    InvalidInput,
+    NotFound,
+    Refused,
+    StorageError,
+    TopoPhaseError,
+)
+from topophase.models.records import (
+    AuditEntry,
+    Candidate,
+    Hit,
+    Observation,
+    Receipt,
+    Ref,
+    Relation,
+    Trace,
+    View,
+)
+from topophase.models.states import (
+    Blocked,
+    Erasure,
+    Form,
+    Invariant,
+    Kind,
+    Phase,
+    RelationType,
+    Status,
+    Tier,
+    Use,
+)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AlreadyExists",
+    "AuditEntry",
+    "Blocked",
+    "Candidate",
+    "Erasure",
+    "Form",
+    "Hit",
+    "InvalidInput",
+    "Invariant",
+    "Kind",
+    "Memory",
+    "NotFound",
+    "Observation",
+    "Phase",
+    "Receipt",
+    "Ref",
+    "Refused",
+    "Relation",
+    "RelationType",
+    "Status",
+    "StorageError",
+    "Tier",
+    "TopoPhaseError",
+    "Trace",
+    "Use",
+    "View",
+    "__version__",
+    "to_json",
+]

@@ -1,0 +1,3 @@
+from topophase.cli.main import main
+
+main()

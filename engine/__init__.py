@@ -1,0 +1,1 @@
+"""`Memory`: the operations, propagation, the read policy, search and tapes."""

@@ -1,0 +1,182 @@
+"""Checks and copies single arguments. Errors name the argument and never quote its text."""
+
+import difflib
+import math
+import re
+from collections.abc import Collection, Iterable, Mapping
+from enum import StrEnum
+from itertools import islice
+from typing import Any, TypeVar
+
+from ..models.errors import InvalidInput
+from ..models.operations import Pointer
+from ..models.records import Candidate, Hit, Observation, Relation, View
+from ..models.states import ALL_USES, Use
+from .view_ids import built_in
+
+MAX_NAME = 256
+MAX_TEXT = 1_000_000
+MAX_DEPTH = 32
+MAX_ITEMS = 10_000
+
+E = TypeVar("E", bound=StrEnum)
+_HAS_ID = (Observation, View, Candidate, Relation, Hit)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def wrong_type(name: str, expected: str, value: object) -> InvalidInput:
+    return InvalidInput(f"{name} must be {expected}, not {type(value).__name__}")
+
+
+def unknown(what: str, given: str, known: Collection[str]) -> InvalidInput:
+    close = difflib.get_close_matches(given, known, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"expected {', '.join(known) or 'none'}"
+    return InvalidInput(f"unknown {what} {given[:40]!r}; {hint}")
+
+
+def text(name: str, value: object, limit: int = MAX_TEXT) -> str:
+    if not isinstance(value, str):
+        raise wrong_type(name, "text", value)
+    if len(value) > limit:
+        raise InvalidInput(f"{name} has {len(value):,} characters, and the limit is {limit:,}")
+    try:
+        return value.encode().decode()  # Also turns a subclass into plain text.
+    except UnicodeEncodeError as error:
+        raise InvalidInput(f"{name} has half a surrogate pair at {error.start}") from None
+
+
+def optional_text(name: str, value: object) -> str | None:
+    return None if value is None else text(name, value)
+
+
+def label(name: str, value: object, limit: int = MAX_NAME) -> str:
+    """An id, a scope or a view's kind."""
+    checked = text(name, value, limit)
+    if not checked.strip() or _CONTROL.search(checked):
+        raise InvalidInput(f"{name} must not be blank or hold control characters")
+    return checked
+
+
+def any_id(value: object, name: str = "id") -> str:
+    # A built-in view's id is longer than its observation's.
+    return value.id if isinstance(value, _HAS_ID) else label(name, value, 2 * MAX_NAME)
+
+
+def stored_id(value: object, name: str = "id") -> str:
+    """The id of something that can be written to, which a built-in view cannot."""
+    id = any_id(value, name)
+    if view := built_in(id):
+        raise InvalidInput(f"{name} {id!r} names a built-in view, which follows {view.source.id!r}")
+    return label(name, id)
+
+
+def pointer(name: str, value: object) -> Pointer:
+    if isinstance(value, _HAS_ID):
+        found = Pointer(value.id, value.version)
+    elif isinstance(value, list | tuple) and len(value) == 2:
+        found = Pointer(any_id(value[0], name), count(f"the version in {name}", value[1]))
+    elif isinstance(value, str):
+        found = Pointer(any_id(value, name))
+    else:
+        raise wrong_type(name, "a record, an (id, version) pair or an id", value)
+    view = built_in(found.id)
+    return Pointer(*view.source) if view else found
+
+
+def pointers(name: str, values: object, needed: bool = False) -> tuple[Pointer, ...]:
+    found = tuple(pointer(f"{name}[{n}]", each) for n, each in enumerate(items(name, values)))
+    if needed and not found:
+        raise InvalidInput(f"{name} must name at least one record")
+    return found
+
+
+def items(name: str, values: object) -> list[Any]:
+    if values is None:
+        return []
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise wrong_type(name, "a list", values)
+    found = list(islice(values, MAX_ITEMS + 1))
+    if len(found) > MAX_ITEMS:
+        raise InvalidInput(f"{name} has more than the limit of {MAX_ITEMS:,} items")
+    return found
+
+
+def count(name: str, value: object) -> int:
+    if not isinstance(value, int) or isinstance(value, bool):
+        raise wrong_type(name, "a whole number", value)
+    if not 0 <= value < 2**63:
+        raise InvalidInput(f"{name} must be zero or more, and less than 2**63")
+    return int(value)
+
+
+def optional_count(name: str, value: object) -> int | None:
+    return None if value is None else count(name, value)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise wrong_type(name, "true or false", value)
+    return value
+
+
+def choice(name: str, value: object, among: type[E]) -> E:
+    try:
+        return among(text(name, value))
+    except InvalidInput:
+        raise
+    except ValueError:
+        raise unknown(name, str(value), list(map(str, among))) from None
+
+
+def uses(name: str, values: object) -> frozenset[Use]:
+    if values == "all":
+        return ALL_USES
+    if values is None or isinstance(values, str):
+        raise InvalidInput(f'{name} must be a list of uses, or "all"')
+    return frozenset(choice(f"use in {name}", each, Use) for each in items(name, values))
+
+
+def json_value(name: str, value: object) -> Any:
+    """A copy made of plain JSON types."""
+    room = MAX_TEXT
+
+    def copy(part: object, depth: int) -> Any:
+        nonlocal room
+        room -= len(part) if isinstance(part, str) and part else 1
+        if room < 0:
+            raise InvalidInput(f"{name} is larger than the limit of {MAX_TEXT:,} characters")
+        if depth > MAX_DEPTH:
+            raise InvalidInput(f"{name} is nested deeper than the limit of {MAX_DEPTH} levels")
+        if isinstance(part, str):
+            return text(name, part)
+        if part is None or isinstance(part, bool):
+            return part
+        if isinstance(part, int) and abs(part) < 10**100:
+            return int(part)
+        if isinstance(part, float) and math.isfinite(part):
+            return float(part)
+        if isinstance(part, int | float):
+            raise InvalidInput(f"{name} holds a number that is not finite, or has over 100 digits")
+        if isinstance(part, list | tuple):
+            return [copy(each, depth + 1) for each in part]
+        if not isinstance(part, Mapping):
+            raise InvalidInput(f"{name} holds a {type(part).__name__}, which is not JSON")
+        if not all(isinstance(key, str) for key in part):
+            raise InvalidInput(f"{name} has a key that is not text")
+        return {copy(key, depth): copy(each, depth + 1) for key, each in part.items()}
+
+    return copy(value, 0)
+
+
+def json_object(name: str, value: object) -> Any:
+    if not isinstance(value, Mapping):
+        raise wrong_type(name, "a JSON object", value)
+    return json_value(name, value)
+
+
+def content(name: str, value: object) -> Any:
+    if isinstance(value, str):
+        return text(name, value)
+    if not isinstance(value, Mapping):
+        raise wrong_type(name, "text or a JSON object", value)
+    return json_value(name, value)

@@ -1,0 +1,118 @@
+"""Turns the refs that a caller gave into links, through the gate that their role has."""
+
+from collections.abc import Iterable
+
+from attrs import evolve
+
+from ...fsm.facts import Facts, VersionFacts
+from ...fsm.guard import Gate
+from ...invariants.gates import BUILD_ON, MENTION, QUOTE, SourceFacts
+from ...invariants.neighbours import existing
+from ...models.operations import Pointer
+from ...models.rows import Link, RecordType, Role, Row
+from ...models.states import Phase, Status, Use
+from .draft import Draft
+
+_WITH_TEXT = (RecordType.OBSERVATION, RecordType.VIEW, RecordType.CANDIDATE)
+
+
+def once(links: Iterable[Link]) -> tuple[Link, ...]:
+    return tuple(dict.fromkeys(links))
+
+
+def recast(role: Role, links: Iterable[Link]) -> list[Link]:
+    return [link._replace(role=role) for link in links]
+
+
+def sources(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ...]:
+    links = []
+    for pointer in pointers:
+        row = draft.find(pointer.id, *_WITH_TEXT, version=pointer.version)
+        unstated = row.type == RecordType.CANDIDATE and row.phase != Phase.CRYSTALLIZED
+        ambiguous = pointer.version is None and row.version > 1
+        links.append(_build_on(draft, Role.SOURCE, pointer, row, Use.DERIVE, ambiguous, unstated))
+        links += recast(Role.BASIS, row.linked(Role.MEMBER))
+        links += recast(Role.ECHO, row.linked(Role.COUNTEREVIDENCE))
+    return once(links)
+
+
+def members(draft: Draft, pointers: Iterable[Pointer], role: Role) -> tuple[Link, ...]:
+    return once(
+        _build_on(draft, role, pointer, _observation(draft, pointer), Use.ASSEMBLE)
+        for pointer in pointers
+    )
+
+
+def quotes(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ...]:
+    links = []
+    for pointer in pointers:
+        row = draft.find(pointer.id, *_WITH_TEXT, version=pointer.version)
+        traceable = row.type != RecordType.CANDIDATE or _is_latest(pointer, row)
+        status = Status.FORGOTTEN if row.forgotten else row.status
+        draft.require(QUOTE, VersionFacts(status, traceable), row.id)
+        links.append(_link(Role.QUOTE, pointer, row))
+        links += recast(Role.ECHO, row.linked(Role.MEMBER, Role.COUNTEREVIDENCE))
+    return once(links)
+
+
+def counterevidence(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ...]:
+    links = []
+    for pointer in pointers:
+        row = _observation(draft, pointer)
+        draft.require(MENTION, Facts(row.status), row.id)
+        links.append(_link(Role.COUNTEREVIDENCE, pointer, row))
+    return once(links)
+
+
+def latest_of(draft: Draft, pointer: Pointer, role: Role, gate: Gate[VersionFacts]) -> Link:
+    row = _observation(draft, pointer)
+    draft.require(gate, VersionFacts(row.status, _is_latest(pointer, row)), row.id)
+    return _link(role, pointer, row)
+
+
+def narrowed(draft: Draft, row: Row) -> Row:
+    """The row with no more consent, and no wider a window, than what it is built on."""
+    bases = existing(draft, row.ids(Role.SOURCE, Role.MEMBER))
+    if not bases:
+        return row
+    starts = [each.valid_from for each in (row, *bases) if each.valid_from is not None]
+    ends = [each.valid_to for each in (row, *bases) if each.valid_to is not None]
+    return evolve(
+        row,
+        consent=row.consent.intersection(*(base.consent for base in bases)),
+        valid_from=max(starts, default=None),
+        valid_to=min(ends, default=None),
+    )
+
+
+def _build_on(
+    draft: Draft,
+    role: Role,
+    pointer: Pointer,
+    row: Row,
+    use: Use,
+    ambiguous: bool = False,
+    unstated: bool = False,
+) -> Link:
+    facts = SourceFacts(
+        status=row.status,
+        latest=_is_latest(pointer, row),
+        ambiguous=ambiguous,
+        unstated=unstated,
+        consents=use in row.consent,
+        in_window=row.in_window(draft.now),
+    )
+    draft.require(BUILD_ON, facts, row.id)
+    return _link(role, pointer, row)
+
+
+def _observation(draft: Draft, pointer: Pointer) -> Row:
+    return draft.find(pointer.id, RecordType.OBSERVATION, version=pointer.version)
+
+
+def _is_latest(pointer: Pointer, row: Row) -> bool:
+    return pointer.version in (None, row.version)
+
+
+def _link(role: Role, pointer: Pointer, row: Row) -> Link:
+    return Link(role, row.id, pointer.version or row.version)

@@ -1,0 +1,145 @@
+"""The keyword fields of `observe` and `correct`, and the operations that they make."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime, tzinfo
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from ..models import operations as ops
+from ..models.errors import InvalidInput
+from ..models.records import Hit, Record
+from ..models.states import ALL_USES, Form, Kind, Tier
+from . import arguments as check
+from .instants import instant
+
+Id: TypeAlias = str | Record | Hit
+RefLike: TypeAlias = Id | tuple[str, int]
+Instant: TypeAlias = datetime | str
+Content: TypeAlias = str | Mapping[str, Any]
+Uses: TypeAlias = Iterable[str] | Literal["all"]
+
+
+class VersionFields(TypedDict, total=False):
+    """What each version has, and so what a correction may give."""
+
+    speaker: str | None
+    observer: str | None
+    source: str | None
+    material: Mapping[str, str] | None
+    confidence: float | None
+    uncertainty: str | None
+    alternatives: Sequence[Any] | None
+    thread: str | None
+    metadata: Mapping[str, Any] | None
+    occurred_at: Instant | None
+    ended_at: Instant | None
+    valid_from: Instant | None
+    valid_to: Instant | None
+    quotes: Iterable[RefLike] | None
+
+
+class ObservationFields(VersionFields, total=False):
+    kind: str | None
+    form: str | None
+    consent: Uses | None
+    derived_from: Iterable[RefLike] | None
+
+
+def _material(name: str, value: object) -> Any:
+    material = check.json_object(name, value)
+    keys = {"locator", "media_type", "sha256"}
+    if material.keys() != keys or not all(isinstance(v, str) and v for v in material.values()):
+        raise InvalidInput(f"{name} must have a locator, a media_type and a sha256, and no more")
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", material["sha256"]):
+        raise InvalidInput(f"the sha256 of {name} must be 64 hexadecimal digits")
+    if material["locator"].lower().startswith("data:"):
+        raise InvalidInput(f"the locator of {name} must point at the bytes, not hold them")
+    return material
+
+
+def _confidence(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise InvalidInput(f"{name} must be a number from 0 to 1")
+    return float(value)
+
+
+_TEXT: dict[str, Callable[[str, object], Any]] = {
+    "speaker": check.text,
+    "observer": check.text,
+    "source": check.text,
+    "material": _material,
+    "confidence": _confidence,
+    "uncertainty": check.text,
+    "alternatives": lambda name, value: check.json_value(name, check.items(name, value)),
+    "thread": check.text,
+    "metadata": check.json_object,
+}
+_TIMES = ("occurred_at", "ended_at", "valid_from", "valid_to")
+_FIXED = {
+    "kind": "observe it anew",
+    "form": "observe it anew",
+    "derived_from": "observe it anew",
+    "consent": "use withdraw",
+    "tier": "use move",
+}
+
+
+def text_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: None if value is None else _TEXT[name](name, value)
+        for name, value in fields.items()
+        if name in _TEXT
+    }
+
+
+def observation(
+    id: str, content: object, tier: object, fields: Mapping[str, Any], zone: tzinfo | None
+) -> ops.Observe:
+    _known(fields, list(ObservationFields.__annotations__))
+    given = {name: value for name, value in fields.items() if value is not None}
+    kind = check.choice("kind", given.get("kind", Kind.OBSERVED_EVIDENCE), Kind)
+    derived_from = check.pointers("derived_from", given.get("derived_from"))
+    if derived_from and kind != Kind.SYSTEM_INFERENCE:
+        raise InvalidInput("derived_from is for a system_inference; repeated text goes in quotes")
+    inferred = Form.TEXT if isinstance(content, str) else Form.STRUCTURED
+    return ops.Observe(
+        id,
+        {"content": check.content("content", content), **text_fields(given)},
+        kind=kind,
+        form=check.choice("form", given.get("form", inferred), Form),
+        times=_times(given, zone),
+        consent=check.uses("consent", given["consent"]) if "consent" in given else ALL_USES,
+        tier=check.choice("tier", tier, Tier),
+        derived_from=derived_from,
+        quotes=check.pointers("quotes", given.get("quotes")),
+    )
+
+
+def correction(
+    id: str, content: object, version: object, fields: Mapping[str, Any], zone: tzinfo | None
+) -> ops.Correct:
+    for name, instead in _FIXED.items():
+        if name in fields:
+            raise InvalidInput(f"a correction cannot give {name}; {instead}")
+    _known(fields, list(VersionFields.__annotations__))
+    return ops.Correct(
+        id,
+        {"content": check.content("content", content), **text_fields(fields)},
+        version=check.optional_count("version", version),
+        times=_times(fields, zone),
+        quotes=check.pointers("quotes", fields["quotes"]) if "quotes" in fields else None,
+    )
+
+
+def _known(fields: Iterable[str], names: list[str]) -> None:
+    for name in fields:
+        if name not in names:
+            raise check.unknown("field", name, names)
+
+
+def _times(fields: Mapping[str, Any], zone: tzinfo | None) -> dict[str, int | None]:
+    return {
+        name: None if fields[name] is None else instant(name, fields[name], zone)
+        for name in _TIMES
+        if name in fields
+    }

@@ -1,0 +1,94 @@
+"""The reading half of `Memory`."""
+
+from typing import Any
+
+from ..models.errors import NotFound
+from ..models.records import AuditEntry, Hit, Observation, Record, Trace, View
+from ..models.rows import RecordType
+from ..models.states import Invariant
+from ..storage.protocol import Logged
+from . import arguments as check
+from .fields import Id, Instant
+from .handle import Handle
+from .instants import instant
+from .lookup import find
+from .reading import search, snapshot, trace, views
+from .reading.reader import Reader
+from .view_ids import built_in
+
+MAX_QUERY = 100_000
+_TRACEABLE = (RecordType.OBSERVATION, RecordType.VIEW, RecordType.CANDIDATE)
+
+
+class Reads(Handle):
+    def get(self, id: Id, version: int | None = None) -> Any:
+        """An `Observation`, `View`, `Candidate` or `Relation`, at its latest version by default."""
+        id, version = check.any_id(id), check.optional_count("version", version)
+        with self._reading() as (reader, shelf):
+            if view := built_in(id):
+                if version not in (None, 1):
+                    raise NotFound("get", Invariant.IDENTITY, f"{id!r} has no version {version}")
+                return views.built_in_view(reader, "get", view)
+            return reader.record(find(shelf, "get", id, version=version), version)
+
+    def history(self, id: Id) -> list[Any]:
+        """Every version, oldest first."""
+        id = check.any_id(id)
+        with self._reading() as (reader, shelf):
+            if view := built_in(id):
+                return [views.built_in_view(reader, "history", view)]
+            return reader.history(find(shelf, "history", id))
+
+    def views(self, id: Id, kind: str | None = None) -> list[View]:
+        """The views made directly from any version of this record, oldest first."""
+        id, kind = check.stored_id(id), check.optional_text("kind", kind)
+        with self._reading() as (reader, shelf):
+            return views.views(reader, find(shelf, "views", id), kind)
+
+    def trace(self, id: Id) -> Trace:
+        """The observations under a record and against it. A usable trace is audited."""
+        id = check.any_id(id)
+        with self._store.writing(self._scope) as shelf:
+            reader, start = Reader(shelf, self._now()), id
+            if view := built_in(id):
+                if blocked := views.built_in_view(reader, "trace", view).blocked:
+                    return trace.unusable([(id, blocked)])
+                start = view.source.id
+            found = trace.trace(reader, find(shelf, "trace", start, *_TRACEABLE))
+            if found.usable:
+                shelf.log(Logged("trace", reader.now, (id,)))
+            return found
+
+    def search(self, query: str, *, limit: int = 10) -> list[Hit]:
+        """The best matches for some plain text, among what may be retrieved now."""
+        query, limit = check.text("query", query, MAX_QUERY), check.count("limit", limit)
+        with self._reading() as (reader, shelf):
+            return search.search(reader, shelf, query, limit)
+
+    def records(self, *, after: Id | None = None, limit: int = 100) -> list[Record]:
+        """One page of the scope's records by id, blocked ones too. `after` is the last one seen."""
+        after = "" if after is None else check.any_id(after, "after")
+        limit = check.count("limit", limit)
+        with self._reading() as (reader, shelf):
+            return [reader.record(row) for row in shelf.page(after, limit)]
+
+    def timeline(
+        self, *, start: Instant | None = None, end: Instant | None = None, thread: str | None = None
+    ) -> list[Observation]:
+        """The readable observations in the order that they occurred. `end` is exclusive."""
+        since = None if start is None else instant("start", start, self._zone)
+        until = None if end is None else instant("end", end, self._zone)
+        thread = check.optional_text("thread", thread)
+        with self._reading() as (reader, shelf):
+            shown = map(reader.observation, shelf.by_time(since, until, thread))
+            return [observation for observation in shown if not observation.blocked]
+
+    def audit(self) -> list[AuditEntry]:
+        """What was done in this scope and to which ids, oldest first."""
+        with self._reading() as (_, shelf):
+            return snapshot.audit(shelf)
+
+    def snapshot(self) -> dict[str, list[dict[str, Any]]]:
+        """Everything that this scope's reads can show, as one JSON value."""
+        with self._reading() as (reader, shelf):
+            return dict(snapshot.snapshot(reader, shelf))

@@ -1,0 +1,96 @@
+"""One line of a tape, checked as far as it can be without playing it."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from attrs import frozen
+
+from ...models.errors import InvalidInput
+from ...models.states import Invariant
+from .. import arguments as check
+from ..fields import ObservationFields
+from ..memory import Memory
+
+METHODS = (
+    *("observe", "correct", "withdraw", "forget", "forget_scope", "derive", "relate"),
+    *("assemble", "crystallize", "reopen", "disperse", "reject", "move", "restore", "rebalance"),
+    *("get", "history", "views", "trace", "search", "records", "timeline", "audit"),
+    *("snapshot", "scopes"),
+)
+CONTROLS = ("clock", "restart", "batch", "commit", "rollback", "scan")
+_RUNNER_KEYS = ("op", "expect", "shows", "hides", "refused", "fault", "scope", "#")
+
+
+@frozen
+class Line:
+    op: str
+    arguments: Mapping[str, Any]
+    source: Mapping[str, Any]  # The line as it was written.
+    place: str = ""
+    scope: str | None = None
+    shows: tuple[str, ...] = ()
+    hides: tuple[str, ...] = ()
+    refused: Invariant | None = None
+    fault: int = 0
+
+
+def _signature(method: Callable[..., Any]) -> tuple[list[str], list[str]]:
+    """The names that a method takes, and those that it needs."""
+    named, needed = [], []
+    for name, parameter in list(inspect.signature(method).parameters.items())[1:]:
+        if parameter.kind == parameter.VAR_KEYWORD:
+            named += [*ObservationFields.__annotations__, "tier"]
+        else:
+            named.append(name)
+            needed += [name] * (parameter.default is parameter.empty)
+    return list(dict.fromkeys(named)), needed
+
+
+_SIGNATURES: dict[str, tuple[list[str], list[str]]] = {
+    **{name: _signature(getattr(Memory, name)) for name in METHODS},
+    **{name: ([], []) for name in CONTROLS},
+    "clock": (["at"], ["at"]),
+}
+
+
+def parse_line(source: object, place: str = "") -> Line | None:
+    """`None` for a comment."""
+    if not isinstance(source, dict):
+        raise check.wrong_type("a line", "one JSON object", source)
+    if source.keys() == {"#"}:
+        return None
+    if "op" not in source:
+        raise InvalidInput('the line has no "op"')
+    op = check.text("op", source["op"])
+    if op not in _SIGNATURES:
+        raise check.unknown("op", op, list(_SIGNATURES))
+    arguments = {key: value for key, value in source.items() if key not in _RUNNER_KEYS}
+    named, needed = _SIGNATURES[op]
+    for key in arguments:
+        if key not in named:
+            raise check.unknown(f"key for {op}", key, [*named, *_RUNNER_KEYS[1:-1]])
+    if missing := [key for key in needed if key not in arguments]:
+        raise InvalidInput(f"{op} needs {', '.join(missing)}")
+    refused, fault = source.get("refused"), source.get("fault", False)
+    if (refused is not None) + bool(fault) + bool({"expect", "shows"} & source.keys()) > 1:
+        raise InvalidInput(
+            "a line can be refused, or fault, or have a result, but only one of them"
+        )
+    if (refused is not None or fault) and op in CONTROLS:
+        raise InvalidInput(f"{op} cannot be refused or made to fault")
+    return Line(
+        op,
+        arguments,
+        source,
+        place,
+        scope=check.label("scope", source["scope"]) if "scope" in source else None,
+        shows=_strings("shows", source.get("shows")),
+        hides=_strings("hides", source.get("hides")),
+        refused=None if refused is None else check.choice("invariant", refused, Invariant),
+        fault=int(fault) if isinstance(fault, bool) else check.count("fault", fault),
+    )
+
+
+def _strings(name: str, values: object) -> tuple[str, ...]:
+    return tuple(check.text(f"each of {name}", each) for each in check.items(name, values))

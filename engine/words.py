@@ -1,0 +1,87 @@
+"""From text to search terms. Terms are stored, so changing these rules changes the format."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import Stemmer
+
+from ..models.rows import RecordType, Row
+
+MAX_TERM = 64
+
+# Scripts that put no space after a word, or that attach particles to it.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u30ff"
+    "\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+)
+_PIECES = re.compile(f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)")
+_ASCII_WORDS = re.compile("[a-z0-9]+")
+_ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
+_COMMON = frozenset(
+    "a about am an and are as at be been but by did do does for from had has have he her him his "
+    "how i if in into is it its me my of on or our s she so t that the their them they this to "
+    "was we were what when where which who whom why with would you your".split()
+)
+_STEMMER = Stemmer.Stemmer("porter", 0)
+_STEMMING = threading.Lock()  # The stemmer keeps state between calls.
+
+
+def words(text: str, singles: bool = True) -> list[str]:
+    """Folded words. An unspaced run gives its pairs of characters, and with `singles` each one."""
+    if text.isascii():
+        return _ASCII_WORDS.findall(text.lower())
+    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    folded = unicodedata.normalize("NFC", _ACCENTS.sub("", folded))
+    spaced = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded)
+    found: list[str] = []
+    for run, word in _PIECES.findall(spaced):
+        if word or singles or len(run) == 1:
+            found += [word] if word else run
+        found += [run[n : n + 2] for n in range(len(run) - 1)]
+    return found
+
+
+def terms(text: str) -> list[str]:
+    return [_stem(word[:MAX_TERM]) for word in words(text)]
+
+
+def query_terms(query: str) -> list[str]:
+    """Each term once. Words such as "the" count only if there is nothing else."""
+    every = words(query, singles=False)
+    telling = [word for word in every if word not in _COMMON] or every
+    return list(dict.fromkeys(_stem(word[:MAX_TERM]) for word in telling))
+
+
+def plain(value: Any) -> str:
+    """The strings and numbers inside a JSON value, as one text."""
+    return value if isinstance(value, str) else " ".join(_leaves(value))
+
+
+MAIN_FIELD = {
+    RecordType.OBSERVATION: "content",
+    RecordType.VIEW: "body",
+    RecordType.CANDIDATE: "statement",
+}
+
+
+def row_terms(row: Row) -> list[str]:
+    fields = row.fields()
+    return terms(plain([fields.get(MAIN_FIELD[row.type]), fields.get("speaker")]))
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(part)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
+
+
+@lru_cache(maxsize=1 << 14)
+def _stem(word: str) -> str:
+    with _STEMMING:
+        return _STEMMER.stemWord(word) or word

@@ -1,0 +1,1 @@
+"""Stores and finds rows. It decides nothing."""

@@ -1,0 +1,65 @@
+"""A `Row` to and from the columns of `records` and `versions`."""
+
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from ...models.rows import Link, RecordType, Row
+from ...models.states import Form, Phase, Status, Tier, Use
+
+COLUMNS = (
+    "id, version, type, kind, form, status, phase, tier, consent, recorded_at, touched_at, "
+    "valid_from, valid_to, occurred_at, ended_at, has_views, stated, erased, links, text"
+)
+SLOTS = ", ".join("?" for _ in COLUMNS.split(","))
+
+_LINKS = msgspec.json.Decoder(tuple[Link, ...])
+
+
+def to_columns(row: Row) -> tuple[Any, ...]:
+    return (
+        *(row.id, row.version, row.type, row.kind, row.form, row.status, row.phase, row.tier),
+        " ".join(sorted(row.consent)),
+        *(row.recorded_at, row.touched_at, row.valid_from, row.valid_to),
+        *(row.occurred_at, row.ended_at, row.has_views, row.stated, row.erased),
+        msgspec.json.encode(row.links).decode() if row.links else None,
+        row.text,
+    )
+
+
+def from_columns(values: tuple[Any, ...]) -> Row:
+    id, version, type, kind, form, status, phase, tier, consent = values[:9]
+    recorded_at, touched_at, valid_from, valid_to, occurred_at, ended_at = values[9:15]
+    has_views, stated, erased, links, text = values[15:]
+    return Row(
+        id=id,
+        version=version,
+        kind=kind,
+        recorded_at=recorded_at,
+        touched_at=touched_at,
+        valid_from=valid_from,
+        valid_to=valid_to,
+        occurred_at=occurred_at,
+        ended_at=ended_at,
+        has_views=bool(has_views),
+        stated=bool(stated),
+        erased=bool(erased),
+        links=_LINKS.decode(links) if links else (),
+        text=text,
+        **_states(type, form, status, phase, tier, consent),
+    )
+
+
+@cache
+def _states(
+    type: str, form: str | None, status: str, phase: str, tier: str, consent: str
+) -> dict[str, Any]:
+    return {
+        "type": RecordType(type),
+        "form": form and Form(form),
+        "status": Status(status),
+        "phase": Phase(phase),
+        "tier": Tier(tier),
+        "consent": frozenset(map(Use, consent.split())),
+    }

@@ -1,0 +1,176 @@
+"""The statements on one scope. Each one is bound to the scope's key and served by an index."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import apsw
+import msgspec
+
+from ...models.rows import Role, Row
+from ..protocol import Logged, Posting
+from .columns import COLUMNS, SLOTS, from_columns, to_columns
+
+_SELECT = f"SELECT key, {COLUMNS} FROM records WHERE scope = ?"
+_FIRST, _LAST = -(2**63), 2**63 - 1
+
+
+class SQLiteShelf:
+    """Lives for one operation, so what it remembers cannot go out of date."""
+
+    def __init__(self, connection: apsw.Connection, name: str) -> None:
+        self._run = connection.execute
+        self._connection = connection
+        self._name = name
+        # `None` until the first write, and then equal to no row's scope.
+        self._scope: int | None = self._run("SELECT key FROM scopes WHERE name = ?", (name,)).get
+        self._rows: dict[str, Row | None] = {}
+        self._keys: dict[str, int] = {}
+
+    def latest(self, id: str) -> Row | None:
+        if id not in self._rows:
+            self._rows[id] = None
+            self._select("AND id = ?", id)
+        return self._rows[id]
+
+    def earlier(self, id: str, version: int) -> Row | None:
+        found = self._run(
+            f"SELECT {COLUMNS} FROM versions WHERE scope = ? AND id = ? AND version = ?",
+            (self._scope, id, version),
+        ).get
+        return from_columns(found) if found else None
+
+    def referrers(self, id: str, roles: Collection[Role]) -> list[str]:
+        found = self._run(
+            "SELECT id FROM records WHERE key IN (SELECT holder FROM links"
+            f" WHERE scope = ? AND target = ? AND role IN ({','.join('?' * len(roles))}))"
+            " ORDER BY key",
+            (self._scope, id, *roles),
+        )
+        return [holder for (holder,) in found]
+
+    def ids(self) -> list[str]:
+        return [row.id for row in self.page("", None)]
+
+    def page(self, after: str, limit: int | None) -> list[Row]:
+        return self._select("AND id > ? ORDER BY id LIMIT ?", after, -1 if limit is None else limit)
+
+    def by_time(self, start: int | None, end: int | None, thread: str | None) -> list[Row]:
+        during = "AND occurred_at >= ? AND occurred_at < ? ORDER BY occurred_at, key"
+        bounds = (_FIRST if start is None else start, _LAST if end is None else end)
+        if thread is None:
+            return self._select(during, *bounds)
+        return self._select(f"AND text ->> 'thread' = ? {during}", thread, *bounds)
+
+    def audit(self) -> list[Logged]:
+        found = self._run(
+            "SELECT op, at, ids FROM audit WHERE scope = ? ORDER BY sequence", (self._scope,)
+        )
+        return [Logged(op, at, tuple(msgspec.json.decode(ids))) for op, at, ids in found]
+
+    def totals(self) -> tuple[int, int]:
+        found = self._run("SELECT documents, terms FROM scopes WHERE key = ?", (self._scope,)).get
+        return found or (0, 0)
+
+    def postings(self, term: str) -> list[Posting]:
+        found = self._run(
+            "SELECT doc, count(*), length FROM postings CROSS JOIN documents ON key = doc"
+            " WHERE term = ? GROUP BY doc",
+            (self._scoped(term),),
+        )
+        return list(map(Posting._make, found))
+
+    def document(self, number: int) -> Row:
+        return self._select("AND key = ?", number)[0]
+
+    def unindexed(self) -> list[int]:
+        found = self._run(
+            "SELECT key FROM documents WHERE scope = ? AND length IS NULL", (self._scope,)
+        )
+        return [key for (key,) in found]
+
+    def put(self, row: Row) -> None:
+        before = self.latest(row.id)
+        if self._scope is None:
+            self._run("INSERT INTO scopes (name) VALUES (?)", (self._name,))
+            self._scope = self._connection.last_insert_rowid()
+        if before is None:
+            self._run(
+                f"INSERT INTO records (scope, {COLUMNS}) VALUES (?, {SLOTS})",
+                (self._scope, *to_columns(row)),
+            )
+            self._keys[row.id] = self._connection.last_insert_rowid()
+        else:
+            self._run(
+                f"UPDATE records SET ({COLUMNS}) = ({SLOTS}) WHERE key = ?",
+                (*to_columns(row), self._keys[row.id]),
+            )
+        self._rows[row.id] = row
+        if row.links != (before.links if before else ()):
+            self._relink(before, row)
+
+    def put_earlier(self, row: Row) -> None:
+        self._run(
+            f"INSERT OR REPLACE INTO versions (scope, {COLUMNS}) VALUES (?, {SLOTS})",
+            (self._scope, *to_columns(row)),
+        )
+
+    def enlist(self, id: str, terms: Sequence[str] | None) -> None:
+        key = self._keys[id]
+        length = None if terms is None else len(terms)
+        self._run("INSERT INTO documents VALUES (?, ?, ?)", (key, self._scope, length))
+        if terms is not None:
+            joined = " ".join(map(self._scoped, terms))
+            self._run("INSERT INTO words (rowid, terms) VALUES (?, ?)", (key, joined))
+            self._count(1, len(terms))
+
+    def delist(self, id: str) -> None:
+        key = self._keys[id]
+        length = self._run("DELETE FROM documents WHERE key = ? RETURNING length", (key,)).get
+        if length is not None:
+            self._run("DELETE FROM words WHERE rowid = ?", (key,))
+            self._count(-1, -length)
+
+    def log(self, entry: Logged) -> None:
+        self._run(
+            "INSERT INTO audit VALUES (?1,"
+            " 1 + coalesce((SELECT max(sequence) FROM audit WHERE scope = ?1), 0), ?2, ?3, ?4)",
+            (self._scope, entry.op, entry.at, msgspec.json.encode(entry.ids).decode()),
+        )
+
+    def owe_erasure(self) -> None:
+        self._run("INSERT INTO owed_erasures DEFAULT VALUES")
+
+    def drop(self) -> None:
+        own = "(SELECT key FROM records WHERE scope = ?)"
+        self._run(f"DELETE FROM words WHERE rowid IN {own}", (self._scope,))
+        self._run(f"DELETE FROM documents WHERE key IN {own}", (self._scope,))
+        for table in ("records", "versions", "links", "audit"):
+            self._run(f"DELETE FROM {table} WHERE scope = ?", (self._scope,))
+        self._run("DELETE FROM scopes WHERE key = ?", (self._scope,))
+
+    def _select(self, condition: str, *values: Any) -> list[Row]:
+        rows = []
+        for found in self._run(f"{_SELECT} {condition}", (self._scope, *values)):
+            row = from_columns(found[1:])
+            self._keys[row.id], self._rows[row.id] = found[0], row
+            rows.append(row)
+        return rows
+
+    def _relink(self, before: Row | None, row: Row) -> None:
+        scope, holder = self._scope, self._keys[row.id]
+        old = {(scope, link.id, link.role, holder) for link in (before.links if before else ())}
+        new = {(scope, link.id, link.role, holder) for link in row.links}
+        self._connection.executemany(
+            "DELETE FROM links WHERE (scope, target, role, holder) = (?, ?, ?, ?)", old - new
+        )
+        self._connection.executemany("INSERT INTO links VALUES (?, ?, ?, ?)", new - old)
+
+    def _count(self, documents: int, terms: int) -> None:
+        self._run(
+            "UPDATE scopes SET documents = documents + ?, terms = terms + ? WHERE key = ?",
+            (documents, terms, self._scope),
+        )
+
+    def _scoped(self, term: str) -> str:
+        """Each scope has its own terms, so a search costs nothing for other scopes' words."""
+        return f"{self._scope}x{term}"
