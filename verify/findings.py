@@ -1,0 +1,52 @@
+"""A counterexample: told as a story, and kept as a tape."""
+
+import json
+from typing import Any
+
+from attrs import frozen
+
+from ..models.states import Invariant
+
+Json = dict[str, Any]
+_RUNNER_KEYS = {"op", "expect", "shows", "hides", "refused", "fault", "scope"}
+
+
+@frozen
+class Finding:
+    """`steps` lead to the failure. The last line of `tape`, if there is one, shows it."""
+
+    invariant: Invariant
+    expected: str
+    got: str
+    steps: tuple[Json, ...]
+    tape: tuple[Json, ...] = ()
+
+    def story(self) -> list[str]:
+        lines = [f"{number}. {told(step)}" for number, step in enumerate(self.steps, 1)]
+        if len(self.tape) > len(self.steps) + 1:
+            lines.append(f"then {told(self.tape[-1])}")
+        return [*lines, f"expected {self.expected}", f"got      {self.got}"]
+
+    def tape_text(self) -> str:
+        depth = 0
+        for line in self.tape:
+            change = {"batch": 1, "commit": -1, "rollback": -1, "restart": -depth}
+            depth += change.get(line["op"], 0)
+        lines = [{"#": f"Breaks {self.invariant}."}, *self.tape, *[{"op": "rollback"}] * depth]
+        return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+
+
+class FoundError(AssertionError):
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding)
+        self.finding = finding
+
+    def __str__(self) -> str:
+        return "\n  ".join([f"{self.finding.invariant} is broken by:", *self.finding.story()])
+
+
+def told(step: Json) -> str:
+    """A step as the Python call that it stands for."""
+    arguments = ", ".join(f"{k}={v!r}" for k, v in step.items() if k not in _RUNNER_KEYS)
+    scope = f"scope({step['scope']!r})." if "scope" in step else ""
+    return f"{scope}{step['op']}({arguments})" + (", with a storage fault" * ("fault" in step))

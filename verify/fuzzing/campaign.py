@@ -1,0 +1,110 @@
+"""Runs the state machine in numbered rounds until the time is up or something fails."""
+
+import itertools
+import time
+from collections import deque
+from collections.abc import Callable, Generator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from functools import partial
+from random import Random
+
+import hypothesis
+from attrs import frozen
+from hypothesis.stateful import run_state_machine_as_test
+
+from ...engine import arguments as check
+from ...engine.instants import duration
+from ...models.errors import InvalidInput
+from ..findings import Finding, FoundError
+from .machine import MemoryMachine
+from .shrinking import shrink
+from .tally import Tally
+from .trial import BACKENDS
+
+_ROUND = hypothesis.settings(
+    max_examples=30,
+    stateful_step_count=9,
+    database=None,
+    deadline=None,
+    derandomize=False,
+    phases=[hypothesis.Phase.generate],
+    suppress_health_check=list(hypothesis.HealthCheck),
+    verbosity=hypothesis.Verbosity.quiet,
+)
+Round = tuple[Tally, Finding | None]
+
+
+@frozen
+class Report:
+    seed: int
+    seconds: float
+    tally: Tally
+    failure: Finding | None
+
+    @property
+    def steps(self) -> int:
+        return self.tally.steps
+
+
+def fuzz(
+    *,
+    seconds: float = 10,
+    seed: int = 0,
+    backend: str = "ram",
+    workers: int = 1,
+    steps: int | None = None,
+    progress: Callable[[Tally], None] | None = None,
+) -> Report:
+    """Fuzz the memory core for `seconds`, or until the round in which `steps` is reached.
+
+    The same seed gives the same sequences, however many workers share them.
+    """
+    duration("seconds", seconds)
+    if backend not in BACKENDS:
+        raise check.unknown("backend", backend, BACKENDS)
+    if check.count("workers", workers) < 1:
+        raise InvalidInput("workers must be 1 or more")
+    started, tally, failure = time.time(), Tally(), None
+    play = partial(_round, seed, backend, started + seconds)
+    with closing(_rounds(play, workers, started + seconds)) as rounds:
+        for counted, failure in rounds:
+            tally.add(counted)
+            if progress:
+                progress(tally)
+            if failure or (steps is not None and tally.steps >= steps):
+                break
+    return Report(seed, time.time() - started, tally, failure and shrink(failure, backend))
+
+
+def _rounds(play: Callable[[int], Round], workers: int, end: float) -> Generator[Round]:
+    numbers = itertools.takewhile(lambda _: time.time() < end, itertools.count())
+    if workers == 1:
+        yield from map(play, numbers)
+        return
+    with ProcessPoolExecutor(workers) as pool:
+        running = deque(pool.submit(play, n) for n in itertools.islice(numbers, workers + 1))
+        while running:
+            yield running.popleft().result()
+            running.extend(pool.submit(play, n) for n in itertools.islice(numbers, 1))
+
+
+def _round(seed: int, backend: str, end: float, number: int) -> Round:
+    tally = Tally()
+    found: list[Finding] = []
+
+    class Machine(MemoryMachine):
+        def __init__(self) -> None:
+            super().__init__(backend, tally, salt=hash((seed, number, tally.steps)))
+
+        def take(self, op: str, random: Random) -> None:
+            # Stopping with an exception would have Hypothesis replay the run, so the rest idles.
+            if found or time.time() > end:
+                return
+            try:
+                super().take(op, random)
+            except FoundError as error:
+                found.append(error.finding)
+
+    run_state_machine_as_test(hypothesis.seed(f"{seed}/{number}")(Machine), settings=_ROUND)
+    return tally, next(iter(found), None)

@@ -1,0 +1,109 @@
+"""The Hypothesis state machine: it chooses rules and seeds, and `Trial` checks each step.
+
+Hypothesis switches rules off at random for each run, which makes some runs dwell on a few
+operations. So that those runs still have something to work on, each rule is followed by two
+steps from the whole mix.
+"""
+
+from random import Random
+from typing import Any
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+
+from .moves import Moves
+from .oracle import HOME
+from .tally import Tally
+from .trial import Trial
+
+_SEEDS = st.integers(0, 2**32)
+_READS = ("get", "history", "views", "search", "records", "timeline", "audit", "scopes")
+_MIX = {
+    "observe": 9,
+    "correct": 7,
+    "withdraw": 3,
+    "forget": 4,
+    "derive": 8,
+    "relate": 5,
+    "assemble": 6,
+    "crystallize": 10,
+    "reopen": 3,
+    "disperse": 2,
+    "reject": 4,
+    "move": 6,
+    "restore": 4,
+    "rebalance": 2,
+    "clock": 3,
+    "trace": 3,
+    **dict.fromkeys(_READS, 1),
+}
+_STORE_WIDE = {"clock", "restart", "batch", "commit", "rollback", "scopes"}
+
+
+def _rule(name: str, *operations: str) -> Any:
+    def take(self: "MemoryMachine", seed: int) -> None:
+        random = self.random(seed)
+        for op in [
+            random.choice(operations or [name]),
+            *random.choices([*_MIX], [*_MIX.values()], k=2),
+        ]:
+            self.take(op, random)
+
+    take.__name__ = take.__qualname__ = name
+    return rule(seed=_SEEDS)(take)
+
+
+class MemoryMachine(RuleBasedStateMachine):
+    """Drives a real `Memory` and the reference model through legal and illegal operations."""
+
+    def __init__(self, backend: str = "ram", tally: Tally | None = None, salt: int = 0) -> None:
+        super().__init__()
+        self.trial = Trial(backend, tally)
+        self.scopes = [HOME]
+        self.salt = salt
+
+    @initialize(seed=_SEEDS)
+    def begin(self, seed: int) -> None:
+        random = self.random(seed)
+        if random.random() < 0.2:
+            # One name begins with the other, to catch a match on a prefix.
+            self.scopes += [HOME, f"{HOME}-2"]
+        self.take("observe", random)
+
+    observe = _rule("observe")
+    correct = _rule("correct")
+    withdraw = _rule("withdraw")
+    forget = _rule("forget")
+    derive = _rule("derive")
+    relate = _rule("relate")
+    assemble = _rule("assemble")
+    crystallize = _rule("crystallize")
+    reopen = _rule("reopen")
+    disperse = _rule("disperse")
+    reject = _rule("reject")
+    move = _rule("move")
+    restore = _rule("restore")
+    rebalance = _rule("rebalance")
+    clock = _rule("clock")
+    read = _rule("read", "trace", *_READS)
+    upset = _rule("upset", "batch", "batch", "batch", "restart", "forget_scope")
+
+    def random(self, seed: int) -> Random:
+        # Hypothesis likes to repeat a value, which would repeat the very same step.
+        return Random(f"{seed}/{len(self.trial.steps)}/{self.salt}")
+
+    def take(self, op: str, random: Random) -> None:
+        trial = self.trial
+        if trial.oracle.saved and random.random() < 0.25:
+            op = random.choice(["commit", "commit", "rollback"])
+        scope = random.choice(self.scopes)
+        step = Moves(random, trial.records(scope), trial.oracle.now, trial.steps).make(op)
+        if step["op"] not in _STORE_WIDE:
+            if scope != HOME:
+                step["scope"] = scope
+            if random.random() < 0.04:
+                step["fault"] = random.choice([True, 2, 3, 5, 99])
+        trial.take(step)
+
+    def teardown(self) -> None:
+        self.trial.close()

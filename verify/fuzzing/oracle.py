@@ -1,0 +1,63 @@
+"""The reference model of a whole store: scopes, a clock and batches around `ReferenceScope`."""
+
+from copy import deepcopy
+from typing import Any
+
+from ..reference import ReferenceScope, Refusal
+
+Json = dict[str, Any]
+START = ReferenceScope().now
+HOME = "default"
+_NOT_ARGUMENTS = ("op", "scope", "fault")
+
+
+class Oracle:
+    def __init__(self) -> None:
+        self.now = START
+        self.scopes: dict[str, ReferenceScope] = {}
+        self.saved: list[dict[str, ReferenceScope]] = []  # One for each open batch.
+
+    def scope(self, name: str) -> ReferenceScope:
+        if name not in self.scopes:
+            self.scopes[name] = ReferenceScope()
+        self.scopes[name].now = self.now
+        return self.scopes[name]
+
+    def predict(self, step: Json) -> Json:
+        """Take the step, and return it as a tape line that says what must happen."""
+        line = {key: value for key, value in step.items() if key != "fault"}
+        name = step.get("scope", HOME)
+        before = deepcopy(self.scope(name)) if "fault" in step else None
+        try:
+            result = self._take(step, name)
+        except Refusal as refusal:
+            return line | {"refused": refusal.invariant}
+        # Every write is audited, so this is how to tell that a fault had something to interrupt.
+        if before and (step["op"] == "forget_scope" or before.audit() != self.scope(name).audit()):
+            self.scopes[name] = before
+            return step
+        if step["op"] in ("forget", "forget_scope") and not step.get("dry_run"):
+            result |= {"erasure": "pending" if self.saved else "complete"}
+        return line if result is None else line | {"expect": result}
+
+    def _take(self, step: Json, name: str) -> Any:
+        match step["op"]:
+            case "clock":
+                self.now = step["at"]
+            case "batch":
+                self.saved.append(deepcopy(self.scopes))
+            case "commit":
+                self.saved.pop()
+            case "rollback":
+                self.scopes = self.saved.pop()
+            case "restart":
+                self.scopes, self.saved = [*self.saved, self.scopes][0], []
+            case "forget_scope":
+                self.scopes.pop(name, None)
+                return {}
+            case "scopes":
+                return sorted(each for each, scope in self.scopes.items() if scope.audit())
+            case op:
+                arguments = {k: v for k, v in step.items() if k not in _NOT_ARGUMENTS}
+                return getattr(self.scope(name), op)(**arguments)
+        return None
