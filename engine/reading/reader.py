@@ -33,7 +33,7 @@ class Reader:
         return access(status, latest.tier, latest.consent, row.valid_from, row.valid_to, self.now)
 
     def versions(self, latest: Row) -> list[Row]:
-        """Every version of an observation, oldest first."""
+        """Every version that is stored, oldest first."""
         earlier = (self.rows.earlier(latest.id, number) for number in range(1, latest.version))
         return [*filter(None, earlier), latest]
 
