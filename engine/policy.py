@@ -1,4 +1,6 @@
-"""The read policy. Every read asks this one pure function, and no other code withholds text."""
+"""What a record may be used for. Every read asks `access`, which is the whole read policy."""
+
+from collections.abc import Container
 
 from attrs import frozen
 
@@ -17,7 +19,7 @@ class Access:
 def access(
     status: Status,
     tier: Tier,
-    consent: frozenset[Use],
+    consent: Container[Use],
     valid_from: int | None,
     valid_to: int | None,
     now: int,
@@ -41,3 +43,8 @@ def access(
     if Use.PRESENT not in consent:
         blocked += (Blocked.NO_CONSENT,)
     return Access(blocked, findable)
+
+
+def consent_within(own: frozenset[Use], limit: frozenset[Use]) -> frozenset[Use]:
+    """The one way that a withdrawal or a source changes a record's consent."""
+    return own & limit

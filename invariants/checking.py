@@ -20,8 +20,12 @@ class Violation:
     predicate: Predicate
     id: str
 
+    @property
+    def words(self) -> str:
+        return inspect.getdoc(self.predicate) or ""
+
     def __str__(self) -> str:
-        return f"{self.id!r} breaks {self.predicate.__name__}: {inspect.getdoc(self.predicate)}"
+        return f"{self.id!r} breaks {self.predicate.__name__}: {self.words}"
 
 
 def violations(subject: object, id: str) -> list[Violation]:

@@ -1,6 +1,6 @@
 """The things that an invariant's predicates are asked about."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -69,7 +69,7 @@ class Read:
 
     status: Status
     tier: Tier
-    consent: frozenset[Use]
+    consent: Container[Use]
     valid_from: int | None
     valid_to: int | None
     now: int

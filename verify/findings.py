@@ -13,19 +13,29 @@ _RUNNER_KEYS = {"op", "expect", "shows", "hides", "refused", "fault", "scope"}
 
 @frozen
 class Finding:
-    """`steps` lead to the failure. The last line of `tape`, if there is one, shows it."""
+    """`steps` lead to the failure, which the last of them or else the read `probe` shows."""
 
     invariant: Invariant
     expected: str
     got: str
     steps: tuple[Json, ...]
+    probe: Json | None = None
     tape: tuple[Json, ...] = ()
+    also: tuple[Invariant, ...] = ()
+
+    @property
+    def invariants(self) -> tuple[Invariant, ...]:
+        return self.invariant, *self.also
 
     def story(self) -> list[str]:
         lines = [f"{number}. {told(step)}" for number, step in enumerate(self.steps, 1)]
-        if len(self.tape) > len(self.steps) + 1:
-            lines.append(f"then {told(self.tape[-1])}")
+        if self.probe:
+            lines.append(f"then {told(self.probe)}")
         return [*lines, f"expected {self.expected}", f"got      {self.got}"]
+
+    def as_json(self) -> Json:
+        said = {"expected": self.expected, "got": self.got}
+        return {"invariants": self.invariants, "steps": self.steps, "probe": self.probe, **said}
 
     def tape_text(self) -> str:
         depth = 0

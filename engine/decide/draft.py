@@ -18,7 +18,14 @@ from ...models.states import Invariant
 from ..lookup import find
 
 F = TypeVar("F")
-_FIELDS = {PHASE.name: "phase", TIER.name: "tier"}
+
+
+def along(machine: Table[Any, F], edge: Edge[Any, F], row: Row) -> Row:
+    return evolve(row, **{_field(machine): edge.target})
+
+
+def _field(machine: Table[Any, Any]) -> str:
+    return "phase" if machine is PHASE else "tier" if machine is TIER else "status"
 
 
 class Draft:
@@ -66,12 +73,11 @@ class Draft:
 
     def take(self, machine: Table[Any, F], event: str, facts: F, row: Row) -> Row:
         """The row after this event: the only way that a status, phase or tier changes."""
-        field = _FIELDS.get(machine.name, "status")
-        state = getattr(row, field)
+        state = getattr(row, _field(machine))
         outcome = machine.step(state, event, facts)
         if isinstance(outcome, Edge):
             self.taken[row.id].append(Taken(row.id, machine.name, state, event, outcome.target))
-            return evolve(row, **{field: outcome.target})
+            return along(machine, outcome, row)
         self._object(outcome.guards, row.id)
         if not outcome.has_edge:
             reason = f"{row.id!r} is {state}, and `{event}` has no edge from there"

@@ -1,6 +1,7 @@
 """Turns the refs that a caller gave into links, through the gate that their role has."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 from attrs import evolve
 
@@ -11,6 +12,7 @@ from ...invariants.neighbours import existing
 from ...models.operations import Pointer
 from ...models.rows import Link, RecordType, Role, Row
 from ...models.states import Phase, Status, Use
+from ..policy import consent_within
 from .draft import Draft
 
 _WITH_TEXT = (RecordType.OBSERVATION, RecordType.VIEW, RecordType.CANDIDATE)
@@ -79,7 +81,7 @@ def narrowed(draft: Draft, row: Row) -> Row:
     ends = [each.valid_to for each in (row, *bases) if each.valid_to is not None]
     return evolve(
         row,
-        consent=row.consent.intersection(*(base.consent for base in bases)),
+        consent=reduce(consent_within, (base.consent for base in bases), row.consent),
         valid_from=max(starts, default=None),
         valid_to=min(ends, default=None),
     )

@@ -11,7 +11,8 @@ from ...invariants import gates
 from ...invariants.forms import form_problem
 from ...models import operations as ops
 from ...models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Role, Row, as_text
-from ...models.states import Status, Use
+from ...models.states import ALL_USES, Status, Use
+from ..policy import consent_within
 from . import pinning
 from .draft import Draft
 from .propagation import drop_notes, erase, invalidate_dependents, reach
@@ -85,9 +86,8 @@ def withdraw(draft: Draft, op: ops.Withdraw) -> None:
     draft.require(gates.MENTION, Facts(row.status), row.id)
     draft.settle()
     if lost := row.consent & op.uses:
-        draft.put(evolve(row, consent=row.consent - lost, touched_at=draft.now))
-        for dependent in reach(draft, row.id, DEPENDENCE):
-            draft.put(evolve(dependent, consent=dependent.consent - lost))
+        for each in [evolve(row, touched_at=draft.now), *reach(draft, row.id, DEPENDENCE)]:
+            draft.put(evolve(each, consent=consent_within(each.consent, ALL_USES - lost)))
         invalidate_dependents(draft, row.id)
 
 

@@ -2,7 +2,7 @@
 
 import codecs
 import json
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from ...models.errors import InvalidInput
 from .lines import Line, parse_line
@@ -16,7 +16,7 @@ _MARKS = (
 )
 
 
-def read_tape(file: BinaryIO, name: str) -> list[Line]:
+def read_tape(file: IO[bytes], name: str) -> list[Line]:
     """Every line is checked before any is played, so a typo cannot leave a tape half done."""
     lines = []
     for number, text in enumerate(_decoded(file, name), 1):
@@ -34,7 +34,7 @@ def read_tape(file: BinaryIO, name: str) -> list[Line]:
     return lines
 
 
-def _decoded(file: BinaryIO, name: str) -> list[str]:
+def _decoded(file: IO[bytes], name: str) -> list[str]:
     data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise InvalidInput(f"{name}: a tape can have at most {MAX_BYTES >> 20} MiB; split it")

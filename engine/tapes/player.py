@@ -112,7 +112,8 @@ class Player:
                 memory = self._scoped(line)
                 if line.fault:
                     memory._store = failing(memory._store, line.fault)
-                return to_json(getattr(memory, line.op)(**line.arguments))
+                result = getattr(memory, line.op)(**line.arguments)
+                return result if line.op == "snapshot" else to_json(result)
         return None
 
     def _open(self) -> Memory:

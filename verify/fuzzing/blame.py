@@ -4,9 +4,10 @@ from typing import Any
 
 from ...engine.tapes import Outcome
 from ...engine.tapes.matching import mismatch
+from ...invariants.catalogue import RANK
 from ...models.errors import Refused
 from ...models.states import Invariant
-from .oracle import Json
+from ..findings import Json
 
 _BY_REASON = {
     "forgotten": Invariant.FORGET,
@@ -48,7 +49,10 @@ _BY_OPERATION = {
 def of_outcome(outcome: Outcome, cause: str) -> Invariant:
     """`cause` is the operation of the step that this outcome follows from."""
     if outcome.line.refused is not None:
-        return outcome.line.refused
+        came = outcome.error.invariant if isinstance(outcome.error, Refused) else None
+        # A refusal that outranks the right one comes from a guard that should have held.
+        too_early = came is not None and RANK[came] < RANK[outcome.line.refused]
+        return Invariant.AVAILABILITY if too_early else outcome.line.refused
     if isinstance(outcome.error, Refused):
         # With no guard, it is the catalogue itself that objected.
         return Invariant.AVAILABILITY if outcome.error.guard else outcome.error.invariant
@@ -60,6 +64,12 @@ def of_outcome(outcome: Outcome, cause: str) -> Invariant:
     if isinstance(expected, dict) and isinstance(got, dict):
         return _of_record(expected, got, cause)
     return _BY_OPERATION.get(cause, Invariant.AVAILABILITY)
+
+
+def remoteness(outcome: Outcome) -> int:
+    """A wrong status is nearer to the cause than, say, the wrong phase that follows from it."""
+    expected = narrowed(outcome.line.source["expect"], outcome.result)
+    return 0 if outcome.line.op == "get" and "status" in expected else 1
 
 
 def of_leak(record: Json | None) -> Invariant:

@@ -2,9 +2,7 @@
 
 import itertools
 import time
-from collections import deque
-from collections.abc import Callable, Generator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from random import Random
@@ -17,6 +15,7 @@ from ...engine import arguments as check
 from ...engine.instants import duration
 from ...models.errors import InvalidInput
 from ..findings import Finding, FoundError
+from ..parallel import in_order
 from .machine import MemoryMachine
 from .shrinking import shrink
 from .tally import Tally
@@ -67,7 +66,8 @@ def fuzz(
         raise InvalidInput("workers must be 1 or more")
     started, tally, failure = time.time(), Tally(), None
     play = partial(_round, seed, backend, started + seconds)
-    with closing(_rounds(play, workers, started + seconds)) as rounds:
+    numbers = itertools.takewhile(lambda _: time.time() < started + seconds, itertools.count())
+    with closing(in_order(play, numbers, workers, ahead=2 * workers)) as rounds:
         for counted, failure in rounds:
             tally.add(counted)
             if progress:
@@ -75,18 +75,6 @@ def fuzz(
             if failure or (steps is not None and tally.steps >= steps):
                 break
     return Report(seed, time.time() - started, tally, failure and shrink(failure, backend))
-
-
-def _rounds(play: Callable[[int], Round], workers: int, end: float) -> Generator[Round]:
-    numbers = itertools.takewhile(lambda _: time.time() < end, itertools.count())
-    if workers == 1:
-        yield from map(play, numbers)
-        return
-    with ProcessPoolExecutor(workers) as pool:
-        running = deque(pool.submit(play, n) for n in itertools.islice(numbers, workers + 1))
-        while running:
-            yield running.popleft().result()
-            running.extend(pool.submit(play, n) for n in itertools.islice(numbers, 1))
 
 
 def _round(seed: int, backend: str, end: float, number: int) -> Round:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from .moves import Moves
-from .oracle import HOME
+from .oracle import HOME, STORE_WIDE
 from .tally import Tally
 from .trial import Trial
 
@@ -37,7 +37,6 @@ _MIX = {
     "trace": 3,
     **dict.fromkeys(_READS, 1),
 }
-_STORE_WIDE = {"clock", "restart", "batch", "commit", "rollback", "scopes"}
 
 
 def _rule(name: str, *operations: str) -> Any:
@@ -98,7 +97,7 @@ class MemoryMachine(RuleBasedStateMachine):
             op = random.choice(["commit", "commit", "rollback"])
         scope = random.choice(self.scopes)
         step = Moves(random, trial.records(scope), trial.oracle.now, trial.steps).make(op)
-        if step["op"] not in _STORE_WIDE:
+        if step["op"] not in STORE_WIDE:
             if scope != HOME:
                 step["scope"] = scope
             if random.random() < 0.04:

@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 from ...models.states import Kind, RelationType, Tier, Use
-from .oracle import Json
+from ..findings import Json
 
 Suits = Callable[[Json], bool]
 _STANDING = ("current", "live", "fresh")
@@ -44,6 +44,10 @@ def _is_report(record: Json) -> bool:
     return _stands(record) and record["kind"] == "user_self_report"
 
 
+def _has_changed(record: Json) -> bool:
+    return record["version"] > 1 or record["status"] == "invalidated"
+
+
 def _in_phase(*phases: str) -> Suits:
     return lambda record: _stands(record) and record["phase"] in phases
 
@@ -56,6 +60,7 @@ class Moves:
         self._now = now
         self._past = past
         self._observations = list({each["id"]: each for each in snapshot["observations"]}.values())
+        self._versions = snapshot["observations"]
         self._candidates = snapshot["candidates"]
         self._tiered = self._observations + self._candidates
         self._with_text = self._tiered + snapshot["views"]
@@ -78,7 +83,7 @@ class Moves:
             op = "crystallize" if op == "reopen" or self._chance(0.5) else op
         if op == "crystallize" and lacks(candidates, _in_phase("assembling")):
             can_reopen = not lacks(candidates, _in_phase("crystallized"))
-            op = "reopen" if can_reopen and self._chance(0.4) else "assemble"
+            op = "reopen" if can_reopen and self._chance(0.6) else "assemble"
         if op in ("disperse", "reject") and not candidates:
             op = "assemble"
         needs = {"assemble": _is_member, "derive": _is_source, "correct": _stands}
@@ -97,6 +102,7 @@ class Moves:
             needed = {"observer": self._marker("observer"), "confidence": 0.5}
         if self._chance(0.08):
             del needed[self._random.choice(list(needed))]
+            needed |= self._some(source=(0.6, lambda: self._marker("source")))
         if kind == Kind.SYSTEM_INFERENCE and any(map(_is_source, self._with_text)):
             needed["derived_from"] = self._refs(self._with_text, self._taste(_is_source))
         if self._chance(0.12):
@@ -115,12 +121,15 @@ class Moves:
                 {"said": content} if target.get("form") == "structured" else {"duration_ms": 9}
             )
         return {"id": target["id"], "content": content, **self._version_fields()} | self._some(
+            quotes=(0.5 * bool(target.get("quotes")), list),
             version=(0.3, lambda: self._version(target, 0.5)),
             speaker=(0.1, lambda: self._random.choice([None, self._marker("speaker")])),
             valid_to=(0.05, lambda: None),
         )
 
     def _version_fields(self) -> Json:
+        if (restated := [c for c in self._candidates if c["version"] > 1]) and self._chance(0.4):
+            return {"quotes": [[restated[0]["id"], self._version(restated[0], 0.7)]]}
         return self._some(
             valid_to=(0.25, lambda: self._time(0, 1, 1, 2)),
             valid_from=(0.08, lambda: self._time(-1, 0, 1)),
@@ -138,7 +147,10 @@ class Moves:
         return {"id": self._pick(self._observations)["id"], "uses": uses}
 
     def _forget(self) -> Json:
-        return {"id": self._pick(self._all)["id"], **self._some(dry_run=(0.15, lambda: True))}
+        far = [ref[0] for each in self._versions for ref in each["quotes"]]
+        far += [ref[0] for each in self._candidates for ref in each["counterevidence"]]
+        id = self._random.choice(far) if far and self._chance(0.5) else self._pick(self._all)["id"]
+        return {"id": id, **self._some(dry_run=(0.15, lambda: True))}
 
     def _derive(self) -> Json:
         return {
@@ -160,8 +172,9 @@ class Moves:
         is_new = not self._candidates or self._chance(0.6)
         held = self._pick(self._candidates, _in_phase("dispersed", "assembling"))
         members = self._refs(self._observations, _is_member)
-        if self._candidates and self._chance(0.25):
-            members = self._random.choice(self._candidates)["members"] or members
+        if self._candidates and self._chance(0.35):
+            others = self._random.choice(self._candidates)["members"]
+            members = others + members * self._chance(0.6) or members
         step = {"id": self._new_id("c") if is_new else held["id"], "members": members}
         return step | self._some(cue=(0.5, lambda: self._marker("cue")))
 
@@ -190,7 +203,7 @@ class Moves:
         return {"id": self._pick(self._candidates, _in_phase("assembling", "crystallized"))["id"]}
 
     def _reject(self) -> Json:
-        by = self._pick(self._observations, _is_report)
+        by = self._pick(self._observations, _is_report if self._chance(0.8) else _has_changed)
         return {"id": self._pick(self._candidates)["id"], "by": self._ref(by)}
 
     def _move(self) -> Json:
@@ -276,7 +289,7 @@ class Moves:
     def _ref(self, record: Json) -> Any:
         if self._chance(0.7 if record.get("version", 1) == 1 else 0.2):
             return record["id"]
-        return [record["id"], self._version(record, 0.25)]
+        return [record["id"], self._version(record, 0.35)]
 
     def _refs(self, records: list[Json], suits: Suits) -> list[Any]:
         return [self._ref(self._pick(records, suits)) for _ in range(1 + self._chance(0.3))]

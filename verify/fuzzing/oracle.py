@@ -3,11 +3,12 @@
 from copy import deepcopy
 from typing import Any
 
+from ..findings import Json
 from ..reference import ReferenceScope, Refusal
 
-Json = dict[str, Any]
 START = ReferenceScope().now
 HOME = "default"
+STORE_WIDE = {"clock", "restart", "batch", "commit", "rollback", "scopes", "scan"}
 _NOT_ARGUMENTS = ("op", "scope", "fault")
 
 

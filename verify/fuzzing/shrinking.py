@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
+from attrs import evolve
+
 from ...engine.tapes import parse_line
 from ...models.errors import InvalidInput
-from ..findings import Finding
-from .oracle import Json
+from ...models.states import Invariant
+from ..findings import Finding, Json
+from .oracle import STORE_WIDE
 from .trial import replay
 
 _REF_LISTS = ("sources", "members", "derived_from", "quotes", "evidence", "counterevidence")
@@ -19,8 +22,13 @@ def shrink(finding: Finding, backend: str) -> Finding:
         # A crash can come from an argument that shrinking made malformed; that is another failure.
         smaller = next((f for f in tries if f and _crashed(f) == _crashed(finding)), None)
         if smaller is None:
-            return finding
+            break
         finding = smaller
+    # Leaving out `scope` was tried on every step, so a second scope is part of the cause.
+    lines = [*finding.steps, *filter(None, [finding.probe])]
+    if len({line.get("scope") for line in lines if line["op"] not in STORE_WIDE}) > 1:
+        return evolve(finding, invariant=Invariant.ISOLATION)
+    return finding
 
 
 def _crashed(finding: Finding) -> bool:
@@ -36,6 +44,8 @@ def _smaller(steps: list[Json]) -> Iterator[list[Json]]:
     for n, step in enumerate(steps):
         for plainer in filter(_is_whole, _plainer(step)):
             yield [*steps[:n], plainer, *steps[n + 1 :]]
+    if any("scope" in step for step in steps):
+        yield [{key: step[key] for key in step if key != "scope"} for step in steps]
     for pair in combinations(range(len(steps)), 2):
         yield [step for n, step in enumerate(steps) if n not in pair]
     # Let another record play the part of the one that a step makes or changes.

@@ -22,9 +22,9 @@ from ...models.errors import Refused
 from ...models.operations import Operation
 from ...models.rows import Rows
 from ...models.states import Invariant
-from ..findings import Finding, FoundError
+from ..findings import Finding, FoundError, Json
 from . import blame
-from .oracle import HOME, START, Json, Oracle
+from .oracle import HOME, START, Oracle
 from .tally import Tally, transition_name
 
 MARKER = re.compile(r"\b[a-z]++[0-9]++x")
@@ -120,7 +120,7 @@ class Trial:
         came = set(markers(str(outcome.error) if outcome.error else outcome.result))
         if came and (leaked := came - self.oracle.scope(scope).markers()[1]):
             stored = self.oracle.scope(scope).markers()[0]
-            found = judge(Outcome(_parse({"op": "audit", "hides": [*leaked]}), [*came]))
+            found = Mismatch(f"no {min(leaked)} in the result", "it")
             line = _parse({**outcome.line.source, "hides": sorted(leaked)})
             invariant = Invariant.CONSENT if leaked <= stored else Invariant.FORGET
             self._fail(Outcome(line, mismatch=found), invariant, is_step)
@@ -135,7 +135,7 @@ class Trial:
     def _pinpoint(self, scope: str, expected: Json) -> Outcome:
         """The smallest read that shows how a snapshot is wrong."""
         outcomes = (self._try(probe | {"scope": scope}) for probe in _probes(expected))
-        return next(outcome for outcome in outcomes if outcome.mismatch)
+        return min((each for each in outcomes if each.mismatch), key=blame.remoteness)
 
     def _try(self, source: Json, is_step: bool = False) -> Outcome:
         line = _parse(source)
@@ -157,6 +157,7 @@ class Trial:
         last = dict(outcome.line.source)
         if "expect" in last and not outcome.error:
             last["expect"] = blame.narrowed(last["expect"], outcome.result)
+        last = {key: value for key, value in last.items() if (key, value) != ("scope", HOME)}
         earlier = self._lines[:-1] if is_step else self._lines
         tape = [{k: v for k, v in line.items() if k != "expect"} for line in earlier]
         raise FoundError(
@@ -164,11 +165,8 @@ class Trial:
                 invariant or self._blame(outcome),
                 *outcome.mismatch,
                 steps=tuple(self.steps),
-                tape=(
-                    {"op": "clock", "at": START},
-                    *tape,
-                    {k: v for k, v in last.items() if (k, v) != ("scope", HOME)},
-                ),
+                probe=None if is_step else last,
+                tape=({"op": "clock", "at": START}, *tape, last),
             )
         )
 

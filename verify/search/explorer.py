@@ -35,12 +35,13 @@ class Exploration:
     failure: Finding | None
 
 
-def explore(universe: Universe) -> Exploration:
+def explore(universe: Universe, depth: int | None = None) -> Exploration:
+    """With a `depth`, only sequences up to that length are tried."""
     started, search = time.perf_counter(), _Search(universe)
     graph, failure, commuting = search.graph, None, 0
     try:
-        search.run()
-        commuting = properties.check(graph, search.fail)
+        if search.run(depth):
+            commuting = properties.check(graph, search.fail)
     except FoundError as found:
         failure = found.finding
     return Exploration(
@@ -62,20 +63,29 @@ class _Search:
         self._numbers: dict[State, int] = {}
         self._came_by: list[tuple[int, int]] = []
 
-    def run(self) -> None:
+    def run(self, depth: int | None) -> bool:
+        """Whether it went on until no new state appeared."""
         self._reach(State(instant("start", START)), (-1, -1))
         for number, state in enumerate(self.states):  # The list grows as it is walked.
+            if depth is not None and len(self._path(number)) >= depth:
+                return False
             world = World(state)
             steps = range(len(self.graph.operations))
             self.graph.outcomes.append([self._take(world, number, step) for step in steps])
+        return True
 
     def fail(self, invariant: Invariant, state: int, last: list[int], *said: str) -> NoReturn:
-        path = last
+        raise FoundError(Finding(invariant, said[0], said[1], self._steps(state, last)))
+
+    def _steps(self, state: int, last: list[int]) -> tuple[Json, ...]:
+        return tuple(self._universe.steps[step] for step in self._path(state) + last)
+
+    def _path(self, state: int) -> list[int]:
+        path: list[int] = []
         while state > 0:
             state, step = self._came_by[state]
-            path = [step, *path]
-        steps = tuple(self._universe.steps[step] for step in path)
-        raise FoundError(Finding(invariant, said[0], said[1], steps))
+            path.insert(0, step)
+        return path
 
     def _take(self, world: World, number: int, step: int) -> Outcome:
         operation = self.graph.operations[step]
@@ -108,8 +118,12 @@ class _Search:
         return number
 
     def _hold(self, violations: Iterator[checking.Violation], number: int, step: int) -> None:
-        if found := checking.first(violations):
-            self.fail(found.invariant, number, [step], found.predicate.__name__, str(found))
+        every = list(violations)
+        if found := checking.first(every):
+            also = tuple(sorted({each.invariant for each in every} - {found.invariant}))
+            got = f"{found.id!r} breaks {found.predicate.__name__}"
+            steps = self._steps(number, [step])
+            raise FoundError(Finding(found.invariant, found.words, got, steps, also=also))
 
 
 def _of_reads(world: World, places: Places) -> Iterator[checking.Violation]:

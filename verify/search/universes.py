@@ -116,12 +116,20 @@ _REJECTIONS = Universe(
 )
 _TIES = Universe(
     "ties",
-    "two observations that can quote or contradict each other, and a candidate",
+    "two observations that can contradict each other, and a candidate",
     (
-        *(_observe("a"), _observe("b"), _observe("b", quotes=["a"])),
-        *(_correct("a"), _correct("b", quotes=[]), _relate("a", "b"), _relate("a", "a")),
+        *(_observe("a"), _observe("b"), _correct("a"), _relate("a", "b"), _relate("a", "a")),
         *(_assemble("c", "b"), _crystallize("c"), {"op": "rebalance", "cold_after": 0}),
         *_each("forget", "abcr"),
+    ),
+)
+_QUOTES = Universe(
+    "quotes",
+    "two observations and a view, where each version can quote the others",
+    (
+        *(_observe("a"), _observe("b", quotes=["a"]), _observe("b", quotes=["v"])),
+        *(_correct("a", quotes=["b"]), _correct("b", quotes=[]), _derive("v", "a")),
+        *_each("forget", "abv"),
     ),
 )
 _CLAIMS = Universe(
@@ -142,7 +150,7 @@ _CLAIMS = Universe(
     ),
 )
 
-DEFAULT = (_AXES, _CHAINS, _INSIGHTS, _REJECTIONS, _TIES, _CLAIMS)
+DEFAULT = (_AXES, _CHAINS, _INSIGHTS, _REJECTIONS, _TIES, _QUOTES, _CLAIMS)
 
 
 def _wider(universe: Universe, words: str, *steps: Json, versions: int = 2) -> Universe:
@@ -173,5 +181,6 @@ DEEP = (
         *({"op": "reject", "id": "d", "by": "b"}, *_each("disperse", "cd"), _correct("a")),
     ),
     _wider(_TIES, "with restores", *_moves("ab", "hot"), *_falling_back("c")),
+    _wider(_QUOTES, "with a relation", _relate("a", "b"), *_each("forget", "r"), versions=3),
     _CLAIMS,
 )
