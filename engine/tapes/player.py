@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from attrs import frozen
 
-from ...models.errors import InvalidInput, Refused
+from ...models.errors import Refused
 from ...storage.faults import InjectedFault, failing
 from ...storage.opening import is_ram
 from ..instants import instant, moment
@@ -81,8 +81,6 @@ class Player:
             return Outcome(line, self._perform(line))
         except (Refused, InjectedFault) as error:
             return Outcome(line, error=error)
-        except InvalidInput as error:
-            raise InvalidInput(f"{line.place}: {error}" if line.place else str(error)) from None
 
     def image(self) -> bytes:
         return self.memory._store.image()

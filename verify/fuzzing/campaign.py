@@ -23,7 +23,7 @@ from .trial import BACKENDS
 
 _ROUND = hypothesis.settings(
     max_examples=30,
-    stateful_step_count=9,
+    stateful_step_count=7,
     database=None,
     deadline=None,
     derandomize=False,

@@ -92,10 +92,16 @@ class MemoryMachine(RuleBasedStateMachine):
         return Random(f"{seed}/{len(self.trial.steps)}/{self.salt}")
 
     def take(self, op: str, random: Random) -> None:
-        trial = self.trial
-        if trial.oracle.saved and random.random() < 0.25:
+        """Take a step of this operation, after whatever steps lead up to it."""
+        if self.trial.oracle.saved and random.random() < 0.25:
             op = random.choice(["commit", "commit", "rollback"])
         scope = random.choice(self.scopes)
+        for _ in range(4):
+            if self._step(op, scope, random) == op:
+                break
+
+    def _step(self, op: str, scope: str, random: Random) -> str:
+        trial = self.trial
         step = Moves(random, trial.records(scope), trial.oracle.now, trial.steps).make(op)
         if step["op"] not in STORE_WIDE:
             if scope != HOME:
@@ -103,6 +109,7 @@ class MemoryMachine(RuleBasedStateMachine):
             if random.random() < 0.04:
                 step["fault"] = random.choice([True, 2, 3, 5, 99])
         trial.take(step)
+        return str(step["op"])
 
     def teardown(self) -> None:
         self.trial.close()

@@ -45,7 +45,7 @@ def _is_report(record: Json) -> bool:
 
 
 def _has_changed(record: Json) -> bool:
-    return record["version"] > 1 or record["status"] == "invalidated"
+    return bool(record["version"] > 1 or record["status"] == "invalidated")
 
 
 def _in_phase(*phases: str) -> Suits:
@@ -68,7 +68,7 @@ class Moves:
 
     def make(self, op: str) -> Json:
         """A step of this operation or, when nothing suits it yet, mostly one that leads there."""
-        if self._chance(0.9):
+        if self._chance(0.8 if self._candidates else 0.95):
             op = self._groundwork(op)
         return {"op": op, **getattr(self, f"_{op}", dict)()}
 

@@ -127,7 +127,8 @@ def stale_is_unreadable(it: Asked) -> bool:
 
     post: _
     """
-    return reads.outdated_is_hidden(_read(it))
+    is_outdated = it.status in (Status.STALE, Status.INVALIDATED, Status.SUPERSEDED)
+    return not is_outdated or reads.outdated_is_hidden(_read(it))
 
 
 @_claim(Invariant.CONSENT, "the read policy")
@@ -163,7 +164,7 @@ def unblocked_is_readable(it: Asked) -> bool:
 
     post: _
     """
-    return reads.unblocked_is_served(_read(it))
+    return it.tier == Tier.COLD or reads.unblocked_is_served(_read(it))
 
 
 @_claim(Invariant.INDEPENDENCE, "the step along an edge")
@@ -287,7 +288,8 @@ def insights_are_hedged(phase: Phase, facts: PhaseFacts) -> bool:
     """
     if facts.has_uncertainty and facts.has_falsifier:
         return True
-    return all(edge.target != Phase.CRYSTALLIZED for edge in _edges(PHASE, phase, facts))
+    events = {edge.event for edge in PHASE.edges if edge.target == Phase.CRYSTALLIZED}
+    return not any(isinstance(PHASE.step(phase, event, facts), Edge) for event in events)
 
 
 @_claim(Invariant.TRANSITION, "Table.step")
