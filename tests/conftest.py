@@ -1,0 +1,61 @@
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import settings
+
+from topophase import Memory
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+class Clock:
+    def __init__(self):
+        self.now = datetime(2026, 1, 1, tzinfo=UTC)
+
+    def __call__(self):
+        return self.now
+
+    def advance(self, **amount):
+        self.now += timedelta(**amount)
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "memory.db"
+
+
+@pytest.fixture(params=["ram", "file"])
+def target(request, path):
+    return path if request.param == "file" else None
+
+
+@pytest.fixture
+def memory(target, clock):
+    with Memory(target, clock=clock) as opened:
+        yield opened
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs `topophase` as a real process, in an empty folder."""
+
+    def run(*arguments, stdin=None):
+        done = subprocess.run(
+            [sys.executable, "-m", "topophase", *map(str, arguments)],
+            cwd=tmp_path,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

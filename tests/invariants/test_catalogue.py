@@ -1,0 +1,117 @@
+"""Every predicate holds of a real history, and objects to some corruption of it."""
+
+import itertools
+from pathlib import Path
+
+import pytest
+from attrs import evolve
+
+from topophase import Invariant, Memory, Phase, Refused, Status, Tier, Use
+from topophase.engine.decide import propagation, records
+from topophase.engine.tapes import Player, read_tape
+from topophase.invariants.catalogue import BY_SUBJECT, CATALOGUE
+from topophase.invariants.subjects import Call, Linked, Read, Replaced, Step, Stored
+from topophase.models import operations as ops
+from topophase.models.rows import Link, RecordType, Role
+from topophase.verify.planting.patching import rewritten
+from topophase.verify.search.world import State, World
+
+TAPE = Path(__file__).parents[1] / "fixtures" / "tape-v1.jsonl"
+CORRUPTIONS = [
+    *({"status": status} for status in Status),
+    *({"phase": phase} for phase in Phase),
+    *({"tier": tier} for tier in Tier),
+    *({"text": text} for text in (None, '{"content": {"mood": "low"}}')),
+    *({"consent": consent} for consent in (frozenset(), frozenset(Use))),
+    *({"valid_from": 2, "valid_to": 1}, {"valid_to": None}, {"version": 9}, {"id": "other"}),
+    *({"links": ()}, {"links": (Link(Role.SOURCE, "nobody", 1),)}),
+    *({"type": RecordType.RELATION}, {"kind": "observed_evidence"}),
+]
+
+
+def corrupted(row):
+    return [evolve(row, **change) for change in CORRUPTIONS]
+
+
+@pytest.fixture(scope="module")
+def history():
+    """Each write of the tape, as steps in a world of their own."""
+    writes = []
+
+    class Recording(Memory):
+        def _decide(self, operation, rows):
+            draft = super()._decide(operation, rows)
+            latest = [draft.latest(id) for id in draft.ids()]
+            earlier = [draft.earlier(row.id, n) for row in latest for n in range(1, row.version)]
+            world = World(State(draft.now, frozenset(latest), frozenset(filter(None, earlier))))
+            writes.append([evolve(step, rows=world) for step in draft.steps()])
+            return draft
+
+    with TAPE.open("rb") as file, Player(opener=Recording) as player:
+        for line in read_tape(file, TAPE.name):
+            player.play(line)
+    return [step for steps in writes for step in steps]
+
+
+def subjects(history):
+    """Pairs of a sound subject and its corruptions."""
+    for step in history:
+        row, world = step.after, step.rows
+        others = [ops.Assemble(row.id, ()), ops.Rebalance()]
+        yield (
+            step,
+            [evolve(step, after=bad) for bad in corrupted(row)]
+            + [evolve(step, now=10**18)]
+            + [evolve(step, operation=op, after=evolve(row, tier=Tier.COLD)) for op in others],
+        )
+        revived = [evolve(each, status=Status.LIVE) for each in world.rows.values()]
+        yield (
+            Stored(row, world),
+            [Stored(bad, world) for bad in corrupted(row)]
+            + [Stored(row, World(State(0, frozenset(revived))))],
+        )
+        for link in row.links:
+            sound = Linked(row, link, world.latest(link.id))
+            yield sound, [evolve(sound, target=bad) for bad in corrupted(sound.target)]
+        if earlier := world.earlier(row.id, 1):
+            yield Replaced(earlier, row), [Replaced(bad, row) for bad in corrupted(earlier)]
+    readable = Read(Status.CURRENT, Tier.HOT, frozenset(Use), None, None, 5, True, True)
+    wrong = [{"status": status} for status in Status]
+    wrong += [{"tier": Tier.COLD}, {"consent": ()}, {"valid_to": 5}, {"found": False}]
+    yield readable, [evolve(readable, **change) for change in wrong]
+    yield Call(True, 1, 1, 2, 2), [Call(True, 1, 0, 2, 2), Call(False, 1, 1, 2, 0)]
+
+
+def test_the_catalogue_has_the_seventeen_invariants_in_the_order_of_refusal():
+    assert [entry.id for entry in CATALOGUE] == list(Invariant)
+    assert len(CATALOGUE) == 17
+    assert set(BY_SUBJECT) == {Step, Stored, Linked, Replaced, Read, Call}
+
+
+def test_every_predicate_holds_of_what_is_sound_and_fails_on_something(history):
+    objected = set()
+    for sound, unsound in subjects(history):
+        for _, predicate in BY_SUBJECT[type(sound)]:
+            assert predicate(sound), predicate.__name__
+            if not all(map(predicate, unsound)):
+                objected.add(predicate)
+    every = itertools.chain.from_iterable(entry.predicates for entry in CATALOGUE)
+    assert [predicate.__name__ for predicate in every if predicate not in objected] == []
+
+
+@pytest.mark.parametrize(
+    ("function", "old", "new", "invariant"),
+    [
+        (propagation.reach, "queue.append(row.id)", "pass", "staleness"),
+        (records.correct, "draft.put(new)", "draft.put(evolve(new, tier='cold'))", "transition"),
+    ],
+)
+def test_a_faulty_draft_is_never_committed(memory, function, old, new, invariant):
+    fact = memory.observe("fact", source="form")
+    summary = memory.derive("summary", "short", sources=[fact], loss="detail")
+    memory.derive("summary", "shorter", sources=[summary], loss="more")
+    before = memory.snapshot()
+    with rewritten(function, old, new), pytest.raises(Refused, match="bug in TopoPhase") as caught:
+        memory.correct(fact, "other")
+    assert caught.value.invariant == invariant
+    assert memory.snapshot() == before

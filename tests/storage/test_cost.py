@@ -1,0 +1,30 @@
+"""Counted in SQLite's own instructions, so the result does not depend on the machine."""
+
+from topophase import Memory
+
+
+def work(size):
+    with Memory() as memory:
+        with memory.batch():
+            for n in range(size):
+                fact = memory.observe(f"filler {n}", source="x", thread="other")
+                memory.derive("summary", "filler", sources=[fact], loss="all")
+                memory.scope("neighbour").observe("needle", source="x")
+        ticks = []
+        memory._store._writer.set_progress_handler(lambda: ticks.append(1), 1)
+        fact = memory.observe("needle", source="x", thread="mine")
+        idea = memory.assemble([fact])
+        memory.crystallize(idea, "stated", uncertainty="some", falsifiers=["any"])
+        memory.derive("summary", "short", sources=[idea], loss="all")
+        assert len(memory.search("needle")) == len(memory.timeline(thread="mine")) == 1
+        memory.trace(idea)
+        memory.records(limit=3)
+        memory.move(fact, "cold")
+        memory.correct(fact, "pin")
+        memory.withdraw(fact, ["share"])
+        memory.forget(fact)
+        return len(ticks)
+
+
+def test_work_depends_on_what_is_touched_and_not_on_the_size_of_the_store():
+    assert work(1000) < 1.5 * work(10)

@@ -1,0 +1,88 @@
+"""Stores written by a release open in every later one, and other files are left alone."""
+
+import json
+import shutil
+import sqlite3
+import stat
+from contextlib import closing
+from pathlib import Path
+
+import apsw
+import pytest
+
+from topophase import InvalidInput, Memory, Refused, StorageError
+from topophase.engine.tapes.matching import mismatch
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture
+def version_1(path, clock):
+    shutil.copy(FIXTURES / "store-v1.db", path)
+    with Memory(path, clock=clock) as memory:
+        yield memory
+
+
+def test_a_version_1_store_reads_as_it_did(version_1):
+    expected = json.loads((FIXTURES / "store-v1.json").read_text(encoding="utf-8"))
+    snapshots = {name: version_1.scope(name).snapshot() for name in version_1.scopes()}
+    assert mismatch(expected, snapshots) is None
+    assert [hit.id for hit in version_1.search("ordering 京都")] == ["tea"]
+    assert [(hit.id, hit.text) for hit in version_1.search("lawsuit")] == [("private", None)]
+
+
+def test_a_version_1_store_keeps_its_links_and_rejections(version_1):
+    with pytest.raises(Refused, match="rejection"):
+        version_1.assemble(["voice"])
+    assert version_1.forget("tea").changed == ("habit", "profile")
+    assert b"matcha" not in version_1._store.image()
+
+
+def test_a_new_file_is_private_and_has_its_format_version(path):
+    Memory(path).close()
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    with closing(apsw.Connection(str(path))) as connection:
+        assert connection.pragma("user_version") == 1
+
+
+def foreign_database(path):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("CREATE TABLE invoices (total)")
+
+
+def newer_store(path):
+    Memory(path).close()
+    with closing(apsw.Connection(str(path))) as connection:
+        connection.pragma("user_version", 99)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (foreign_database, "another program's database"),
+        (newer_store, "format version 99"),
+        (lambda path: path.write_text("Dear diary, " * 99), "not a database"),
+        (
+            lambda path: path.write_bytes((FIXTURES / "store-v1.db").read_bytes()[:9000]),
+            "malformed",
+        ),
+    ],
+)
+def test_a_file_that_is_not_ours_is_refused_and_untouched(path, make, message):
+    make(path)
+    before = path.read_bytes()
+    with pytest.raises(StorageError, match=message) as caught:
+        Memory(path)
+    assert str(path) in str(caught.value)
+    assert path.read_bytes() == before
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(StorageError, match=r"nowhere.*No such file"):
+        Memory(tmp_path / "nowhere" / "memory.db")
+
+
+def test_a_url_is_refused_without_repeating_its_password():
+    with pytest.raises(InvalidInput, match="postgresql:// stores") as caught:
+        Memory("postgresql://user:hunter2@localhost/db")
+    assert "hunter2" not in str(caught.value)

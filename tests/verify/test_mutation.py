@@ -1,0 +1,32 @@
+import pytest
+
+from topophase import Memory, Refused
+from topophase.engine import policy
+from topophase.verify.fuzzing.tally import Tally
+from topophase.verify.planting.faults import FAULTS
+from topophase.verify.planting.mutation import MUTANTS, hunt
+from topophase.verify.planting.patching import rewritten
+
+
+def test_every_mutant_still_fits_the_code_and_comes_out_again():
+    for mutant in MUTANTS.values():
+        with mutant.plant():
+            pass
+    with Memory() as memory, pytest.raises(Refused, match="has_origin"):
+        memory.observe("from nowhere")
+    assert len(FAULTS) >= 25
+
+
+def test_every_guard_is_dropped_and_negated():
+    planted = {tuple(name.split()[:2]) for name in MUTANTS}
+    assert {(verb, guard) for verb in ("drop", "negate") for guard in Tally().guards} <= planted
+
+
+def test_an_edit_that_no_longer_fits_is_an_error():
+    with pytest.raises(LookupError, match="0 times"), rewritten(policy.access, "absent", ""):
+        pass
+
+
+def test_a_checker_that_finds_nothing_reports_a_survivor():
+    assert hunt("rejection misses a twin", ["fuzz"], seconds=0).checker is None
+    assert hunt("forget skips old versions", seconds=0).checker == "search"
