@@ -29,7 +29,7 @@ def wrong_type(name: str, expected: str, value: object) -> InvalidInput:
 
 
 def unknown(what: str, given: str, known: Collection[str]) -> InvalidInput:
-    close = difflib.get_close_matches(given, known, n=1)
+    close = difflib.get_close_matches(given[:40].casefold(), known, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"expected {', '.join(known) or 'none'}"
     return InvalidInput(f"unknown {what} {given[:40]!r}; {hint}")
 

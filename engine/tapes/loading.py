@@ -51,6 +51,10 @@ def _decoded(file: IO[bytes], name: str) -> list[str]:
 
 
 def _json(text: str) -> Any:
+    if text.startswith(("#", "//", "```")):
+        raise InvalidInput('this is not JSON; a comment is written {"#": "like this"}')
+    if text.startswith("["):
+        raise InvalidInput("this starts a JSON array; write one JSON object on each line")
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:

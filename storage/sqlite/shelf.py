@@ -55,11 +55,13 @@ class SQLiteShelf:
         return self._select("AND id > ? ORDER BY id LIMIT ?", after, -1 if limit is None else limit)
 
     def by_time(self, start: int | None, end: int | None, thread: str | None) -> list[Row]:
-        during = "AND occurred_at >= ? AND occurred_at < ? ORDER BY occurred_at, key"
+        during = "AND {0} >= ? AND {0} < ? ORDER BY {0}, key"
         bounds = (_FIRST if start is None else start, _LAST if end is None else end)
         if thread is None:
-            return self._select(during, *bounds)
-        return self._select(f"AND text ->> 'thread' = ? {during}", thread, *bounds)
+            return self._select(during.format("occurred_at"), *bounds)
+        # The plus keeps SQLite from walking the whole scope in order of time.
+        in_thread = f"AND text ->> 'thread' = ? {during.format('+occurred_at')}"
+        return self._select(in_thread, thread, *bounds)
 
     def audit(self) -> list[Logged]:
         found = self._run(

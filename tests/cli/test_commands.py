@@ -64,7 +64,7 @@ def test_a_fuzz_failure_is_saved_as_a_tape_that_run_fails_on(in_process):
     with without_commit_checks(), MUTANTS["forget skips old versions"].plant():
         found = in_process("fuzz", "--seconds", "300", "--seed", "0")
         assert found.exit_code == 1
-        assert "Broken in 3 steps: forget" in found.stdout
+        assert " steps: forget\n  1. observe(" in found.stdout
         assert in_process("run", "broken-forget-1.jsonl").exit_code == 1
     assert in_process("run", "broken-forget-1.jsonl").exit_code == 0
 

@@ -11,7 +11,7 @@ def work(size):
                 memory.derive("summary", "filler", sources=[fact], loss="all")
                 memory.scope("neighbour").observe("needle", source="x")
         ticks = []
-        memory._store._writer.set_progress_handler(lambda: ticks.append(1), 1)
+        memory._store._writer.set_progress_handler(lambda: bool(ticks.append(1)), 1)
         fact = memory.observe("needle", source="x", thread="mine")
         idea = memory.assemble([fact])
         memory.crystallize(idea, "stated", uncertainty="some", falsifiers=["any"])

@@ -34,7 +34,7 @@ def test_a_version_1_store_reads_as_it_did(version_1):
 def test_a_version_1_store_keeps_its_links_and_rejections(version_1):
     with pytest.raises(Refused, match="rejection"):
         version_1.assemble(["voice"])
-    assert version_1.forget("tea").changed == ("habit", "profile")
+    assert version_1.forget("tea").changed == ("habit", "profile", "twin")
     assert b"matcha" not in version_1._store.image()
 
 

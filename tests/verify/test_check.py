@@ -22,7 +22,7 @@ CLAIM = {claim.test.__name__: claim for claim in CLAIMS}
         ("propagation stops after one hop", "staleness", 4),
         ("forget skips old versions", "forget", 3),
         ("going cold disperses", "independence", 3),
-        ("a correction loses track of old quotes", "forget", 4),
+        ("a correction loses track of old quotes", "forget", 3),
         ("rejection misses a twin", "rejection", 7),
         ("expiry is off by one", "validity", 2),
         ("the policy hides warm text", "availability", 2),

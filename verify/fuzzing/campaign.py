@@ -6,9 +6,11 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from random import Random
+from unittest import mock
 
 import hypothesis
 from attrs import frozen
+from hypothesis.internal.conjecture.providers import HypothesisProvider
 from hypothesis.stateful import run_state_machine_as_test
 
 from ...engine import arguments as check
@@ -94,5 +96,11 @@ def _round(seed: int, backend: str, end: float, number: int) -> Round:
             except FoundError as error:
                 found.append(error.finding)
 
-    run_state_machine_as_test(hypothesis.seed(f"{seed}/{number}")(Machine), settings=_ROUND)
+    # Hypothesis mixes in constants from whatever modules are loaded, so a seed would not repeat.
+    with mock.patch.object(HypothesisProvider, "_maybe_draw_constant", _nothing, create=True):
+        run_state_machine_as_test(hypothesis.seed(f"{seed}/{number}")(Machine), settings=_ROUND)
     return tally, next(iter(found), None)
+
+
+def _nothing(*_: object, **__: object) -> None:
+    return None

@@ -1,6 +1,7 @@
 """Asks CrossHair. Only "confirmed over all paths" counts as a proof."""
 
 import time
+import warnings
 from importlib.util import find_spec
 
 from attrs import frozen
@@ -36,7 +37,10 @@ def prove(claim: Claim, timeout: float = 60) -> Proof:
         max_uninteresting_iterations=10**9,
         report_all=True,
     )
-    messages = run_checkables(analyze_function(claim.test, options))
+    with warnings.catch_warnings():
+        # CrossHair looks at every member of every loaded module, deprecated ones too.
+        warnings.simplefilter("ignore")
+        messages = run_checkables(analyze_function(claim.test, options))
     states = {message.state for message in messages}
     if states == {MessageType.CONFIRMED}:
         verdict = Verdict.PROVED

@@ -1,0 +1,67 @@
+import doctest
+import io
+import re
+import shlex
+from pathlib import Path
+
+import click
+import pytest
+
+from topophase.cli.main import topophase
+from topophase.engine.tapes import Player, read_tape
+from topophase.invariants.forms import CLOSED_FORMS, INTERPRETIVE_KEYS
+
+ROOT = Path(__file__).parents[2]
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+
+
+def blocks(page, language):
+    text = PAGES[page].read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def pages_with(language):
+    return [page for page in PAGES if blocks(page, language)]
+
+
+@pytest.mark.parametrize("page", pages_with("pycon"))
+def test_python_examples_give_what_they_show(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = doctest.DocTestParser().get_doctest(
+        "".join(blocks(page, "pycon")), {}, page, None, 0
+    )
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert (failed, attempted > 0) == (0, True)
+
+
+@pytest.mark.parametrize("page", pages_with("jsonl"))
+def test_example_tapes_hold(page, target):
+    with Player(target) as player:
+        for line in read_tape(io.BytesIO("".join(blocks(page, "jsonl")).encode()), page):
+            assert player.play(line).mismatch is None, line.place
+
+
+@pytest.mark.parametrize("page", pages_with("sh"))
+def test_example_commands_are_well_formed(page):
+    for line in "".join(blocks(page, "sh")).splitlines():
+        program, *words = shlex.split(line, comments=True)
+        assert program in ("topophase", "make", "pip")
+        command = topophase
+        while program == "topophase" and isinstance(command, click.Group):
+            command = command.get_command(click.Context(command), words.pop(0))
+        if program == "topophase":
+            command.make_context("topophase", words)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#]+)", PAGES[page].read_text(encoding="utf-8"))
+    assert [each for each in targets if not (PAGES[page].parent / each).exists()] == []
+
+
+def test_the_manual_lists_the_forms_and_interpretive_keys():
+    manual = PAGES["memory.md"].read_text(encoding="utf-8")
+    assert all(f"`{key.removesuffix('s')}`" in manual for key in INTERPRETIVE_KEYS)
+    for form, keys in CLOSED_FORMS.items():
+        row = re.search(rf"^\| `{form}` .*", manual, re.MULTILINE)[0]
+        assert all(f"`{key}`" in row for key in keys)
