@@ -1,6 +1,6 @@
 """All that the engine asks of a back end, which stores and finds but decides nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
@@ -36,7 +36,7 @@ class Shelf(Rows, Protocol):
     def totals(self) -> tuple[int, int]:
         """How many documents are indexed, and how many terms they have."""
 
-    def postings(self, term: str) -> list[Posting]: ...
+    def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]: ...
 
     def document(self, number: int) -> Row: ...
 

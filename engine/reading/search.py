@@ -29,7 +29,7 @@ def search(reader: Reader, shelf: Shelf, query: str, limit: int) -> list[Hit]:
 
 def _scores(shelf: Shelf, terms: list[str]) -> dict[int, float]:
     documents, total_length = shelf.totals()
-    postings = {term: shelf.postings(term) for term in terms}
+    postings = shelf.postings(terms)
     for number in shelf.unindexed() if terms else ():
         counts = Counter(row_terms(shelf.document(number)))
         length = counts.total()

@@ -73,13 +73,16 @@ class SQLiteShelf:
         found = self._run("SELECT documents, terms FROM scopes WHERE key = ?", (self._scope,)).get
         return found or (0, 0)
 
-    def postings(self, term: str) -> list[Posting]:
-        found = self._run(
-            "SELECT doc, count(*), length FROM postings CROSS JOIN documents ON key = doc"
-            " WHERE term = ? GROUP BY doc",
-            (self._scoped(term),),
-        )
-        return list(map(Posting._make, found))
+    def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]:
+        found: dict[str, list[Posting]] = {self._scoped(term): [] for term in terms}
+        for term, document, occurrences, length in self._run(
+            "SELECT term, doc, count(*), length FROM json_each(?) AS asked"
+            " CROSS JOIN postings ON term = asked.value"
+            " CROSS JOIN documents ON documents.key = doc GROUP BY term, doc",
+            (msgspec.json.encode(list(found)).decode(),),
+        ):
+            found[term].append(Posting(document, occurrences, length))
+        return dict(zip(terms, found.values(), strict=True))
 
     def document(self, number: int) -> Row:
         return self._select("AND key = ?", number)[0]

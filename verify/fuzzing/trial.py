@@ -27,7 +27,8 @@ from . import blame
 from .oracle import HOME, START, Oracle
 from .tally import Tally, transition_name
 
-MARKER = re.compile(r"\b[a-z]++[0-9]++x")
+# A marker, backwards: a pattern that starts with a fixed letter is several times quicker.
+_MARKER = re.compile("x[0-9]+[a-z]+")
 BACKENDS = ("ram", "file")
 _READS = {"get", "history", "views", "search", "records", "timeline", "audit", "scopes"}
 _RECORDS = ("observations", "views", "candidates", "relations")
@@ -35,7 +36,8 @@ _EMPTY = Oracle().scope(HOME).snapshot()
 
 
 def markers(value: Any) -> list[str]:
-    return MARKER.findall(msgspec.json.encode(value).decode().lower())
+    backwards = msgspec.json.encode(value).decode().lower()[::-1]
+    return [found[::-1] for found in reversed(_MARKER.findall(backwards))]
 
 
 class Trial:
@@ -103,7 +105,7 @@ class Trial:
                 undone = op in ("rollback", "restart")
                 self._fail(self._pinpoint(scope, expected), Invariant.ATOMICITY if undone else None)
             self._seen[scope] = new
-            if new != before.get(scope):
+            if new != before.get(scope) or not is_local:
                 self._check_leaks(seen, scope)
                 self._check_search(scope)
 
@@ -114,6 +116,7 @@ class Trial:
         line = {"op": "search", "scope": scope, "query": query, "limit": 1000, "expect": hits}
         if (outcome := self._try(line)).mismatch:
             self._fail(outcome)
+        self._check_leaks(outcome, scope)
 
     def _check_leaks(self, outcome: Outcome, scope: str, is_step: bool = False) -> None:
         """Look for markers in all of a result, also in the parts that the model leaves out."""
