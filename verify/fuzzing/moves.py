@@ -147,9 +147,12 @@ class Moves:
         return {"id": self._pick(self._observations)["id"], "uses": uses}
 
     def _forget(self) -> Json:
-        far = [ref[0] for each in self._versions for ref in each["quotes"]]
-        far += [ref[0] for each in self._candidates for ref in each["counterevidence"]]
-        id = self._random.choice(far) if far and self._chance(0.5) else self._pick(self._all)["id"]
+        rare = [ref[0] for each in self._versions for ref in each["quotes"]]
+        rare += [each["id"] for each in self._observations if each["status"] == "invalidated"]
+        rare += [ref[0] for each in self._candidates for ref in each["counterevidence"]]
+        id = (
+            self._random.choice(rare) if rare and self._chance(0.5) else self._pick(self._all)["id"]
+        )
         return {"id": id, **self._some(dry_run=(0.15, lambda: True))}
 
     def _derive(self) -> Json:
