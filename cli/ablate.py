@@ -5,8 +5,8 @@ import sys
 import click
 
 from ..verify.planting.experiment import CONDITIONS, Result, run_condition, verdict
-from ..verify.spec import CORE
-from . import output
+from ..verify.review.building import CORE
+from . import failures, output
 from .output import GOOD, WARNING, say
 
 
@@ -51,13 +51,14 @@ def _show(results: list[Result]) -> None:
         )
     say()
     output.show(made)
+    say("Published: contracts, controls and admissibility in the original report, which had ten.")
     if any(result.not_evaluable for result in results):
         say("* Not evaluable: the tape stopped while setting its scene.")
     for result in results:
         if result.shortest:
             say()
             say(("With " + result.name, "bold"))
-            output.tell(result.shortest)
+            failures.tell(result.shortest)
     say()
     if verdict(results) == "PASS":
         say(("Verdict: PASS.", GOOD), " Each removal breaks its own contracts and no others.")

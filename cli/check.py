@@ -2,79 +2,116 @@
 
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 from rich.text import Text
 
 from ..models.states import Invariant
-from ..verify import check as checks
+from ..verify import check as core
 from ..verify.proofs import CLAIMS, MISSING_EXTRA, can_prove
 from ..verify.search import DEEP, DEFAULT
-from ..verify.spec import CORE
+from ..verify.systems.search import DEEP_STATES, MAX_STATES
+from ..verify.systems.verdicts import CheckedSystem, check_system
 from ..verify.verdicts import Verdict
-from . import output
+from . import failures, output
 from .fuzz import no_litter
-from .options import save_option, workers_option
+from .options import itf_option, save_option, system_argument, workers_option
 from .output import BAD, GOOD, WARNING, say
+from .subject import Subject
 
 _STYLES = {Verdict.VIOLATED: BAD, Verdict.UNKNOWN: WARNING, Verdict.SAMPLED: "cyan"}
 
 
 @click.command()
-@click.option("--deep", is_flag=True, help="Search larger universes, for several minutes.")
+@system_argument
+@click.option("--deep", is_flag=True, help="Search further, for several minutes.")
 @click.option(
     "--require",
     type=click.Choice([str(each) for each in Verdict if each != Verdict.VIOLATED]),
     default="sampled",
     help="The weakest verdict that still exits 0.  [default: sampled]",
 )
+@click.option("--strict", is_flag=True, help="Fail on a SYSTEM's warnings too.")
 @workers_option
 @save_option
+@itf_option
 @output.json_option
-def check(deep: bool, require: str, workers: int, save: Path, as_json: bool) -> None:
-    """Search and prove, for a verdict on each invariant."""
+def check(
+    system: str | None,
+    deep: bool,
+    require: str,
+    strict: bool,
+    workers: int,
+    save: Path,
+    itf: Path | None,
+    as_json: bool,
+) -> None:
+    """Search and prove, for a verdict on each invariant.
+
+    SYSTEM is file.py:name or module:name. Without it, the memory core is checked.
+    """
+    subject = Subject(system)
     if not as_json:
-        say(f"Checking {CORE}")
+        say(f"Checking {subject.heading}")
+    checked = run_checks(subject, deep, workers)
+    findings, result = checked.findings(), checked.as_json()
+    tapes = failures.keep(findings, subject, save, itf)
+    verdicts = {name: each["verdict"] for name, each in result["invariants"].items()}
+    short = [name for name, verdict in verdicts.items() if not verdict.reaches(Verdict(require))]
+    is_failure = bool(short or (strict and checked.warnings()))
+    if as_json:
+        output.say_json(subject.identity | result | {"tapes": [str(t) for t in tapes if t]})
+        sys.exit(is_failure)
+    _show_core(checked) if isinstance(checked, core.Checked) else _show_system(checked)
+    for warning in checked.warnings():
+        say(("warning: ", WARNING), warning)
+    for finding, tape in zip(findings, tapes, strict=True):
+        say()
+        failures.tell_with_replay(finding, tape, subject)
+    if short and not findings:
+        say((f"Weaker than {require}: ", BAD), ", ".join(short))
+    elif is_failure and not findings:
+        say(("Failed: --strict allows no warnings.", BAD))
+    elif not findings:
+        weakest = min(verdicts.values(), key=list(Verdict).index, default=None)
+        said = f"Every invariant is at least {weakest}" if weakest else "No invariant is declared"
+        say((said, GOOD if weakest else WARNING), f" ({checked.seconds:.1f} s).")
+    sys.exit(is_failure)
+
+
+def run_checks(subject: Subject, deep: bool, workers: int) -> core.Checked | CheckedSystem:
+    if subject.loaded:
+        with no_litter():
+            return check_system(subject.loaded, DEEP_STATES if deep else MAX_STATES)
     if not can_prove():
         say(("warning: ", WARNING), f"nothing will be proved. {MISSING_EXTRA}", stderr=True)
     with output.progress(1) as advance, no_litter():
-        checked = checks.check(
+        return core.check(
             DEEP if deep else DEFAULT,
             CLAIMS if can_prove() else [],
             workers,
             lambda done, total: advance(done / total, f"{done} of {total} searches and proofs"),
         )
-    findings = {each.invariant: each for each in checked.failures().values()}.values()
-    tapes = [output.save_tape(finding, save) for finding in findings]
-    short = [each for each in Invariant if not checked.verdict(each).reaches(Verdict(require))]
-    if as_json:
-        output.say_json(_as_json(checked) | {"tapes": [str(tape) for tape in tapes if tape]})
-        sys.exit(1 if short else 0)
-    _tables(checked)
-    for finding, tape in zip(findings, tapes, strict=True):
-        output.tell(finding)
-        if tape:
-            say(f"Replay it: topophase run {tape}")
-    for proof in checked.proofs:
-        if proof.verdict != Verdict.PROVED:
-            say(
-                (f"{proof.verdict}: ", _STYLES[proof.verdict]),
-                f"{proof.claim.words} {proof.detail}",
-            )
-    if short:
-        say((f"Weaker than {require}: ", BAD), ", ".join(short))
-    else:
-        say((f"Every invariant is at least {require}", GOOD), f" ({checked.seconds:.0f} s).")
-    sys.exit(1 if short else 0)
 
 
-def _proved_of(checked: checks.Checked, invariant: Invariant) -> list[str]:
-    proved = [each for each in checked.proofs_of(invariant) if each.verdict == Verdict.PROVED]
-    return list(dict.fromkeys(proof.claim.of for proof in proved))
+def _styled(verdict: Verdict) -> Text:
+    return Text(verdict, _STYLES.get(verdict, GOOD))
 
 
-def _tables(checked: checks.Checked) -> None:
+def _show_system(checked: CheckedSystem) -> None:
+    graph = checked.search.graph
+    say(f"Searched {len(graph.states):,} states, and fuzzed {checked.sample.steps:,} steps.")
+    verdicts = output.table("verdict", "invariant")
+    for name, verdict in checked.verdicts.items():
+        verdicts.add_row(_styled(verdict), output.safe(name))
+    if checked.verdicts:
+        say()
+        output.show(verdicts)
+    if checked.warnings() or not checked.failures:
+        say()
+
+
+def _show_core(checked: core.Checked) -> None:
     universes = output.table("universe", "states>", "steps>", "bounds")
     for each in checked.explorations:
         counts = f"{each.states:,}", f"{each.transitions:,}"
@@ -82,9 +119,8 @@ def _tables(checked: checks.Checked) -> None:
         universes.add_row(each.universe.name, *counts, bounds)
     verdicts = output.table("invariant", "verdict", "proved for all inputs of")
     for invariant in Invariant:
-        verdict = checked.verdict(invariant)
-        styled = Text(verdict, _STYLES.get(verdict, GOOD))
-        verdicts.add_row(invariant, styled, ", ".join(_proved_of(checked, invariant)))
+        proved = ", ".join(checked.proved_of(invariant))
+        verdicts.add_row(invariant, _styled(checked.verdict(invariant)), proved)
     for each_table in (universes, verdicts):
         say()
         output.show(each_table)
@@ -97,40 +133,5 @@ def _tables(checked: checks.Checked) -> None:
         commuting = sum(each.commuting for each in checked.explorations)
         say(f"A phase step and a tier step commute, in all {commuting:,} cases.")
         say("From every state, every record can be forgotten.")
-        if checked.unreached_pairs:
-            say(("Never reached: ", BAD), ", ".join(checked.unreached_pairs))
-        else:
+        if not checked.unreached_pairs:
             say("All nine pairs of phase and tier are reached, by observations and by candidates.")
-
-
-def _as_json(checked: checks.Checked) -> dict[str, Any]:
-    failures = checked.failures()
-    return {
-        "system": CORE,
-        "states": checked.states,
-        "seconds": round(checked.seconds, 3),
-        "sampled_steps": checked.sample.steps,
-        "commuting": sum(each.commuting for each in checked.explorations),
-        "unreached_pairs": checked.unreached_pairs,
-        "universes": {
-            each.universe.name: {
-                "bounds": each.universe.bounds,
-                "states": each.states,
-                "steps": each.transitions,
-                "complete": each.failure is None,
-            }
-            for each in checked.explorations
-        },
-        "invariants": {
-            str(invariant): {
-                "verdict": checked.verdict(invariant),
-                "proved_of": _proved_of(checked, invariant),
-                "proofs": [
-                    {"claim": each.claim.words, "of": each.claim.of, "verdict": each.verdict}
-                    for each in checked.proofs_of(invariant)
-                ],
-                "counterexample": failures[invariant].as_json() if invariant in failures else None,
-            }
-            for invariant in Invariant
-        },
-    }

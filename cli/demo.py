@@ -10,6 +10,7 @@ import click
 
 from ..engine.memory import Memory
 from ..models.errors import Refused
+from ..verify.fuzzing.target import CoreTarget
 from . import output
 from .fuzz import summary, watched_fuzz
 from .options import SECONDS
@@ -130,6 +131,6 @@ def _story(memory: Memory, seconds: float) -> Iterator[str | Fact]:
     yield scan()._replace(label="file after")
 
     yield "Fuzzing: random operations, each checked against an independent model."
-    report = watched_fuzz(seconds, seed=0, backend="ram")
+    report = watched_fuzz(CoreTarget(), seconds, seed=0)
     outcome = f"broke {report.failure.invariant}" if report.failure else "no failure"
     yield Fact("fuzz", f"{outcome} in {summary(report)}", report.failure is None)

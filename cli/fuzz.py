@@ -6,7 +6,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from unittest import mock
 
@@ -14,67 +14,73 @@ import click
 from rich.columns import Columns
 from rich.table import Table
 
-from ..models.states import Phase, Tier
-from ..verify.fuzzing import campaign
-from ..verify.fuzzing.tally import Tally, unseen
+from ..verify.campaign import Report, Target, campaign
+from ..verify.findings import Json
+from ..verify.fuzzing.target import CoreTarget
 from ..verify.fuzzing.trial import BACKENDS
-from ..verify.spec import CORE
-from . import output
-from .options import SECONDS, save_option
+from ..verify.systems.fuzzing import SystemTarget
+from ..verify.tally import Tally, unseen
+from . import failures, output
+from .options import SECONDS, itf_option, save_option, system_argument
 from .output import GOOD, WARNING, say
+from .subject import Subject
 
 
 @click.command()
-@click.option("--seconds", type=SECONDS, default=20, metavar="N", help="How long.  [default: 20]")
+@system_argument
+@click.option("--seconds", type=SECONDS, metavar="N", help="[default: 20, or 5 for a SYSTEM]")
 @click.option("--seed", type=int, metavar="N", help="Repeat a run.  [default: a new seed]")
 @click.option("--workers", type=click.IntRange(1, 256), default=1, metavar="N", help="[default: 1]")
-@click.option("--backend", type=click.Choice(BACKENDS), default="ram", help="[default: ram]")
+@click.option("--backend", type=click.Choice(BACKENDS), help="The core's store.  [default: ram]")
 @save_option
+@itf_option
 @output.json_option
 def fuzz(
-    seconds: float, seed: int | None, workers: int, backend: str, save: Path, as_json: bool
+    system: str | None,
+    seconds: float | None,
+    seed: int | None,
+    workers: int,
+    backend: str | None,
+    save: Path,
+    itf: Path | None,
+    as_json: bool,
 ) -> None:
-    """Compare the engine with a reference model on random steps."""
+    """Take random steps, and check each one.
+
+    SYSTEM is file.py:name or module:name. Without it, the memory core is compared with its
+    reference model.
+    """
+    subject = Subject(system)
+    if subject.loaded and backend:
+        raise click.UsageError("--backend is for the memory core; a SYSTEM has no store")
     seed = random.randrange(10**6) if seed is None else seed
+    seconds = seconds or (5 if subject.loaded else 20)
     if not as_json:
-        say(f"Fuzzing {CORE}: seed {seed}, {seconds:g} s, {backend} store")
-    report = watched_fuzz(seconds, seed, backend, workers)
-    failure, tally = report.failure, report.tally
-    tape = failure and output.save_tape(failure, save)
+        say(f"Fuzzing {subject.heading}")
+        say(f"Seed {seed}, {seconds:g} s" + ", on files" * (backend == "file"))
+    report = watched_fuzz(target_of(subject, backend), seconds, seed, workers)
+    failure = report.failure
+    (tape,) = failures.keep([failure], subject, save, itf) if failure else [None]
     if as_json:
-        output.say_json(
-            {
-                "system": CORE,
-                "seed": seed,
-                "backend": backend,
-                "steps": report.steps,
-                "seconds": round(report.seconds, 3),
-                "untaken_transitions": unseen(tally.transitions),
-                "silent_guards": unseen(tally.guards),
-                "unreached_pairs": unseen(tally.pairs),
-                "operations": tally.operations,
-                "transitions": tally.transitions,
-                "guards": tally.guards,
-                "pairs": tally.pairs,
-                "failure": failure and failure.as_json() | {"tape": tape and str(tape)},
-            }
-        )
+        output.say_json(subject.identity | report.as_json() | {"tape": tape and str(tape)})
     elif failure:
-        output.tell(failure)
-        if tape:
-            say(f"Replay it: topophase run {tape}" + " --db new.db" * (backend == "file"))
+        failures.tell_with_replay(failure, tape, subject, *["--db", "new.db"] * (backend == "file"))
     else:
-        _coverage(tally)
+        _coverage(report.tally, subject.spec["machines"])
         say(("No failure", GOOD), f" in {summary(report)}.")
     sys.exit(1 if failure else 0)
 
 
-def summary(report: campaign.Report) -> str:
+def target_of(subject: Subject, backend: str | None = None) -> Target:
+    return SystemTarget(subject.loaded) if subject.loaded else CoreTarget(backend or "ram")
+
+
+def summary(report: Report) -> str:
     rate = report.steps / report.seconds
     return f"{report.steps:,} checked steps ({report.seconds:.1f} s, {rate:,.0f} a second)"
 
 
-def watched_fuzz(seconds: float, seed: int, backend: str, workers: int = 1) -> campaign.Report:
+def watched_fuzz(target: Target, seconds: float, seed: int, workers: int = 1) -> Report:
     started = time.monotonic()
     with output.progress(seconds) as advance, no_litter():
 
@@ -83,34 +89,28 @@ def watched_fuzz(seconds: float, seed: int, backend: str, workers: int = 1) -> c
             remark = f"{tally.steps:,} steps, {taken} of {len(tally.transitions)} transitions"
             advance(time.monotonic() - started, remark)
 
-        return campaign.fuzz(
-            seconds=seconds, seed=seed, backend=backend, workers=workers, progress=update
-        )
+        return campaign(target, seconds, seed, workers, progress=update)
 
 
 @contextmanager
 def no_litter() -> Iterator[None]:
-    """Hypothesis would otherwise leave a `.hypothesis` folder wherever the command is run."""
+    """Leaves no `.hypothesis` folder behind, and keeps a guard's prints out of the output."""
     with (
         tempfile.TemporaryDirectory() as folder,
         mock.patch.dict("os.environ", HYPOTHESIS_STORAGE_DIRECTORY=folder),
+        redirect_stdout(sys.stderr),
     ):
         yield
 
 
-def _coverage(tally: Tally) -> None:
-    pairs = output.table("phase and tier", *(f"{tier}>" for tier in Tier))
-    for phase in Phase:
-        pairs.add_row(phase, *(f"{tally.pairs[f'{phase}/{tier}']:,}" for tier in Tier))
-    counted = [
-        _counts("transition", "taken", tally.transitions),
-        _counts("guard", "refused", tally.guards),
-    ]
+def _coverage(tally: Tally, machines: Json) -> None:
+    counted = [("transition", "taken", tally.transitions), ("guard", "refused", tally.guards)]
     say()
-    output.show(Columns(counted, padding=(1, 3)))
+    output.show(Columns([_counts(*each) for each in counted if each[2]], padding=(1, 3)))
     say()
-    output.show(pairs)
-    say()
+    if tally.pairs:
+        output.show(_grid(tally.pairs, machines))
+        say()
     for what, counts in (
         ("never taken", tally.transitions),
         ("never refused", tally.guards),
@@ -123,5 +123,14 @@ def _coverage(tally: Tally) -> None:
 def _counts(heading: str, verb: str, counts: Counter[str]) -> Table:
     made = output.table(heading, f"{verb}>")
     for name, count in counts.items():
-        made.add_row(name, f"{count:,}", style=None if count else WARNING)
+        made.add_row(output.safe(name), f"{count:,}", style=None if count else WARNING)
+    return made
+
+
+def _grid(pairs: Counter[str], machines: Json) -> Table:
+    (down, rows), (across, columns) = list(machines.items())[:2]
+    made = output.table(f"{down} and {across}", *(f"{state}>" for state in columns["states"]))
+    for state in rows["states"]:
+        counts = (f"{pairs[f'{state}/{other}']:,}" for other in columns["states"])
+        made.add_row(output.safe(str(state)), *counts)
     return made

@@ -7,8 +7,8 @@ import click
 
 from ..models.errors import InvalidInput
 from ..verify.planting import mutation
-from ..verify.spec import CORE
-from . import output
+from ..verify.review.building import CORE
+from . import failures, output
 from .fuzz import no_litter
 from .options import SECONDS, workers_option
 from .output import BAD, GOOD, say
@@ -49,7 +49,7 @@ def mutate(
     else:
         _show(rows)
         if len(catches) == 1 and catches[0].finding:
-            output.tell(catches[0].finding)
+            failures.tell(catches[0].finding)
         if survivors:
             say((f"{len(survivors)} of {len(rows)} survived: ", BAD), "; ".join(survivors))
         else:

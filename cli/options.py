@@ -1,13 +1,26 @@
 """Options that several commands share."""
 
+import math
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ..verify.parallel import cores
 
-SECONDS = click.FloatRange(0, 10**7, min_open=True)
 
+class _Seconds(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        seconds = super().convert(value, param, ctx)
+        return (
+            self.fail("nan is no number of seconds", param, ctx) if math.isnan(seconds) else seconds
+        )
+
+
+SECONDS = _Seconds(0, 10**7, min_open=True)
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+system_argument = click.argument("system", required=False)
 save_option = click.option(
     "--save",
     type=click.Path(file_okay=False, path_type=Path),
@@ -15,6 +28,7 @@ save_option = click.option(
     metavar="FOLDER",
     help="Where to put the tape of a failure.  [default: here]",
 )
+itf_option = click.option("--itf", type=FILE, help="Also write the first failure as an ITF trace.")
 workers_option = click.option(
     "--workers",
     type=click.IntRange(1, 256),

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from rich import box
@@ -17,9 +17,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..engine.reading.snapshot import to_json
-
-if TYPE_CHECKING:
-    from ..verify.findings import Finding
+from ..models.errors import InvalidInput
 
 GOOD, BAD, WARNING, QUIET = "green", "bold red", "yellow", "dim"
 _SECONDS_BETWEEN_REMARKS = 5
@@ -88,25 +86,11 @@ def progress(total: float) -> Iterator[Callable[[float, str], None]]:
         yield advance
 
 
-def tell(finding: "Finding") -> None:
-    steps = "1 step" if len(finding.steps) == 1 else f"{len(finding.steps)} steps"
-    say((f"Broken in {steps}: {', '.join(finding.invariants)}", BAD))
-    for line in finding.story():
-        say(f"  {line}")
-
-
-def save_tape(finding: "Finding", folder: Path) -> Path | None:
-    """Write the counterexample under a name that is still free."""
-    if not finding.tape:
-        return None
-    number = 1
-    while (path := folder / f"broken-{finding.invariant}-{number}.jsonl").exists():
-        number += 1
+def write_file(path: Path, text: str, or_print: bool = False) -> None:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        path.write_text(finding.tape_text(), encoding="utf-8")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode(errors="backslashreplace"))
     except OSError as error:
-        say(f"cannot save {path} ({error.strerror}), so here is the tape:", stderr=True)
-        click.echo(finding.tape_text(), err=True, nl=False)
-        return None
-    return path
+        if not or_print:
+            raise InvalidInput(f"cannot write {path}: {error.strerror}") from None
+        say(f"cannot write {path} ({error.strerror}), so here it is:\n{text}", stderr=True)

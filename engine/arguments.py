@@ -1,14 +1,13 @@
 """Checks and copies single arguments. Errors name the argument and never quote its text."""
 
-import difflib
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from itertools import islice
 from typing import Any, TypeVar
 
-from ..models.errors import InvalidInput
+from ..models.errors import InvalidInput, unknown
 from ..models.operations import Pointer
 from ..models.records import Candidate, Hit, Observation, Relation, View
 from ..models.states import ALL_USES, Use
@@ -26,12 +25,6 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 def wrong_type(name: str, expected: str, value: object) -> InvalidInput:
     return InvalidInput(f"{name} must be {expected}, not {type(value).__name__}")
-
-
-def unknown(what: str, given: str, known: Collection[str]) -> InvalidInput:
-    close = difflib.get_close_matches(given[:40].casefold(), known, n=1)
-    hint = f"did you mean {close[0]!r}?" if close else f"expected {', '.join(known) or 'none'}"
-    return InvalidInput(f"unknown {what} {given[:40]!r}; {hint}")
 
 
 def text(name: str, value: object, limit: int = MAX_TEXT) -> str:

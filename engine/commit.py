@@ -25,6 +25,8 @@ def commit(draft: Draft, shelf: Shelf) -> tuple[str, ...]:
     """Returns what `changed` would."""
     steps = draft.steps()
     enforce(steps, draft)
+    if isinstance(draft.operation, ops.Forget):
+        shelf.owe_erasure()  # Also on a repeat, so that `complete` always means an empty log.
     if not steps:
         return ()
     for row in draft.replaced.values():
@@ -35,8 +37,6 @@ def commit(draft: Draft, shelf: Shelf) -> tuple[str, ...]:
     operation, affected = draft.operation, changed(steps)
     ids = affected if operation.id is None else tuple(sorted({operation.id, *affected}))
     shelf.log(Logged(operation.name, draft.now, ids))
-    if isinstance(operation, ops.Forget):
-        shelf.owe_erasure()
     return affected
 
 

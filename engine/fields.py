@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from ..models import operations as ops
-from ..models.errors import InvalidInput
+from ..models.errors import InvalidInput, unknown
 from ..models.records import Hit, Record
 from ..models.states import ALL_USES, Form, Kind, Tier
 from . import arguments as check
@@ -134,7 +134,7 @@ def correction(
 def _known(fields: Iterable[str], names: list[str]) -> None:
     for name in fields:
         if name not in names:
-            raise check.unknown("field", name, names)
+            raise unknown("field", name, names)
 
 
 def _times(fields: Mapping[str, Any], zone: tzinfo | None) -> dict[str, int | None]:

@@ -51,7 +51,11 @@ def duration(name: str, value: object) -> int:
 def time_zone(value: object) -> tzinfo | None:
     if value is None or isinstance(value, tzinfo):
         return value
+    if not isinstance(value, str):
+        raise InvalidInput("timezone must be a name such as 'Asia/Tokyo', or a tzinfo")
     try:
-        return ZoneInfo(str(value))
+        return ZoneInfo(value)
     except (KeyError, ValueError, OSError):
-        raise InvalidInput(f"timezone {value!r} is unknown; try one like 'Asia/Tokyo'") from None
+        raise InvalidInput(
+            f"timezone {value[:40]!r} is unknown; try one like 'Asia/Tokyo'"
+        ) from None

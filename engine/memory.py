@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from ..models import operations as ops
 from ..models.errors import InvalidInput
-from ..models.records import Candidate, Observation, Receipt, Relation, View
+from ..models.records import Candidate, Hit, Observation, Receipt, Relation, View
 from ..models.rows import Rows
 from ..models.states import RelationType, Tier
 from . import arguments as check
@@ -60,6 +60,7 @@ class Memory(Reads):
         **fields: Unpack[VersionFields],
     ) -> Receipt:
         """It was wrong: write the next version, and end whatever was made from this one."""
+        version = _version_read(id, version)
         return self._receipt(correction(check.stored_id(id), content, version, fields, self._zone))
 
     def withdraw(self, id: Id, uses: Uses) -> Receipt:
@@ -177,7 +178,7 @@ class Memory(Reads):
         target = check.choice("tier", tier, Tier)
         if target == Tier.COLD:
             raise InvalidInput("a restore goes to hot or warm; use move for cold")
-        version = check.optional_count("version", version)
+        version = check.optional_count("version", _version_read(id, version))
         return self._receipt(ops.Restore(check.stored_id(id), target, version))
 
     def rebalance(
@@ -214,6 +215,11 @@ class Memory(Reads):
     def _candidate(self, operation: ops.Operation) -> Candidate:
         record: Candidate = self._record(operation)
         return record
+
+
+def _version_read(id: Id, version: int | None) -> int | None:
+    """A record, unlike an id, says which version the caller saw."""
+    return id.version if version is None and isinstance(id, Observation | Hit) else version
 
 
 def _new_id(given: object, prefix: str) -> str:

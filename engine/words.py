@@ -20,7 +20,13 @@ _UNSPACED = (
 )
 _PIECES = re.compile(f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)")
 _ASCII_WORDS = re.compile("[a-z0-9]+")
-_ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
+# Accents, Hebrew and Arabic vowel signs, and characters that only steer how a word is drawn.
+_OPTIONAL = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"
+    "\u00ad\u200c\u200d\u2060\ufe00-\ufe0f]"
+)
+_STRUCK = str.maketrans("łøđðħ\u0131", "loddhi")
+_PIECE = 1024  # Normalising a long run of combining marks takes quadratic time.
 _COMMON = frozenset(
     "a about am an and are as at be been but by did do does for from had has have he her him his "
     "how i if in into is it its me my of on or our s she so t that the their them they this to "
@@ -34,15 +40,25 @@ def words(text: str, singles: bool = True) -> list[str]:
     """Folded words. An unspaced run gives its pairs of characters, and with `singles` each one."""
     if text.isascii():
         return _ASCII_WORDS.findall(text.lower())
-    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    folded = unicodedata.normalize("NFC", _ACCENTS.sub("", folded))
-    spaced = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded)
+    folded = "".join(_fold(text[at : at + _PIECE]) for at in range(0, len(text), _PIECE))
+    spaced = "".join(map(_in_word, folded))
     found: list[str] = []
     for run, word in _PIECES.findall(spaced):
         if word or singles or len(run) == 1:
             found += [word] if word else run
         found += [run[n : n + 2] for n in range(len(run) - 1)]
     return found
+
+
+def _fold(text: str) -> str:
+    apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", _OPTIONAL.sub("", apart)).translate(_STRUCK)
+
+
+def _in_word(character: str) -> str:
+    """An emoji or other symbol is a word by itself."""
+    category = unicodedata.category(character)
+    return character if category[0] in "LMN" else f" {character} " if category == "So" else " "
 
 
 def terms(text: str) -> list[str]:

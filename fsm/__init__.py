@@ -1,1 +1,7 @@
-"""The toolkit for guarded machines, and the five machines of the memory core."""
+"""Guarded machines: `System` for your own, and the five of the memory core."""
+
+from .guard import DeclarationError
+from .outcomes import Option, Refusal
+from .system import System
+
+__all__ = ["DeclarationError", "Option", "Refusal", "System"]

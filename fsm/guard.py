@@ -11,7 +11,7 @@ Test = TypeVar("Test", bound=Callable[[Any], bool])
 
 
 class DeclarationError(TypeError):
-    """A machine or guard cannot be run as it is written."""
+    """A machine, guard or system cannot be run as it is written."""
 
 
 def protects(invariant: str) -> Callable[[Test], Test]:
@@ -33,6 +33,10 @@ class Guard(Generic[F]):
     test: Callable[[F], bool]
     expected: bool = True
 
+    @property
+    def label(self) -> str:
+        return self.name if self.expected else f"unless {self.name}"
+
     @classmethod
     def of(cls, test: Callable[[F], bool], expected: bool = True) -> "Guard[F]":
         """The docstring's first paragraph is the condition, and the rest what to do about a no."""
@@ -51,12 +55,16 @@ class Guard(Generic[F]):
         )
 
 
-def failing(guards: tuple[Guard[F], ...], facts: F) -> tuple[Guard[F], ...]:
+def failing(
+    guards: tuple[Guard[F], ...], facts: F, first_only: bool = False
+) -> tuple[Guard[F], ...]:
     """Every guard that says no, so that the caller can choose which to report."""
     failed: tuple[Guard[F], ...] = ()
     for guard in guards:
         if bool(guard.test(facts)) != guard.expected:
             failed += (guard,)
+            if first_only:
+                break
     return failed
 
 

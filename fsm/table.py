@@ -4,14 +4,16 @@ The library keeps one mutable object per record and does not say which guard ref
 shared, pure and safe between threads, and its denial names the guards.
 """
 
-import inspect
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from attrs import frozen
 from statemachine import StateChart
+from statemachine.callbacks import CallbackSpec
 from statemachine.transition import Transition
 
-from .guard import DeclarationError, Guard, failing
+from .guard import Guard, failing
+from .supported import require_flat
 
 S = TypeVar("S")
 F = TypeVar("F")
@@ -33,22 +35,46 @@ class Denial(Generic[F]):
     guards: tuple[Guard[F], ...]
 
 
+Binder = Callable[[Transition, str, CallbackSpec], Guard[Any]]
+
+
+def _plain_function(transition: Transition, event: str, condition: CallbackSpec) -> Guard[Any]:
+    return Guard.of(condition.func, bool(condition.expected_value))
+
+
 class Table(Generic[S, F]):
-    def __init__(self, name: str, machine: type[StateChart[Any]]) -> None:
+    """By default guards are functions of `facts`, and a denial has every one that said no.
+
+    Guards written for the library need another `bind`, and may count on `short_circuit`: it does
+    not call a guard after an earlier one has said no.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        machine: type[StateChart[Any]],
+        bind: Binder = _plain_function,
+        short_circuit: bool = False,
+    ) -> None:
+        require_flat(machine)
         self.name = name
         self.machine = machine
-        self.words = " ".join((inspect.getdoc(machine) or "").split())
-        for state in machine.states:
-            if state.states:
-                raise DeclarationError(f"{name}: state {state.id} is nested; flatten the machine")
+        self.words = " ".join((machine.__doc__ or "").split())
+        self.short_circuit = short_circuit
         self.states: tuple[S, ...] = tuple(state.value for state in machine.states)
         self.initial: S = next(state.value for state in machine.states if state.initial)
+        self.final = frozenset(state.value for state in machine.states if state.final)
         self.load(
             tuple(
-                edge
+                Edge(
+                    state.value,
+                    event,
+                    (transition.target or state).value,
+                    tuple(bind(transition, event, condition) for condition in transition.cond),
+                )
                 for state in machine.states
                 for transition in state.transitions
-                for edge in _edges(name, transition)
+                for event in [str(each.id) for each in transition.events]
             )
         )
 
@@ -70,29 +96,11 @@ class Table(Generic[S, F]):
         """The first edge whose guards all hold, as the library would choose."""
         choices = self._choices[state, event]
         if not choices:
-            return Denial(False, failing(self._shared[event], facts))
+            return Denial(False, () if self.short_circuit else failing(self._shared[event], facts))
         failed: tuple[Guard[F], ...] = ()
         for edge in choices:
-            objections = failing(edge.guards, facts)
+            objections = failing(edge.guards, facts, self.short_circuit)
             if not objections:
                 return edge
             failed += objections
         return Denial(True, failed)
-
-
-def _edges(machine: str, transition: Transition) -> list[Edge[Any, Any]]:
-    place = f"{machine}: a transition from {transition.source.id}"
-    if transition.is_eventless:
-        raise DeclarationError(f"{place} has no event and would fire by itself; give it a name")
-    if list(transition.validators):
-        raise DeclarationError(f"{place} has validators; write them as `cond` guards")
-    guards = []
-    for condition in transition.cond:
-        if not inspect.isfunction(condition.func):
-            raise DeclarationError(f"{place} has guard {condition}; pass a function of `facts`")
-        guards.append(Guard.of(condition.func, bool(condition.expected_value)))
-    target = transition.target or transition.source
-    return [
-        Edge(transition.source.value, str(event.id), target.value, tuple(guards))
-        for event in transition.events
-    ]

@@ -80,9 +80,9 @@ def is_latest(facts: VersionFacts) -> bool:
 
 @protects(Invariant.STALENESS)
 def quote_is_traceable(facts: VersionFacts) -> bool:
-    """A quoted candidate is at its latest version.
+    """A quoted candidate has not been reopened or dispersed since it said that.
 
-    An earlier one no longer knows its members, so forgetting them would miss the quote.
+    It no longer knows what that came from, so forgetting would miss the quote.
     """
     return facts.latest
 

@@ -1,1 +1,1 @@
-"""Frozen records, operations and errors. Nothing here has behaviour."""
+"""Frozen records, operations and errors."""

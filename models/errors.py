@@ -1,5 +1,8 @@
 """Errors. The type says whose fault it is, and no message quotes stored text."""
 
+import difflib
+from collections.abc import Collection
+
 from .states import Invariant
 
 
@@ -37,3 +40,9 @@ class NotFound(Refused):
 
 class AlreadyExists(Refused):
     """The id is taken in this scope, perhaps by a forgotten record."""
+
+
+def unknown(what: str, given: str, known: Collection[str]) -> InvalidInput:
+    close = difflib.get_close_matches(given[:40].casefold(), known, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"expected {', '.join(known) or 'none'}"
+    return InvalidInput(f"unknown {what} {given[:40]!r}; {hint}")

@@ -17,7 +17,7 @@ def open_store(target: str | os.PathLike[str] | None) -> Store:
     if is_ram(target):
         return SQLiteStore(None)
     name = os.fspath(target) if isinstance(target, os.PathLike) else target
-    if not isinstance(name, str) or not name or "\0" in name:
+    if not isinstance(name, str) or not name or re.search("[\0\ud800-\udfff]", name):
         raise InvalidInput("the target must be the path of a file, or None for a store in RAM")
     if url := re.match(r"([a-z][a-z0-9+]+)://", name):
         # The rest of a URL may hold a password.

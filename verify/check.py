@@ -13,8 +13,9 @@ from ..invariants.catalogue import BY_SUBJECT
 from ..invariants.subjects import Call
 from ..models.rows import RecordType
 from ..models.states import Invariant, Phase, Tier
-from .findings import Finding
-from .fuzzing.campaign import Report, fuzz
+from .campaign import Report
+from .findings import Finding, Json
+from .fuzzing import fuzz
 from .fuzzing.trial import replay
 from .parallel import in_order
 from .proofs import Claim, Proof, prove
@@ -46,11 +47,22 @@ class Checked:
         reached = set().union(*(each.pairs for each in self.explorations))
         return sorted(f"{type} {phase}/{tier}" for type, phase, tier in _ALL_PAIRS - reached)
 
-    def failures(self) -> dict[Invariant, Finding]:
+    def failures(self) -> dict[str, Finding]:
         """The shortest counterexample to each invariant that has one."""
         found = [each.failure for each in self.explorations] + [self.sample.failure]
         longest_first = sorted(filter(None, found), key=lambda each: -len(each.steps))
         return {invariant: finding for finding in longest_first for invariant in finding.invariants}
+
+    def findings(self) -> list[Finding]:
+        return list({each.invariant: each for each in self.failures().values()}.values())
+
+    def warnings(self) -> list[str]:
+        open_proofs = [each for each in self.proofs if each.verdict != Verdict.PROVED]
+        unreached = [] if self.failures() else self.unreached_pairs
+        return [
+            *(f"{each.verdict}: {each.claim.words} {each.detail}" for each in open_proofs),
+            *(f"never reached: {pair}" for pair in unreached),
+        ]
 
     def proofs_of(self, invariant: Invariant) -> list[Proof]:
         return [proof for proof in self.proofs if proof.claim.invariant == invariant]
@@ -68,6 +80,44 @@ class Checked:
             return Verdict.UNKNOWN if self.sample.failure else Verdict.SAMPLED
         is_proved = proofs and invariant in _DECIDED_BY_PROVED_CODE
         return Verdict.PROVED if is_proved else Verdict.EXHAUSTED
+
+    def proved_of(self, invariant: Invariant) -> list[str]:
+        proved = [each for each in self.proofs_of(invariant) if each.verdict == Verdict.PROVED]
+        return list(dict.fromkeys(proof.claim.of for proof in proved))
+
+    def as_json(self) -> Json:
+        failures = self.failures()
+        return {
+            "states": self.states,
+            "seconds": round(self.seconds, 3),
+            "sampled_steps": self.sample.steps,
+            "commuting": sum(each.commuting for each in self.explorations),
+            "unreached_pairs": self.unreached_pairs,
+            "reached_pairs": sorted({f"{p}/{t}" for e in self.explorations for _, p, t in e.pairs}),
+            "universes": {
+                each.universe.name: {
+                    "bounds": each.universe.bounds,
+                    "states": each.states,
+                    "steps": each.transitions,
+                    "complete": each.failure is None,
+                }
+                for each in self.explorations
+            },
+            "invariants": {
+                str(invariant): {
+                    "verdict": self.verdict(invariant),
+                    "proved_of": self.proved_of(invariant),
+                    "proofs": [
+                        {"claim": each.claim.words, "of": each.claim.of, "verdict": each.verdict}
+                        for each in self.proofs_of(invariant)
+                    ],
+                    "counterexample": failures[invariant].as_json()
+                    if invariant in failures
+                    else None,
+                }
+                for invariant in Invariant
+            },
+        }
 
 
 def check(

@@ -5,8 +5,6 @@ from typing import Any
 
 from attrs import frozen
 
-from ..models.states import Invariant
-
 Json = dict[str, Any]
 _RUNNER_KEYS = {"op", "expect", "shows", "hides", "refused", "fault", "scope"}
 
@@ -15,26 +13,27 @@ _RUNNER_KEYS = {"op", "expect", "shows", "hides", "refused", "fault", "scope"}
 class Finding:
     """`steps` lead to the failure, which the last of them or else the read `probe` shows."""
 
-    invariant: Invariant
+    invariant: str
     expected: str
     got: str
     steps: tuple[Json, ...]
     probe: Json | None = None
     tape: tuple[Json, ...] = ()
-    also: tuple[Invariant, ...] = ()
+    also: tuple[str, ...] = ()
 
     @property
-    def invariants(self) -> tuple[Invariant, ...]:
+    def invariants(self) -> tuple[str, ...]:
         return self.invariant, *self.also
 
-    def story(self) -> list[str]:
+    def events(self) -> list[str]:
         lines = [f"{number}. {told(step)}" for number, step in enumerate(self.steps, 1)]
-        if self.probe:
-            lines.append(f"then {told(self.probe)}")
-        return [*lines, f"expected {self.expected}", f"got      {self.got}"]
+        return [*lines, f"then {told(self.probe)}"] if self.probe else lines
+
+    def story(self) -> list[str]:
+        return [*self.events(), f"expected {self.expected}", f"got      {self.got}"]
 
     def as_json(self) -> Json:
-        said = {"expected": self.expected, "got": self.got}
+        said = {"expected": self.expected, "got": self.got, "story": self.story()}
         return {"invariants": self.invariants, "steps": self.steps, "probe": self.probe, **said}
 
     def tape_text(self) -> str:

@@ -111,7 +111,8 @@ class Draft:
         for guard in guards:
             needs = guard.words[0].lower() + guard.words[1:]
             advice = guard.remedy or (detail if guard.invariant == Invariant.REPRESENTATION else "")
-            reason = f"{id!r} did not pass guard {guard.name}, which requires that {needs}"
+            subject = repr(id) if self.stored.latest(id) else "the new record"
+            reason = f"{subject} did not pass guard {guard.name}, which requires that {needs}"
             self._objections.append(
                 Refused(
                     self.operation.name,

@@ -49,7 +49,10 @@ def quotes(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ...]:
     links = []
     for pointer in pointers:
         row = draft.find(pointer.id, *_WITH_TEXT, version=pointer.version)
-        traceable = row.type != RecordType.CANDIDATE or _is_latest(pointer, row)
+        has_let_go = row.phase == Phase.DISPERSED or (row.stated and row.phase == Phase.ASSEMBLING)
+        traceable = row.type != RecordType.CANDIDATE or (
+            _is_latest(pointer, row) and not has_let_go
+        )
         status = Status.FORGOTTEN if row.forgotten else row.status
         draft.require(QUOTE, VersionFacts(status, traceable), row.id)
         links.append(_link(Role.QUOTE, pointer, row))

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import frozen
 
-from ...models.errors import InvalidInput
+from ...models.errors import InvalidInput, unknown
 from ...models.states import Invariant
 from .. import arguments as check
 from ..fields import ObservationFields
@@ -61,15 +61,16 @@ def parse_line(source: object, place: str = "") -> Line | None:
     if source.keys() == {"#"}:
         return None
     if "op" not in source:
-        raise InvalidInput('the line has no "op"')
+        hint = "; a tape for your own machines needs --system" * ("start" in source)
+        raise InvalidInput(f'the line has no "op"{hint}')
     op = check.text("op", source["op"])
     if op not in _SIGNATURES:
-        raise check.unknown("op", op, list(_SIGNATURES))
+        raise unknown("op", op, list(_SIGNATURES))
     arguments = {key: value for key, value in source.items() if key not in _RUNNER_KEYS}
     named, needed = _SIGNATURES[op]
     for key in arguments:
         if key not in named:
-            raise check.unknown(f"key for {op}", key, [*named, *_RUNNER_KEYS[1:-1]])
+            raise unknown(f"key for {op}", key, [*named, *_RUNNER_KEYS[1:-1]])
     if missing := [key for key in needed if key not in arguments]:
         raise InvalidInput(f"{op} needs {', '.join(missing)}")
     refused, fault = source.get("refused"), source.get("fault", False)

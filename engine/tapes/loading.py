@@ -2,6 +2,8 @@
 
 import codecs
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 from ...models.errors import InvalidInput
@@ -19,19 +21,32 @@ _MARKS = (
 def read_tape(file: IO[bytes], name: str) -> list[Line]:
     """Every line is checked before any is played, so a typo cannot leave a tape half done."""
     lines = []
-    for number, text in enumerate(_decoded(file, name), 1):
-        place = f"{name}:{number}"
-        # A mark in the middle is left by joining two files.
-        if text := text.lstrip("\ufeff").rstrip("\x1a").strip():
-            try:
-                line = parse_line(_json(text), place)
-            except InvalidInput as error:
-                raise InvalidInput(f"{place}: {error}") from None
-            lines += [line] if line else []
+    for place, value in json_lines(file, name):
+        with _at(place):
+            line = parse_line(value, place)
+        lines += [line] if line else []
     if not lines:
         raise InvalidInput(f"{name}: the tape has no operations")
     _check_batches(lines)
     return lines
+
+
+def json_lines(file: IO[bytes], name: str) -> Iterator[tuple[str, Any]]:
+    """Each line's place and value."""
+    for number, text in enumerate(_decoded(file, name), 1):
+        # A mark in the middle is left by joining two files.
+        if text := text.lstrip("\ufeff").rstrip("\x1a").strip():
+            with _at(place := f"{name}:{number}"):
+                value = _json(text)
+            yield place, value
+
+
+@contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(f"{place}: {error}") from None
 
 
 def _decoded(file: IO[bytes], name: str) -> list[str]:
@@ -56,7 +71,10 @@ def _json(text: str) -> Any:
     if text.startswith("["):
         raise InvalidInput("this starts a JSON array; write one JSON object on each line")
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        value = json.loads(text, object_pairs_hook=_without_repeats)
+        json.dumps(value, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise InvalidInput("a \\u escape is half of a surrogate pair") from None
     except json.JSONDecodeError as error:
         raise InvalidInput(
             f"{error.msg.removesuffix(' at')} at column {error.colno}; "
@@ -66,6 +84,7 @@ def _json(text: str) -> Any:
         raise
     except (RecursionError, ValueError):
         raise InvalidInput("the line is nested too deeply, or a number in it is too long") from None
+    return value
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -12,6 +12,10 @@ class Mismatch(NamedTuple):
     got: str
 
 
+# A line's place, the line, its result, and what is wrong with that.
+Played = tuple[str, object, object, Mismatch | None]
+
+
 def brief(value: Any, limit: int = 300) -> str:
     text = msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
     return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -89,6 +89,7 @@ class SQLiteStore:
         with self._turn:
             with self._explained("write to"):
                 self._writer.execute("BEGIN IMMEDIATE")
+            changes = self._writer.total_changes()
             try:
                 yield
                 with self._explained("write to"):
@@ -96,6 +97,10 @@ class SQLiteStore:
                     self._writer.execute("COMMIT")
             except BaseException:
                 self._undo("ROLLBACK")
+                if not self._closed and self._writer.total_changes() != changes:
+                    # A large transaction has already spilled text into the log.
+                    with suppress(apsw.Error):
+                        self._empty_log(patience=0)
                 raise
             self._erase(ERASURE_PATIENCE)
 
@@ -153,17 +158,21 @@ class SQLiteStore:
             if owed is None:
                 return Erasure.COMPLETE
             # Wait once for each debt, or one idle reader would slow every later write.
-            self._writer.set_busy_timeout(int(patience * 1000) if owed != self._owed_before else 0)
-            self._owed_before = owed
-            try:
-                if run("PRAGMA wal_checkpoint(TRUNCATE)").get[0]:
-                    return Erasure.PENDING
-            finally:
-                self._writer.set_busy_timeout(int(TIMEOUT * 1000))
+            is_new, self._owed_before = owed != self._owed_before, owed
+            if not self._empty_log(patience if is_new else 0):
+                return Erasure.PENDING
             run("DELETE FROM owed_erasures WHERE key <= ?", (owed,))
         except apsw.Error:
             return Erasure.PENDING  # The write itself is committed, and the debt still stands.
         return Erasure.COMPLETE
+
+    def _empty_log(self, patience: float) -> bool:
+        self._writer.set_busy_timeout(int(patience * 1000))
+        try:
+            is_busy, *_ = self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
+        finally:
+            self._writer.set_busy_timeout(int(TIMEOUT * 1000))
+        return not is_busy
 
     @contextmanager
     def _explained(self, doing: str) -> Iterator[None]:
@@ -177,6 +186,8 @@ class SQLiteStore:
         except apsw.Error as error:
             raise StorageError(f"cannot {doing} {self._name}: {error}") from error
         except OSError as error:
+            if error.errno is None:  # Not from the system: the caller's own timeout, say.
+                raise
             raise StorageError(f"cannot {doing} {self._name}: {error.strerror}") from error
 
 

@@ -138,3 +138,13 @@ def test_a_refusal_names_its_guard_and_survives_pickling(memory):
 def test_a_closed_form_says_what_it_takes(memory, form, content, message):
     with pytest.raises(Refused, match=message):
         memory.observe(content, form=form, observer="microphone")
+
+
+def test_a_record_says_which_version_was_read(memory):
+    read = memory.observe("first", source="form")
+    memory.correct(read, "second")
+    with pytest.raises(Refused, match="lineage"):
+        memory.correct(read, "lost update")
+    with pytest.raises(Refused, match="restoration"):
+        memory.restore(read)
+    assert memory.correct(read.id, "third").version == 3

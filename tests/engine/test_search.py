@@ -25,6 +25,10 @@ def test_rare_words_and_short_texts_rank_first(memory):
         ("She lives in Porto", "where is she living?"),
         ("Café Zürich", "cafe ZURICH"),
         ("ＦＵＬＬ width", "full"),  # noqa: RUF001
+        ("Łódź and Tromsø", "lodz"),
+        ("co\u00adoperate", "cooperate"),
+        ("كَتَبَ", "كتب"),
+        ("loved it🎉", "🎉"),
         ("猫が好き", "猫"),
         ("新しいiPhoneを買った", "iphone"),
         ("ﾃﾞｰﾀ分析", "データ"),

@@ -35,6 +35,7 @@ def test_a_tape_reads_the_same_however_it_was_saved(encoding, newline):
         (b'{"op": "search", "query": "caf\xe9"}', "not UTF-8"),
         (b'{"op": "commit"}', "no batch"),
         (b'{"op": "batch"}', "no commit"),
+        (b'{"op": "audit", "expect": "\\ud800"}', "surrogate"),
         (b"# note", "a comment is written"),
         (b'{"a": ' + b"[" * 100_000, "nested too deeply"),
     ],

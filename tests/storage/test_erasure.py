@@ -78,3 +78,14 @@ def test_an_acknowledged_write_outlives_its_process(path):
     assert subprocess.run([sys.executable, "-c", program, path]).returncode == 9
     with Memory(path) as memory:
         assert [record.content for record in memory.records()] == ["kept"]
+
+
+def test_an_undone_batch_leaves_nothing_in_the_log(path):
+    with Memory(path) as memory:
+        batch = memory.batch()
+        batch.__enter__()
+        for _ in range(4):
+            memory.observe("text", source="wombat " * 140_000)
+        assert on_disk(path, "wombat")
+        batch.__exit__(KeyError, KeyError(), None)
+        assert not on_disk(path, "wombat")

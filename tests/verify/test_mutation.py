@@ -2,7 +2,7 @@ import pytest
 
 from topophase import Memory, Refused
 from topophase.engine import policy
-from topophase.verify.fuzzing.tally import Tally
+from topophase.verify.fuzzing.trial import core_tally
 from topophase.verify.planting.faults import FAULTS
 from topophase.verify.planting.mutation import MUTANTS, hunt
 from topophase.verify.planting.patching import rewritten
@@ -19,7 +19,9 @@ def test_every_mutant_still_fits_the_code_and_comes_out_again():
 
 def test_every_guard_is_dropped_and_negated():
     planted = {tuple(name.split()[:2]) for name in MUTANTS}
-    assert {(verb, guard) for verb in ("drop", "negate") for guard in Tally().guards} <= planted
+    assert {
+        (verb, guard) for verb in ("drop", "negate") for guard in core_tally().guards
+    } <= planted
 
 
 def test_an_edit_that_no_longer_fits_is_an_error():

@@ -1,6 +1,6 @@
 """Stateful fuzzing of the memory core against the reference model."""
 
-from .campaign import fuzz
 from .machine import MemoryMachine
+from .target import fuzz
 
 __all__ = ["MemoryMachine", "fuzz"]

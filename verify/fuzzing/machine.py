@@ -11,9 +11,9 @@ from typing import Any
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
+from ..tally import Tally
 from .moves import Moves
 from .oracle import HOME, STORE_WIDE
-from .tally import Tally
 from .trial import Trial
 
 _SEEDS = st.integers(0, 2**32)

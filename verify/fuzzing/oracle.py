@@ -33,11 +33,12 @@ class Oracle:
             result = self._take(step, name)
         except Refusal as refusal:
             return line | {"refused": refusal.invariant}
-        # Every write is audited, so this is how to tell that a fault had something to interrupt.
-        if before and (step["op"] == "forget_scope" or before.audit() != self.scope(name).audit()):
+        erases = step["op"] in ("forget", "forget_scope") and not step.get("dry_run")
+        # Any other write is audited, which is how to tell that a fault had something to interrupt.
+        if before and (erases or before.audit() != self.scope(name).audit()):
             self.scopes[name] = before
             return step
-        if step["op"] in ("forget", "forget_scope") and not step.get("dry_run"):
+        if erases:
             result |= {"erasure": "pending" if self.saved else "complete"}
         return line if result is None else line | {"expect": result}
 

@@ -1,7 +1,6 @@
 """Makes a failing sequence as small as it will go. No single step of the result can be removed."""
 
 from collections.abc import Iterator
-from itertools import combinations
 from typing import Any
 
 from attrs import evolve
@@ -9,6 +8,7 @@ from attrs import evolve
 from ...engine.tapes import parse_line
 from ...models.errors import InvalidInput
 from ...models.states import Invariant
+from ..campaign import with_fewer
 from ..findings import Finding, Json
 from .oracle import STORE_WIDE
 from .trial import replay
@@ -36,18 +36,12 @@ def _crashed(finding: Finding) -> bool:
 
 
 def _smaller(steps: list[Json]) -> Iterator[list[Json]]:
-    size = len(steps) // 2
-    while size:
-        for start in range(0, len(steps), size):
-            yield steps[:start] + steps[start + size :]
-        size //= 2
+    yield from with_fewer(steps)
     for n, step in enumerate(steps):
         for plainer in filter(_is_whole, _plainer(step)):
             yield [*steps[:n], plainer, *steps[n + 1 :]]
     if any("scope" in step for step in steps):
         yield [{key: step[key] for key in step if key != "scope"} for step in steps]
-    for pair in combinations(range(len(steps)), 2):
-        yield [step for n, step in enumerate(steps) if n not in pair]
     # Let another record play the part of the one that a step makes or changes.
     ids = list(dict.fromkeys(step["id"] for step in steps if "id" in step))
     for n, step in enumerate(steps):

@@ -16,16 +16,18 @@ from ...engine.memory import Memory
 from ...engine.tapes import Line, Outcome, Player, parse_line
 from ...engine.tapes.matching import Mismatch, mismatch
 from ...engine.tapes.player import judge
+from ...fsm.machines import MACHINES
 from ...invariants.checking import violations
+from ...invariants.gates import GATES
 from ...invariants.subjects import Call
 from ...models.errors import Refused
 from ...models.operations import Operation
 from ...models.rows import Rows
 from ...models.states import Invariant
 from ..findings import Finding, FoundError, Json
+from ..tally import Tally, transition_name
 from . import blame
 from .oracle import HOME, START, Oracle
-from .tally import Tally, transition_name
 
 # A marker, backwards: a pattern that starts with a fixed letter is several times quicker.
 _MARKER = re.compile("x[0-9]+[a-z]+")
@@ -33,6 +35,10 @@ BACKENDS = ("ram", "file")
 _READS = {"get", "history", "views", "search", "records", "timeline", "audit", "scopes"}
 _RECORDS = ("observations", "views", "candidates", "relations")
 _EMPTY = Oracle().scope(HOME).snapshot()
+
+
+def core_tally() -> Tally:
+    return Tally.of(MACHINES, (guard.name for gate in GATES for guard in gate.guards))
 
 
 def markers(value: Any) -> list[str]:
@@ -43,7 +49,7 @@ def markers(value: Any) -> list[str]:
 class Trial:
     def __init__(self, backend: str = "ram", tally: Tally | None = None) -> None:
         self.oracle = Oracle()
-        self.tally = tally or Tally()
+        self.tally = tally or core_tally()
         self.steps: list[Json] = []
         self._lines: list[Json] = []
         self._seen: dict[str, Json] = {}  # The last checked snapshot of each scope.

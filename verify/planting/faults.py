@@ -117,6 +117,6 @@ FAULTS = (
     _fault("a failed write in a batch is kept", Store._savepoint, "ROLLBACK TO part; ", ""),
     _fault("deleted text stays in free space", schema.configure,
            "secure_delete = ON", "secure_delete = OFF", "file"),
-    _fault("the log is not emptied", Store._erase, "(TRUNCATE)", "(PASSIVE)", "file"),
+    _fault("the log is not emptied", Store._empty_log, "(TRUNCATE)", "(PASSIVE)", "file"),
 )
 # fmt: on

@@ -110,9 +110,9 @@ class ReferenceScope(Reads):
         v.occurred_at, v.ended_at = fields.get("occurred_at") or self.now, fields.get("ended_at")
         v.quotes = self._pin(fields.get("quotes"), "quote", faults)
         newly_quoted = v.quotes if "quotes" in new else []
-        for id, number in newly_quoted:
-            if self._records[id].type == "candidate" and self._records[id].ref != (id, number):
-                faults.append("staleness")
+        for ref, q in zip(newly_quoted, self._deref(newly_quoted), strict=True):
+            intact = q.phase == ("crystallized" if q.ever_crystallized else "assembling")
+            faults += ["staleness"] * (q.type == "candidate" and not (intact and q.ref == ref))
         consent = narrow(r.consent, v, self._deref(r.sources))
         refuse(faults + observation_faults(r, v))
         r.consent, v.has_views = consent, "derive" in consent

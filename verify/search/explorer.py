@@ -18,8 +18,9 @@ from ...models.errors import Refused
 from ...models.rows import RecordType
 from ...models.states import Invariant
 from ..findings import Finding, FoundError, Json
+from ..graph import Graph, Outcome
 from . import properties
-from .properties import Graph, Outcome, Places
+from .properties import Places, Survey
 from .universes import START, Universe
 from .world import State, World
 
@@ -38,18 +39,18 @@ class Exploration:
 def explore(universe: Universe, depth: int | None = None) -> Exploration:
     """With a `depth`, only sequences up to that length are tried."""
     started, search = time.perf_counter(), _Search(universe)
-    graph, failure, commuting = search.graph, None, 0
+    survey, failure, commuting = search.survey, None, 0
     try:
         if search.run(depth):
-            commuting = properties.check(graph, search.fail)
+            commuting = properties.check(survey, search.fail)
     except FoundError as found:
         failure = found.finding
     return Exploration(
         universe,
-        states=len(search.states),
-        transitions=sum(map(len, graph.outcomes)),
+        states=len(survey.graph.states),
+        transitions=sum(map(len, survey.graph.outcomes)),
         seconds=time.perf_counter() - started,
-        pairs=frozenset(place for places in graph.places for place in places.values()),
+        pairs=frozenset(place for places in survey.places for place in places.values()),
         commuting=commuting,
         failure=failure,
     )
@@ -58,37 +59,29 @@ def explore(universe: Universe, depth: int | None = None) -> Exploration:
 class _Search:
     def __init__(self, universe: Universe) -> None:
         self._universe = universe
-        self.graph = Graph([_operation(step) for step in universe.steps])
-        self.states: list[State] = []
-        self._numbers: dict[State, int] = {}
-        self._came_by: list[tuple[int, int]] = []
+        self._graph: Graph[State] = Graph()
+        self.survey = Survey(self._graph, [_operation(step) for step in universe.steps])
 
     def run(self, depth: int | None) -> bool:
-        """Whether it went on until no new state appeared."""
-        self._reach(State(instant("start", START)), (-1, -1))
-        for number, state in enumerate(self.states):  # The list grows as it is walked.
-            if depth is not None and len(self._path(number)) >= depth:
-                return False
-            world = World(state)
-            steps = range(len(self.graph.operations))
-            self.graph.outcomes.append([self._take(world, number, step) for step in steps])
-        return True
+        self._graph.reach(State(instant("start", START)))
+        self.survey.places.append({})
+        self.survey.remembered.append(set())
+        return self._graph.grow(
+            self._expand, lambda n: depth is not None and len(self._graph.path(n)[1]) >= depth
+        )
 
     def fail(self, invariant: Invariant, state: int, last: list[int], *said: str) -> NoReturn:
         raise FoundError(Finding(invariant, said[0], said[1], self._steps(state, last)))
 
     def _steps(self, state: int, last: list[int]) -> tuple[Json, ...]:
-        return tuple(self._universe.steps[step] for step in self._path(state) + last)
+        return tuple(self._universe.steps[step] for step in self._graph.path(state)[1] + last)
 
-    def _path(self, state: int) -> list[int]:
-        path: list[int] = []
-        while state > 0:
-            state, step = self._came_by[state]
-            path.insert(0, step)
-        return path
+    def _expand(self, number: int) -> list[Outcome]:
+        world = World(self._graph.states[number])
+        return [self._take(world, number, step) for step in range(len(self._universe.steps))]
 
     def _take(self, world: World, number: int, step: int) -> Outcome:
-        operation = self.graph.operations[step]
+        operation = self.survey.operations[step]
         if isinstance(operation, int):
             return self._reach(world.state._replace(now=operation), (number, step))
         try:
@@ -103,16 +96,14 @@ class _Search:
         return self._reach(world.after(draft), (number, step))
 
     def _reach(self, state: State, came_by: tuple[int, int]) -> int:
-        number = self._numbers.setdefault(state, len(self.states))
-        if number == len(self.states):
-            self.states.append(state)
-            self._came_by.append(came_by)
+        number, is_new = self._graph.reach(state, came_by)
+        if is_new:
             world = World(state)
             places: Places = {}
             self._hold(checking.of_scope(world), *came_by)
             self._hold(_of_reads(world, places), *came_by)
-            self.graph.places.append(places)
-            self.graph.remembered.append(
+            self.survey.places.append(places)
+            self.survey.remembered.append(
                 {id for id, row in world.rows.items() if not row.forgotten}
             )
         return number

@@ -7,18 +7,18 @@ from attrs import Factory, define
 
 from ...models import operations as ops
 from ...models.states import Invariant
+from ..graph import Graph, Outcome
+from .world import State
 
-# The number of the next state, the invariant that refused, or `None` if it is out of bounds.
-Outcome = int | Invariant | None
 Places = dict[str, tuple[str, str, str]]
 
 
 @define
-class Graph:
-    """All but `operations` are indexed by state, in the order that they were reached."""
+class Survey:
+    """`places` and `remembered` are indexed by state."""
 
+    graph: Graph[State]
     operations: list[ops.Operation | int]
-    outcomes: list[list[Outcome]] = Factory(list)
     places: list[Places] = Factory(list)
     remembered: list[set[str]] = Factory(list)
 
@@ -29,25 +29,25 @@ class Fail(Protocol):
     ) -> NoReturn: ...
 
 
-def check(graph: Graph, fail: Fail) -> int:
+def check(survey: Survey, fail: Fail) -> int:
     """Returns how many pairs of a phase step and a tier step were found to commute."""
-    numbered = list(enumerate(graph.operations))
+    numbered = list(enumerate(survey.operations))
     phases = [n for n, op in numbered if isinstance(op, ops.PhaseOperation)]
     tiers = [n for n, op in numbered if isinstance(op, ops.TierOperation)]
     forgets = {op.id: n for n, op in numbered if isinstance(op, ops.Forget)}
     commuting = 0
-    for state, outcomes in enumerate(graph.outcomes):
-        for id in sorted(graph.remembered[state]):
+    for state, outcomes in enumerate(survey.graph.outcomes):
+        for id in sorted(survey.remembered[state]):
             after = outcomes[forgets[id]]
-            if not isinstance(after, int) or id in graph.remembered[after]:
+            if not isinstance(after, int) or id in survey.remembered[after]:
                 fail(Invariant.FORGET, state, [forgets[id]], f"{id!r} forgotten", "it still there")
         for steps, axis, kept in ((tiers, 1, "phase"), (phases, 2, "tier")):
             for step in steps:
-                if moved := _moved(graph, state, outcomes[step], axis):
+                if moved := _moved(survey, state, outcomes[step], axis):
                     said = f"every {kept} as it was", f"another {kept} for {moved!r}"
                     fail(Invariant.INDEPENDENCE, state, [step], *said)
         for phase, tier in product(phases, tiers):
-            commutes = _commute(graph, state, phase, tier)
+            commutes = _commute(survey, state, phase, tier)
             if commutes is False:
                 said = "the same outcome with the last two steps swapped", "another"
                 fail(Invariant.INDEPENDENCE, state, [tier, phase], *said)
@@ -55,31 +55,16 @@ def check(graph: Graph, fail: Fail) -> int:
     return commuting
 
 
-def _moved(graph: Graph, state: int, after: Outcome, axis: int) -> str | None:
+def _moved(survey: Survey, state: int, after: Outcome, axis: int) -> str | None:
     if not isinstance(after, int):
         return None
-    old, new = graph.places[state], graph.places[after]
+    old, new = survey.places[state], survey.places[after]
     return next((id for id in old if old[id][axis] != new[id][axis]), None)
 
 
-def _commute(graph: Graph, state: int, phase: int, tier: int) -> bool | None:
-    """Whether both orders give the same refusals and state; `None` if that is not asked."""
-    formed, moved = (getattr(graph.operations[step], "id", None) for step in (phase, tier))
-    if formed not in graph.places[state] and moved in (None, formed):
+def _commute(survey: Survey, state: int, phase: int, tier: int) -> bool | None:
+    formed, moved = (getattr(survey.operations[step], "id", None) for step in (phase, tier))
+    if formed not in survey.places[state] and moved in (None, formed):
         # A candidate cannot be moved before it exists.
         return None
-    one, other = _both(graph, state, phase, tier), _both(graph, state, tier, phase)
-    return None if one is None and other is None else one == other
-
-
-def _both(graph: Graph, state: int, *steps: int) -> tuple[int, dict[int, Invariant]] | None:
-    refusals = {}
-    for step in steps:
-        outcome = graph.outcomes[state][step]
-        if outcome is None:
-            return None
-        if isinstance(outcome, int):
-            state = outcome
-        else:
-            refusals[step] = outcome
-    return state, refusals
+    return survey.graph.commutes(state, phase, tier)

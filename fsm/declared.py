@@ -1,0 +1,199 @@
+"""A system's declaration, checked and compiled: what both the runtime and the checkers use."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from attrs import NOTHING, evolve
+from statemachine import StateChart
+
+from ..models.errors import InvalidInput, unknown
+from . import binding, parts, source, supported
+from .binding import Binder, BoundGuard
+from .guard import DeclarationError
+from .outcomes import Event, Refusal
+from .parts import Rule, require_known
+from .standin import Setting, Situation
+from .table import Denial, Edge, Table
+
+MachineTable = Table[Any, Situation]
+
+
+class Moved(NamedTuple):
+    """What the guards let happen, before any invariant is asked."""
+
+    record: Any
+    edges: list[tuple[MachineTable, Edge[Any, Situation]]]
+
+
+class Declared:
+    def __init__(
+        self,
+        record: type,
+        *,
+        machines: Any,
+        values: Any,
+        start: Any,
+        arguments: Any,
+        facts: Any,
+        effects: Any,
+        invariants: Any,
+        independent: Any,
+        reachable: Any,
+        stays_reachable: Any,
+    ) -> None:
+        self.record = record
+        self.fields = parts.fields_of(record)
+        self.values = parts.ranges("values", values)
+        self.facts = parts.ranges("facts", facts)
+        self.arguments = {
+            event: parts.ranges(f"arguments[{event!r}]", given)
+            for event, given in parts.mapping("arguments", arguments, '{"pay": {...}}').items()
+        }
+        self._require_distinct_inputs()
+        classes = parts.mapping("machines", machines, '{"status": StatusMachine}')
+        self.tables = [self._compile(field, machine) for field, machine in classes.items()]
+        if not self.tables:
+            raise DeclarationError("`machines` is empty; map a field of the record to a class")
+        self.callbacks = {t.name: supported.callbacks(t.machine, record) for t in self.tables}
+        events = dict.fromkeys(event for table in self.tables for event in table.events)
+        self.movers = {e: [table for table in self.tables if e in table.events] for e in events}
+        require_known("event in `arguments`", self.arguments, events)
+        self.effects = parts.mapping("effects", effects, '{"pay": function}')
+        require_known("event in `effects`", self.effects, events)
+        self._effect_inputs = {event: self._bind_effect(event) for event in self.effects}
+        self.rules = [
+            *parts.rules("invariants", invariants),
+            *(parts.independence(pair, classes) for pair in independent),
+            *parts.rules("reachable", reachable),
+            *parts.rules("stays_reachable", stays_reachable),
+        ]
+        names = [rule.name for rule in self.rules]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise DeclarationError(f"two invariants are called {twice[0]}; rename or remove one")
+        self._at_runtime = [rule for rule in self.rules if rule.kind in ("state", "step")]
+        self.starts = self._starting_records(parts.mapping("start", start, '{"paid": 0}'))
+        self.inputs = {event: self._inputs_of(event) for event in events}
+
+    def new(self, **fields: Any) -> Any:
+        return self.record(**{table.name: table.initial for table in self.tables} | fields)
+
+    def move(self, record: Any, event: str, inputs: Mapping[str, Any]) -> Moved | Refusal:
+        """An event that several machines have moves all of them, or none."""
+        situation, edges = (record, inputs), []
+        for table in self.movers[event]:
+            state = getattr(record, table.name)
+            outcome = table.step(state, event, situation)
+            if isinstance(outcome, Denial):
+                return _refusal(table, state, event, outcome)
+            edges.append((table, outcome))
+        if event in self.effects:
+            record = self._affected(event, situation)
+        states = {table.name: edge.target for table, edge in edges}
+        return Moved(evolve(record, **states), edges)
+
+    def _affected(self, event: str, situation: Situation) -> Any:
+        before = situation[0]
+        after = self.effects[event](before, **self._effect_inputs[event](situation))
+        if not isinstance(after, self.record):
+            raise DeclarationError(f"the effect of {event} must return attrs.evolve(record, ...)")
+        for table in self.tables:
+            if getattr(after, table.name) != getattr(before, table.name):
+                raise DeclarationError(f"the effect of {event} set {table.name}; only edges may")
+        return after
+
+    def broken(self, before: Any, event: str, inputs: Mapping[str, Any], after: Any) -> list[Rule]:
+        return [
+            rule
+            for rule in self._at_runtime
+            if not (
+                rule.test(after)
+                if rule.kind == "state"
+                else rule.test(before, Event.of(event, inputs), after)
+            )
+        ]
+
+    def require_call(self, record: object, event: str, inputs: Mapping[str, Any]) -> None:
+        if not isinstance(record, self.record):
+            raise InvalidInput(f"expected a {self.record.__name__}, not {type(record).__name__}")
+        if event not in self.movers:
+            raise unknown("event", str(event), list(self.movers))
+        arguments = self.arguments.get(event, {})
+        for name in inputs:
+            if name not in arguments and name not in self.facts:
+                raise unknown(f"input to {event}", name, [*arguments, *self.facts])
+        for name in arguments:
+            if name not in inputs:
+                raise InvalidInput(f"{event} needs {name}=...")
+        for table in self.tables:
+            if (state := getattr(record, table.name)) not in table.states:
+                raise unknown(f"{table.name} state", str(state), list(map(str, table.states)))
+
+    def _require_distinct_inputs(self) -> None:
+        for name in [*self.facts, *(name for each in self.arguments.values() for name in each)]:
+            if name in (*binding.LIBRARY_ARGUMENTS, "event_data"):
+                raise DeclarationError(f"the library already gives guards a `{name}`; rename yours")
+        for name in self.facts:
+            if name in self.fields or any(name in each for each in self.arguments.values()):
+                raise DeclarationError(f"fact {name} is also a field or an argument; keep one")
+
+    def _compile(self, field: str, machine: Any) -> MachineTable:
+        require_known(f"field of {self.record.__name__} in `machines`", [field], self.fields)
+        if not (isinstance(machine, type) and issubclass(machine, StateChart)):
+            raise DeclarationError(
+                f"machines[{field!r}] must be a StateMachine class, not an object"
+            )
+        on_instances = supported.instance_attributes(machine)
+        setting = Setting(machine, field, self.record, frozenset(self.facts), on_instances)
+        table: MachineTable = Table(field, machine, Binder(setting, self.arguments), True)
+        if self.fields[field].default not in (NOTHING, None, table.initial):
+            raise DeclarationError(
+                f"the default of {self.record.__name__}.{field} must be {table.initial!r}, "
+                f"where {machine.__name__} starts"
+            )
+        return table
+
+    def _bind_effect(self, event: str) -> Callable[[Situation], dict[str, Any]]:
+        effect, place = self.effects[event], f"the effect of {event}"
+        if not callable(effect) or not inspect.signature(effect).parameters:
+            raise DeclarationError(f"{place} must be a function from a record to a record")
+        parameters = list(inspect.signature(effect).parameters.values())[1:]
+        on_offer = binding.inputs_on_offer([*self.arguments.get(event, ()), *self.facts])
+        return binding.keywords(f"{place}, {source.name_of(effect)},", parameters, on_offer)
+
+    def _starting_records(self, start: dict[str, Any]) -> list[Any]:
+        data = [name for name in self.fields if name not in self.callbacks]
+        require_known("data field in `values`", self.values, data)
+        require_known("data field in `start`", start, data)
+        for name in data:
+            if self.fields[name].default is NOTHING and name not in {**self.values, **start}:
+                raise DeclarationError(f"field {name} has no default, so list it in `values`")
+            if name in start and start[name] not in self.values.get(name, [start[name]]):
+                raise DeclarationError(f"start[{name!r}] is not among its `values`; add it there")
+        among = self.values | {name: (value,) for name, value in start.items()}
+        records = [self.new(**each) for each in parts.combinations("`values`", among)]
+        parts.require_hashable(self.record.__name__, records[0])
+        return list(dict.fromkeys(records))
+
+    def _inputs_of(self, event: str) -> parts.Ranges:
+        """Its arguments, and the facts that its guards, effect or the step invariants mention."""
+        others = [self.effects.get(event), *(r.test for r in self.rules if r.kind == "step")]
+        names = set(binding.mentioned_by(others))
+        for table in self.movers[event]:
+            for guard in (g for edge in table.edges if edge.event == event for g in edge.guards):
+                names |= guard.mentions if isinstance(guard, BoundGuard) else set()
+        facts = {name: values for name, values in self.facts.items() if name in names}
+        return self.arguments.get(event, {}) | facts
+
+
+def _refusal(table: MachineTable, state: Any, event: str, denial: Denial[Situation]) -> Refusal:
+    if not denial.has_edge:
+        return Refusal(event, f"{table.name} is {state}, and {event} has no edge from there")
+    said = [
+        f"`{guard.name}` is {'false' if guard.expected else 'true'}"
+        + (f" ({guard.words})" if guard.words else "")
+        for guard in denial.guards
+    ]
+    return Refusal(
+        event, "guard " + ", and ".join(said), tuple(guard.name for guard in denial.guards)
+    )

@@ -1,0 +1,52 @@
+"""What a system answers."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from attrs import frozen
+
+
+@frozen
+class Refusal:
+    """Why an event did not happen. With no `guard` or `invariant`, it has no edge from here.
+
+    It is false, so `if result:` tells it from a record.
+    """
+
+    event: str
+    reason: str
+    guards: tuple[str, ...] = ()  # For each edge that was tried, the guard that said no.
+    invariant: str | None = None
+
+    @property
+    def guard(self) -> str | None:
+        return self.guards[0] if self.guards else None
+
+    def __bool__(self) -> bool:
+        return False
+
+    def __str__(self) -> str:
+        return f"{self.event} refused: {self.reason}"
+
+
+@frozen
+class Option:
+    """Whether an event can happen now: with which `arguments` or, if with none, why not."""
+
+    event: str
+    arguments: tuple[dict[str, Any], ...]
+    refusal: Refusal | None
+
+    @property
+    def allowed(self) -> bool:
+        return self.refusal is None
+
+
+class Event(str):
+    """An event's name, as a step invariant gets it. Its arguments and facts are attributes."""
+
+    @classmethod
+    def of(cls, name: str, inputs: Mapping[str, Any]) -> Self:
+        event = cls(name)
+        vars(event).update(inputs)
+        return event

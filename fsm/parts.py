@@ -1,0 +1,117 @@
+"""Checks the parts of a `System` as they are declared."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import islice, product
+from typing import Any, Literal
+
+import attrs
+
+from ..models.errors import unknown
+from . import source
+from .guard import DeclarationError
+
+MAX_VALUES = 1000
+MAX_COMBINATIONS = 100_000
+Ranges = dict[str, tuple[Any, ...]]
+RuleKind = Literal["state", "step", "independent", "reachable", "stays_reachable"]
+
+
+@attrs.frozen
+class Rule:
+    """An invariant. One of kind `independent` has `machines` and no `test`."""
+
+    name: str
+    kind: RuleKind
+    words: str
+    test: Any = None
+    machines: tuple[str, ...] = ()
+
+
+def require_known(what: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise DeclarationError(str(unknown(what, str(name), known)))
+
+
+def mapping(name: str, given: Any, shape: str) -> dict[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise DeclarationError(f"`{name}` must be a dict such as {shape}")
+    return dict(given or {})
+
+
+def fields_of(record: Any) -> dict[str, Any]:
+    if not isinstance(record, type) or not attrs.has(record):
+        raise DeclarationError("the record must be a class, decorated with @attrs.frozen")
+    if record.__setattr__.__name__ != "_frozen_setattrs" or record.__hash__ is None:
+        raise DeclarationError(f"{record.__name__} can be changed; decorate it with @attrs.frozen")
+    fields = attrs.fields_dict(record)
+    for name, field in fields.items():
+        if not field.init or not field.eq or field.alias != name:
+            raise DeclarationError(
+                f"{record.__name__}.{name} must be an ordinary field, or states that differ in it "
+                "would be taken for one; remove its init=False, eq=False, alias or underscore"
+            )
+    return fields
+
+
+def ranges(what: str, given: Any) -> Ranges:
+    found = {}
+    for name, values in mapping(what, given, '{"amount": [1, 2]}').items():
+        place = f"{what}[{name!r}]"
+        values = (False, True) if values is bool else values
+        if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+            raise DeclarationError(f"{place} must list values, such as [0, 1] or range(3)")
+        # A set has no order of its own, and specs and seeds need one.
+        ordered = sorted(values, key=repr) if isinstance(values, set | frozenset) else values
+        listed = tuple(islice(ordered, MAX_VALUES + 1))
+        if not 1 <= len(listed) <= MAX_VALUES:
+            raise DeclarationError(
+                f"{place} must have 1 to {MAX_VALUES:,} values; list those on each side of a limit"
+            )
+        require_hashable(place, listed)
+        found[name] = tuple(dict.fromkeys(listed))
+    return found
+
+
+def require_hashable(place: str, value: object) -> None:
+    try:
+        hash(value)
+    except TypeError as error:
+        raise DeclarationError(f"{place} has an {error}; use a tuple or frozenset") from None
+
+
+def combinations(place: str, among: Mapping[str, Collection[Any]]) -> list[dict[str, Any]]:
+    found = list(islice(product(*among.values()), MAX_COMBINATIONS + 1))
+    if len(found) > MAX_COMBINATIONS:
+        raise DeclarationError(f"{place} make over {MAX_COMBINATIONS:,} combinations; list fewer")
+    return [dict(zip(among, values, strict=True)) for values in found]
+
+
+def rules(kind: str, functions: Any) -> list[Rule]:
+    if callable(functions) or not isinstance(functions, Iterable):
+        raise DeclarationError(f"`{kind}` must be a list of functions")
+    return [_rule(kind, function) for function in functions]
+
+
+def _rule(kind: Any, function: Callable[..., Any]) -> Rule:
+    if not callable(function) or inspect.iscoroutinefunction(function):
+        raise DeclarationError(f"`{kind}` must hold plain functions, not {function!r}")
+    name, parameters = source.name_of(function), inspect.signature(function).parameters.values()
+    needed = sum(parameter.default is parameter.empty for parameter in parameters)
+    if kind == "invariants" and needed in (1, 3):
+        return Rule(name, "state" if needed == 1 else "step", source.words_of(function), function)
+    if needed != 1:
+        other = " or (before, event, after)" * (kind == "invariants")
+        raise DeclarationError(f"{name} in `{kind}` must take (record){other}")
+    prefix = kind.replace("_", " ")
+    return Rule(f"{prefix}: {name}", kind, source.words_of(function), function)
+
+
+def independence(pair: Any, machines: Collection[str]) -> Rule:
+    if isinstance(pair, str) or len(set(pair)) != 2:
+        raise DeclarationError('`independent` must list pairs, such as [("payment", "shipping")]')
+    one, other = pair
+    require_known("machine in `independent`", pair, machines)
+    words = f"An event of {one} and one of {other} have the same outcome in either order."
+    return Rule(f"independent: {one}, {other}", "independent", words, machines=(one, other))

@@ -1,0 +1,135 @@
+"""Reads what a function says, without running it."""
+
+import ast
+import dis
+import functools
+import inspect
+import linecache
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+Syntax = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+
+def function_in(member: Any) -> FunctionType | None:
+    """The plain function behind a method, property, partial or cached wrapper."""
+    for attribute in ("fget", "__func__", "func", "__wrapped__"):
+        # Looked for statically, since some objects act on any attribute that is asked of them.
+        has_it = inspect.getattr_static(member, attribute, None) is not None
+        if has_it and not isinstance(member, FunctionType | type | ModuleType):
+            member = getattr(member, attribute)
+    return member if inspect.isfunction(member) else None
+
+
+def syntax(function: FunctionType) -> Syntax | None:
+    """`None` if there is no source, as at an interactive prompt."""
+    code = function.__code__
+    source = "".join(linecache.getlines(code.co_filename, function.__globals__))
+    found = [
+        node
+        for node in _functions(source).get(code.co_firstlineno, [])
+        if getattr(node, "name", "<lambda>") == code.co_name and _holds(node, code)
+    ]
+    return found[-1] if found else None
+
+
+@functools.lru_cache(maxsize=64)
+def _functions(source: str) -> dict[int, list[Syntax]]:
+    """By first line, outermost first."""
+    found: dict[int, list[Syntax]] = {}
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except SyntaxError:
+        return found
+    for node in nodes:
+        if isinstance(node, Syntax):
+            first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+            found.setdefault(first, []).append(node)
+    return found
+
+
+def _holds(node: Syntax, code: CodeType) -> bool:
+    """Tells apart the lambdas on one line."""
+    if not isinstance(node, ast.Lambda):
+        return True
+    start, end = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
+    return all(
+        start <= (line, column) and (last_line, last_column) <= end
+        for line, last_line, column, last_column in code.co_positions()
+        if column is not None and (line, column) != (last_line, last_column)
+    )
+
+
+def statements(node: Syntax) -> list[ast.stmt] | list[ast.expr]:
+    """The body without its docstring."""
+    if isinstance(node, ast.Lambda):
+        return [node.body]
+    return node.body[1:] if ast.get_docstring(node) is not None else node.body
+
+
+def body_text(function: FunctionType) -> str:
+    node = syntax(inspect.unwrap(function))
+    text = "\n".join(map(ast.unparse, statements(node))) if node else ""
+    return text.removeprefix("return ")
+
+
+def name_of(thing: Any) -> str:
+    function = function_in(thing)
+    if function is None:
+        return str(getattr(thing, "__name__", type(thing).__name__))
+    return (function.__name__ == "<lambda>" and body_text(function)) or function.__name__
+
+
+def words_of(thing: Any) -> str:
+    """The first paragraph of its docstring."""
+    function = function_in(thing)
+    return " ".join(((function and inspect.getdoc(function)) or "").partition("\n\n")[0].split())
+
+
+def own_attributes(function: FunctionType, context: type[ast.expr_context]) -> set[str]:
+    """The attributes of its first parameter that it loads, or stores."""
+    node = syntax(inspect.unwrap(function))
+    if node is None or not node.args.args:
+        return set()
+    return {
+        each.attr
+        for each in ast.walk(node)
+        if isinstance(each, ast.Attribute)
+        and isinstance(each.ctx, context)
+        and getattr(each.value, "id", None) == node.args.args[0].arg
+    }
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
+
+
+def mentions(function: FunctionType) -> set[str]:
+    """Every name and string in it."""
+    return {
+        name
+        for code in _codes(function.__code__)
+        for name in (*code.co_names, *code.co_varnames, *code.co_consts)
+        if isinstance(name, str)
+    }
+
+
+def operands(function: FunctionType, opname: str) -> list[str]:
+    every = (each for code in _codes(function.__code__) for each in dis.get_instructions(code))
+    return [each.argval for each in every if each.opname == opname]
+
+
+def surroundings(function: FunctionType) -> dict[str, Any]:
+    """The globals, enclosed variables and defaults that it uses, by name."""
+    known = function.__globals__
+    found = {name: known[name] for name in operands(function, "LOAD_GLOBAL") if name in known}
+    code, defaults = function.__code__, function.__defaults__ or ()
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        if name != "__class__":
+            found[name] = cell.cell_contents
+    found.update(zip(code.co_varnames[: code.co_argcount][::-1], defaults[::-1], strict=False))
+    return found | (function.__kwdefaults__ or {})

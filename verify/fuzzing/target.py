@@ -1,0 +1,44 @@
+"""The memory core as something to fuzz."""
+
+from functools import partialmethod
+from typing import Any
+
+from attrs import frozen
+
+from ...models.errors import unknown
+from ..campaign import Report, campaign
+from ..findings import Finding
+from ..tally import Tally
+from .machine import MemoryMachine
+from .shrinking import shrink
+from .trial import BACKENDS, core_tally
+
+
+@frozen
+class CoreTarget:
+    backend: str = "ram"
+    rules_per_run: int = 7
+
+    def tally(self) -> Tally:
+        return core_tally()
+
+    def machine(self) -> Any:
+        begin = partialmethod(MemoryMachine.__init__, backend=self.backend)
+        return type("Machine", (MemoryMachine,), {"__init__": begin})
+
+    def shrink(self, finding: Finding) -> Finding:
+        return shrink(finding, self.backend)
+
+
+def fuzz(
+    *,
+    seconds: float = 10,
+    seed: int = 0,
+    backend: str = "ram",
+    workers: int = 1,
+    steps: int | None = None,
+) -> Report:
+    """Fuzz the memory core for `seconds`, or until about `steps`. See the report's `failure`."""
+    if backend not in BACKENDS:
+        raise unknown("backend", backend, BACKENDS)
+    return campaign(CoreTarget(backend), seconds, seed, workers, steps)

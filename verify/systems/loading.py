@@ -1,0 +1,108 @@
+"""From `module:name` or `file.py:name` to a system."""
+
+import importlib
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from attrs import frozen
+
+from ...fsm import System
+from ...fsm.declared import Declared
+from ...models.errors import InvalidInput, unknown
+
+_neighbours: dict[str, Path] = {}  # Modules that were imported from beside a loaded file.
+
+
+@frozen
+class Loaded:
+    declared: Declared
+    name: str
+    address: str
+
+    @classmethod
+    def of(cls, system: System[Any]) -> "Loaded":
+        name = system._declared.record.__name__
+        return cls(system._declared, name, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Guards need not pickle, so a worker loads the system again."""
+        return _load_once, (self.address,)
+
+
+def load(address: str) -> Loaded:
+    place, _, name = address.rpartition(":")
+    if not place or not name.isidentifier():
+        raise InvalidInput(f"{address!r} is no system; write file.py:name or module:name")
+    is_file = place.endswith(".py")
+    if is_file and not Path(place).is_file():
+        raise InvalidInput(f"cannot load {address}: there is no file {place}")
+    try:
+        with _importing_from(Path(place).resolve().parent if is_file else Path.cwd()):
+            module = _run(Path(place).resolve()) if is_file else importlib.import_module(place)
+    except (Exception, SystemExit) as error:
+        raise InvalidInput(f"cannot load {address}: {explained(error)}") from None
+    systems = {key: each for key, each in vars(module).items() if isinstance(each, System)}
+    if name not in systems:
+        if name in vars(module):
+            raise InvalidInput(f"{address} is no System; wrap it in topophase.fsm.System(...)")
+        raise unknown(f"system in {place}:", name, list(systems))
+    return Loaded(systems[name]._declared, name, address)
+
+
+_load_once = cache(load)
+_load_once.__name__ = _load_once.__qualname__ = "_load_once"
+
+
+def explained(error: BaseException) -> str:
+    """An exception from the user's code, with the last line of theirs that it passed."""
+    libraries = ("topophase", "statemachine", "attr", "importlib", "_frozen_importlib")
+    places = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not str(frame.f_globals.get("__name__")).startswith(libraries)
+        and not frame.f_code.co_filename.startswith("<")
+    ]
+    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"
+
+
+def _run(path: Path) -> ModuleType:
+    """From its source: a cached copy can miss an edit made within the same second."""
+    module = ModuleType(f"{path.stem}_under_check")
+    module.__file__ = str(path)
+    package: list[str] = []
+    folder = path.parent
+    while (folder / "__init__.py").exists():
+        package.insert(0, folder.name)
+        folder = folder.parent
+    if package:
+        module.__package__ = ".".join(package)
+        sys.path.append(str(folder))
+    sys.modules[module.__name__] = module
+    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    return module
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    # Two versions of one system may each have a `config.py`, and must not share it.
+    for name in [name for name, home in _neighbours.items() if home != folder]:
+        del _neighbours[name]
+        sys.modules.pop(name, None)
+    before, wrote = set(sys.modules), sys.dont_write_bytecode
+    sys.path[:0] = [str(folder), str(Path.cwd())]
+    sys.dont_write_bytecode = True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = wrote
+        for name in sys.modules.keys() - before:
+            file = Path(getattr(sys.modules[name], "__file__", None) or "/")
+            is_installed = "site-packages" in file.parts or name.startswith("topophase")
+            if file.is_relative_to(folder) and not is_installed:
+                _neighbours[name] = folder

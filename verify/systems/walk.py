@@ -1,0 +1,184 @@
+"""One record's way through a system, checked at each step. Fuzzing and tapes both take it."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+from attrs import frozen
+
+from ...fsm import Refusal
+from ...fsm.declared import Declared, Moved
+from ...fsm.parts import Ranges, Rule, combinations
+from ..findings import Finding, FoundError, Json
+from ..values import fields, plain, shown
+from .loading import explained
+
+CRASH = "no exception"
+
+
+class Move(NamedTuple):
+    event: str
+    inputs: dict[str, Any]
+
+    def __str__(self) -> str:
+        return f"{self.event}({shown(self.inputs)})"
+
+
+def every_move(by_event: dict[str, Ranges]) -> list[Move]:
+    return [
+        Move(event, inputs)
+        for event, among in by_event.items()
+        for inputs in combinations(f"the arguments and facts of {event}", among)
+    ]
+
+
+@frozen(kw_only=True)
+class WalkFinding(Finding):
+    """`states` has the starting record's fields, and then those after each step."""
+
+    states: tuple[Json, ...]
+    first: int | None  # Which of the declared starting records it was, to walk it again.
+    choices: tuple[int, ...]  # Likewise, which of `every_move`.
+
+    def events(self) -> list[str]:
+        lines = [f"start: {shown(self.states[0])}"]
+        for number, step in enumerate(self.steps, 1):
+            before, after = self.states[number - 1 : number + 1]
+            changed = {name: value for name, value in after.items() if value != before[name]}
+            result = (
+                " is refused" if step.get("refused") else f" → {shown(changed)}" * bool(changed)
+            )
+            lines.append(f"{number}. {Move(step['event'], step.get('with', {}))}{result}")
+        return lines
+
+    def as_json(self) -> Json:
+        return super().as_json() | {"states": self.states}
+
+    def tape_text(self) -> str:
+        lines = [{"#": f"Breaks {self.invariant}."}, *self.tape]
+        return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+
+
+class Walk:
+    """Each method raises `FoundError` if an invariant breaks or the user's code raises."""
+
+    def __init__(
+        self,
+        declared: Declared,
+        start: Any,
+        first: int | None = None,
+        independent: Sequence[Rule] | None = None,
+    ) -> None:
+        declared_so = [rule for rule in declared.rules if rule.kind == "independent"]
+        self._independent = declared_so if independent is None else independent
+        self._declared = declared
+        self._first = first
+        self._records = [start]
+        self._moves: list[Move] = []
+        self._refused: list[bool] = []
+        self.choices: list[int] = []
+
+    @property
+    def record(self) -> Any:
+        return self._records[-1]
+
+    def begin(self) -> None:
+        try:
+            rules = self._declared.rules
+            broken = [rule for rule in rules if rule.kind == "state" and not rule.test(self.record)]
+        except Exception as error:
+            self._crash(error)
+        if broken:
+            self.fail(broken, "it is false of a starting record; `start` can fix a field's value")
+
+    def take(self, move: Move) -> Moved | Refusal:
+        before = self.record
+        self._moves.append(move)
+        self._records.append(before)
+        self._refused.append(False)
+        try:
+            moved = self._declared.move(before, *move)
+            if isinstance(moved, Refusal):
+                self._refused[-1], broken = True, []
+            else:
+                self._records[-1] = moved.record
+                broken = self._declared.broken(before, *move, moved.record)
+            dependence = None if broken else self._dependence()
+        except Exception as error:
+            self._crash(error)
+        if broken:
+            self.fail(broken, f"it is false after {move.event}, which no guard refused")
+        if dependence:
+            self.fail(*dependence)
+        return moved
+
+    def fail(self, rules: list[Rule], got: str, last: Json | None = None) -> NoReturn:
+        also = tuple(rule.name for rule in rules[1:])
+        raise FoundError(
+            self._finding(rules[0].name, rules[0].words or rules[0].name, got, also, last)
+        )
+
+    def _crash(self, error: Exception) -> NoReturn:
+        raise FoundError(self._finding(CRASH, CRASH, explained(error), (), None)) from None
+
+    def _finding(
+        self, name: str, expected: str, got: str, also: tuple[str, ...], last: Json | None
+    ) -> Finding:
+        steps = tuple(
+            {"event": move.event}
+            | ({"with": plain(move.inputs)} if move.inputs else {})
+            | ({"refused": True} if refused else {})
+            for move, refused in zip(self._moves, self._refused, strict=True)
+        )
+        states = tuple(map(fields, self._records))
+        return WalkFinding(
+            *(name, expected, got, steps),
+            tape=({"start": states[0]}, *steps, *filter(None, [last])),
+            also=also,
+            states=states,
+            first=self._first,
+            choices=tuple(self.choices),
+        )
+
+    def _dependence(self) -> tuple[list[Rule], str] | None:
+        """Whether the last two steps are of independent machines, and yet their order matters."""
+        events = [move.event for move in self._moves[-2:]]
+        for rule in self._independent:
+            sides = [side(self._declared, rule, event) for event in events]
+            if len(sides[-1]) == 2 and not self._refused[-1]:
+                return [rule], f"{events[-1]} moves both machines"
+            if len(sides) == 2 and sorted(sides) == sorted([[name] for name in rule.machines]):
+                record, refused = self._swapped()
+                if (record, refused) != (self.record, self._refused[-2:]):
+                    return [rule], self._other_order(record, refused)
+        return None
+
+    def _swapped(self) -> tuple[Any, list[bool]]:
+        record, refused = self._records[-3], []
+        for move in self._moves[:-3:-1]:
+            moved = self._declared.move(record, *move)
+            refused.append(isinstance(moved, Refusal))
+            record = record if isinstance(moved, Refusal) else moved.record
+        return record, refused[::-1]
+
+    def _other_order(self, record: Any, refused: list[bool]) -> str:
+        for move, was, now in zip(self._moves[-2:], self._refused[-2:], refused, strict=True):
+            if was != now:
+                return f"in the other order, {move.event} is {'refused' if now else 'accepted'}"
+        ours = fields(self.record)
+        differing = {name: value for name, value in fields(record).items() if value != ours[name]}
+        return f"the other order ends with {shown(differing)}"
+
+
+def side(declared: Declared, rule: Rule, event: str) -> list[str]:
+    """Which of a rule's two machines have this event."""
+    return [table.name for table in declared.movers[event] if table.name in rule.machines]
+
+
+def walked(declared: Declared, moves: list[Move], first: int, choices: Iterable[int]) -> Walk:
+    walk = Walk(declared, declared.starts[first], first)
+    walk.begin()
+    for choice in choices:
+        walk.choices.append(choice)
+        walk.take(moves[choice])
+    return walk

@@ -1,0 +1,44 @@
+"""Users' values as JSON, and back."""
+
+import math
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from typing import Any
+
+import attrs
+
+from .findings import Json
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, Enum):
+        return plain(value.value)
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, set | frozenset):
+        return sorted(map(plain, value), key=repr)
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, Mapping):
+        return {str(plain(key)): plain(each) for key, each in value.items()}
+    if attrs.has(type(value)):
+        return fields(value)
+    return str(value)
+
+
+def fields(record: Any) -> Json:
+    return {field.name: plain(getattr(record, field.name)) for field in attrs.fields(type(record))}
+
+
+def restored(written: Any, among: Iterable[Any]) -> Any:
+    """The listed value that was written like this or, failing that, what was written."""
+    for value in among:
+        if (as_json := plain(value)) == written and type(as_json) is type(written):
+            return value
+    return tuple(written) if isinstance(written, list) else written
+
+
+def shown(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={plain(value)!r}" for name, value in values.items())
