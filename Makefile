@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip --quiet --disable-pip-version-check
 SOURCES := api cli verify engine storage invariants fsm models specs
 
-.PHONY: demo test lint setup
+.PHONY: demo test lint spec setup
 
 demo: setup
 	@$(BIN)/topophase demo
@@ -16,6 +16,11 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p topophase
 	$(BIN)/lint-imports
+
+# After a deliberate change to a machine, a guard, an invariant or the read policy.
+spec: setup
+	$(BIN)/topophase spec write
+	$(BIN)/topophase spec show --markdown > docs/core-spec.md
 
 # A strict editable install is a tree of links, so it is redone when the list of files changes.
 setup: .venv/installed

@@ -66,7 +66,7 @@ def fuzz(
     elif failure:
         failures.tell_with_replay(failure, tape, subject, *["--db", "new.db"] * (backend == "file"))
     else:
-        _coverage(report.tally, subject.spec["machines"])
+        _coverage(report.tally, subject.spec["machines"], is_core=not subject.loaded)
         say(("No failure", GOOD), f" in {summary(report)}.")
     sys.exit(1 if failure else 0)
 
@@ -103,7 +103,7 @@ def no_litter() -> Iterator[None]:
         yield
 
 
-def _coverage(tally: Tally, machines: Json) -> None:
+def _coverage(tally: Tally, machines: Json, is_core: bool) -> None:
     counted = [("transition", "taken", tally.transitions), ("guard", "refused", tally.guards)]
     say()
     output.show(Columns([_counts(*each) for each in counted if each[2]], padding=(1, 3)))
@@ -114,7 +114,8 @@ def _coverage(tally: Tally, machines: Json) -> None:
     for what, counts in (
         ("never taken", tally.transitions),
         ("never refused", tally.guards),
-        ("never reached", tally.pairs),
+        # In a user's system, some pairs are meant to be impossible.
+        ("never reached", tally.pairs if is_core else Counter[str]()),
     ):
         if missing := unseen(counts):
             say((f"warning: {what}: ", WARNING), "; ".join(missing))

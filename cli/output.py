@@ -45,7 +45,7 @@ def say(*parts: str | tuple[str, str], stderr: bool = False) -> None:
 
 
 def say_json(value: object) -> None:
-    click.echo(safe(json.dumps(to_json(value), ensure_ascii=False)))
+    click.echo(safe(json.dumps(value, ensure_ascii=False, default=to_json)))
 
 
 def table(*headings: str) -> Table:

@@ -35,11 +35,13 @@ class Option:
 
     event: str
     arguments: tuple[dict[str, Any], ...]
-    refusal: Refusal | None
+    reason: str | None = None
+    guard: str | None = None
+    invariant: str | None = None
 
     @property
     def allowed(self) -> bool:
-        return self.refusal is None
+        return self.reason is None
 
 
 class Event(str):

@@ -84,5 +84,9 @@ class System(Generic[R]):
             results = [self.step(record, event, **each, **facts) for each in tries]
             refusals = [result for result in results if isinstance(result, Refusal)]
             working = [t for t, r in zip(tries, results, strict=True) if not isinstance(r, Refusal)]
-            found.append(Option(event, tuple(working), None if working else refusals[0]))
+            if working:
+                found.append(Option(event, tuple(working)))
+            else:
+                first = refusals[0]
+                found.append(Option(event, (), first.reason, first.guard, first.invariant))
         return found

@@ -1,11 +1,17 @@
+import runpy
+import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
 
 from topophase import Memory
+from topophase.cli.main import topophase
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -59,3 +65,24 @@ def command(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def orders_file(tmp_path):
+    """A copy of the example, in the folder where `command` runs."""
+    return Path(shutil.copy(Path(__file__).parents[1] / "examples" / "orders.py", tmp_path))
+
+
+@pytest.fixture
+def example(orders_file):
+    return SimpleNamespace(**runpy.run_path(orders_file))
+
+
+@pytest.fixture
+def in_process(tmp_path, monkeypatch):
+    """Runs `topophase` here: quicker, and it sees a planted fault."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    return lambda *arguments: CliRunner().invoke(
+        topophase, list(map(str, arguments)), catch_exceptions=False
+    )

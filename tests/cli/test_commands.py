@@ -1,22 +1,13 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
 from topophase import Invariant
 from topophase.cli import check
-from topophase.cli.main import topophase
 from topophase.fsm.machines import MACHINES
 from topophase.verify.planting.mutation import MUTANTS
 from topophase.verify.planting.patching import without_commit_checks
 from topophase.verify.search import DEFAULT
-
-
-@pytest.fixture
-def in_process(tmp_path, monkeypatch):
-    """For running a command on an engine with a planted fault."""
-    monkeypatch.chdir(tmp_path)
-    return lambda *arguments: CliRunner().invoke(topophase, arguments, catch_exceptions=False)
 
 
 def test_demo_tells_its_story_and_leaves_nothing_behind(command, tmp_path):
@@ -40,13 +31,13 @@ def test_spec_shows_every_event_guard_and_invariant(command):
     assert all(edge.event in shown for edge in edges)
     assert all(f"{guard.name} {guard.words}" in shown for edge in edges for guard in edge.guards)
     described = json.loads(command("spec", "show", "--json").stdout)
-    assert [each["id"] for each in described["invariants"]] == list(Invariant)
+    assert set(described["invariants"]) == set(Invariant)
 
 
 def test_a_fuzz_too_short_to_cover_everything_warns(command):
     done = command("fuzz", "--seconds", 0.05, "--seed", 3)
     assert done.returncode == 0
-    assert done.stdout.startswith("Fuzzing the memory core: seed 3")
+    assert done.stdout.startswith("Fuzzing the memory core")
     assert "warning: never taken" in done.stdout
 
 

@@ -1,7 +1,10 @@
 import doctest
 import io
+import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import click
@@ -27,6 +30,7 @@ def pages_with(language):
 @pytest.mark.parametrize("page", pages_with("pycon"))
 def test_python_examples_give_what_they_show(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(ROOT / "examples")
     examples = doctest.DocTestParser().get_doctest(
         "".join(blocks(page, "pycon")), {}, page, None, 0
     )
@@ -56,7 +60,8 @@ def test_example_commands_are_well_formed(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#]+)", PAGES[page].read_text(encoding="utf-8"))
-    assert [each for each in targets if not (PAGES[page].parent / each).exists()] == []
+    local = [each for each in targets if not each.startswith("https://")]
+    assert [each for each in local if not (PAGES[page].parent / each).exists()] == []
 
 
 def test_the_manual_lists_the_forms_and_interpretive_keys():
@@ -65,3 +70,34 @@ def test_the_manual_lists_the_forms_and_interpretive_keys():
     for form, keys in CLOSED_FORMS.items():
         row = re.search(rf"^\| `{form}` .*", manual, re.MULTILINE)[0]
         assert all(f"`{key}`" in row for key in keys)
+
+
+def test_the_generated_page_is_current(command):
+    generated = command("spec", "show", "--markdown").stdout
+    assert PAGES["core-spec.md"].read_text(encoding="utf-8") == generated, "run `make spec`"
+
+
+def test_the_example_of_a_systems_tape_holds(command, orders_file):
+    (tape,) = blocks("systems.md", "json")
+    assert command("run", "-", "--system", "orders.py:orders", stdin=tape).returncode == 0
+
+
+@pytest.mark.parametrize("page", pages_with("console"))
+def test_a_walk_through_prints_what_it_shows(page, tmp_path):
+    """A Python block is the file that its first line names, and a diff edits one."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    places = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    text = PAGES[page].read_text(encoding="utf-8")
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        first, *rest = block.splitlines()
+        if language == "python":
+            (tmp_path / first.removeprefix("# ")).write_text(block)
+        elif language == "diff":
+            file = tmp_path / first.removeprefix("--- ")
+            file.write_text(file.read_text().replace(rest[0][1:], rest[1][1:]))
+        for line, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", block, re.MULTILINE):
+            done = subprocess.run(
+                shlex.split(line), cwd=tmp_path, env=places, capture_output=True, encoding="utf-8"
+            )
+            matches = doctest.OutputChecker().check_output(shown, done.stdout, doctest.ELLIPSIS)
+            assert matches, done.stdout + done.stderr

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ..findings import Json
 
 _LETTER = 7.6  # The width of one character of the diagram's monospaced font.
-_HEIGHT, _LANE, _MARGIN, _CORNER = 38, 27, 30, 9
+_HEIGHT, _LANE, _MARGIN, _CORNER = 38, 31, 30, 9
 
 
 class _Arrow(NamedTuple):
@@ -46,7 +46,7 @@ def diagram(
     for arrow in straight.values():
         start, end = lefts[arrow.source] + widths[arrow.source], lefts[arrow.target]
         middle = top + _HEIGHT / 2
-        parts.append(_drawn(arrow, f"M{start},{middle} H{end - 2}", (start + end) / 2, middle - 11))
+        parts.append(_drawn(arrow, f"M{start},{middle} H{end - 2}", (start + end) / 2, middle - 13))
     for lanes, edge, way in ((above, top, -1), (below, top + _HEIGHT, 1)):
         for arrow, lane in lanes.items():
             start, end = (_port(arrow, at, lanes, lefts, widths) for at in (True, False))

@@ -13,7 +13,11 @@ from enum import Enum
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from statemachine import StateChart
+
 from ...fsm import source
+from ...fsm.guard import Gate
+from ...fsm.table import Table
 
 _LONGEST_SHOWN = 80
 _DEEPEST = 8
@@ -54,7 +58,7 @@ class _Reach:
             for owner in filter(self._is_own, owners):
                 members = vars(owner)
                 for name in sorted(self._mentioned & members.keys()):
-                    if not inspect.ismemberdescriptor(members[name]) and name[:2] != "__":
+                    if name[:2] != "__" and not _is_declaration(owner, name):
                         yield prefix + name, members[name]
 
     def _visit(self, name: str, thing: Any) -> None:
@@ -73,6 +77,8 @@ class _Reach:
 
         if thing is None or isinstance(thing, Enum | str | bytes | int | float):
             return repr(thing)
+        if isinstance(thing, Table | Gate):
+            return f"the {thing.name} guards"  # The spec has them in full.
         if depth > _DEEPEST:
             return "..."
         if isinstance(thing, Mapping):
@@ -137,6 +143,14 @@ class _Reach:
         file = getattr(sys.modules.get(package), "__file__", None) or ""
         is_installed = "site-packages" in file or "dist-packages" in file or package == "topophase"
         return not is_installed and package not in sys.stdlib_module_names
+
+
+def _is_declaration(owner: Any, name: str) -> bool:
+    """A field, an enum's member, or what the library puts on a machine: described elsewhere."""
+    member = vars(owner)[name]
+    if isinstance(owner, type) and issubclass(owner, StateChart):
+        return name in StateChart.__annotations__ or _package(type(member)) == "statemachine"
+    return inspect.ismemberdescriptor(member) or name in getattr(owner, "__members__", ())
 
 
 def _package(thing: Any) -> str:

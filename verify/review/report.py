@@ -97,8 +97,10 @@ def _table(columns: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     return body and f'<div class="scroll"><table><tr>{head}</tr>{body}</table></div>'
 
 
-def _count(count: int, never: str = "never") -> str:
-    return f'<span class="count">{count:,}</span>' if count else _chip(never, "unknown")
+def _count(count: int, evidence: Evidence) -> str:
+    if evidence.fuzzed["failure"]:
+        return '<span class="quiet">n/a</span>'  # A run that ended early covers little.
+    return f'<span class="count">{count:,}</span>' if count else _chip("never", "unknown")
 
 
 def _meaning(rule: Json) -> str:
@@ -134,6 +136,8 @@ def _summary(evidence: Evidence) -> str:
             f"transitions taken in {fuzzed['steps']:,} fuzzed steps",
         ),
     ]
+    if fuzzed["failure"]:
+        tiles[-1] = ("", f"{fuzzed['steps']:,}", "fuzzed steps, until the first failure")
     cards = "".join(
         f'<div class="tile {kind}"><b>{big}</b>{small}</div>' for kind, big, small in tiles
     )
@@ -208,7 +212,12 @@ def _machines(evidence: Evidence) -> str:
             )
             route = f"{_text(listed(sources))} → {_text(target)}"
             rows.append(
-                [f"<b>{_code(event)}</b> {chips}", route, _needs(spec, needs), _count(taken)]
+                [
+                    f"<b>{_code(event)}</b> {chips}",
+                    route,
+                    _needs(spec, needs),
+                    _count(taken, evidence),
+                ]
             )
         callbacks = ", ".join(map(_code, machine.get("callbacks", [])))
         parts.append(
@@ -266,7 +275,8 @@ def _grid(evidence: Evidence) -> str:
 
     def cell(pair: str) -> str:
         if pair in reached or counts[pair]:
-            return f'<span class="cell reached">{counts[pair]:,}</span>'
+            seen = f"{counts[pair]:,}" if counts[pair] and not evidence.fuzzed["failure"] else ""
+            return f'<span class="cell reached">{seen or "reached"}</span>'
         return '<span class="cell">not reached</span>'
 
     body = [
@@ -290,7 +300,8 @@ def _invariants(evidence: Evidence) -> str:
             [
                 _chip(result["verdict"], result["verdict"]),
                 _lines(said),
-                guards or '<span class="quiet">no one guard</span>',
+                guards
+                or '<span class="quiet">no single guard</span>' * (not result["counterexample"]),
             ]
         )
     used = {str(each["verdict"]) for each in evidence.checked["invariants"].values()}
@@ -318,7 +329,11 @@ def _guards(evidence: Evidence) -> str:
         ]
         refusals = evidence.fuzzed["guards"].get(re.sub(r" \(\d+\)$", "", name), 0)
         rows.append(
-            [_lines(said), _lines(map(_text, in_words(guard["accepts"]))), _count(refusals)]
+            [
+                _lines(said),
+                _lines(map(_text, in_words(guard["accepts"]))),
+                _count(refusals, evidence),
+            ]
         )
     table = _table(["guard", "true when", "refused"], rows)
     return table and f'<article class="card">{table}</article>'
@@ -329,7 +344,7 @@ def _bounds(evidence: Evidence) -> str:
         [_text(name), _text(listed(values))] for name, values in evidence.spec["ranges"].items()
     ]
     universes = [
-        [_text(name), _text(each["bounds"]), _count(each["states"])]
+        [_text(name), _text(each["bounds"]), f"{each['states']:,}"]
         for name, each in evidence.checked.get("universes", {}).items()
     ]
     tables = _table(["range", "values"], ranges) + _table(

@@ -1,6 +1,7 @@
 """From `module:name` or `file.py:name` to a system."""
 
 import importlib
+import linecache
 import sys
 import traceback
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from ...fsm import System
 from ...fsm.declared import Declared
 from ...models.errors import InvalidInput, unknown
 
-_neighbours: dict[str, Path] = {}  # Modules that were imported from beside a loaded file.
+_neighbours: set[str] = set()  # Modules that were imported from beside a loaded file.
 
 
 @frozen
@@ -91,9 +92,9 @@ def _run(path: Path) -> ModuleType:
 @contextmanager
 def _importing_from(folder: Path) -> Iterator[None]:
     # Two versions of one system may each have a `config.py`, and must not share it.
-    for name in [name for name, home in _neighbours.items() if home != folder]:
-        del _neighbours[name]
-        sys.modules.pop(name, None)
+    while _neighbours:
+        sys.modules.pop(_neighbours.pop(), None)
+    linecache.checkcache()
     before, wrote = set(sys.modules), sys.dont_write_bytecode
     sys.path[:0] = [str(folder), str(Path.cwd())]
     sys.dont_write_bytecode = True
@@ -105,4 +106,4 @@ def _importing_from(folder: Path) -> Iterator[None]:
             file = Path(getattr(sys.modules[name], "__file__", None) or "/")
             is_installed = "site-packages" in file.parts or name.startswith("topophase")
             if file.is_relative_to(folder) and not is_installed:
-                _neighbours[name] = folder
+                _neighbours.add(name)

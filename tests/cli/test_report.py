@@ -1,0 +1,85 @@
+"""The review page, in a real browser. CI sets REQUIRE_BROWSER, so that it is not skipped there."""
+
+import itertools
+import os
+import shutil
+from importlib.util import find_spec
+
+import pytest
+
+from topophase.cli import check
+from topophase.verify.search import DEFAULT
+
+CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+pytestmark = pytest.mark.skipif(
+    not (CHROMIUM and find_spec("playwright")) and not os.environ.get("REQUIRE_BROWSER"),
+    reason="needs Chromium and `pip install playwright`",
+)
+
+
+@pytest.fixture
+def visit(tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_page(offline=True)
+        requests, complaints = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+
+        def open_page(name):
+            page.goto((tmp_path / name).as_uri())
+            assert (requests, complaints) == ([page.url], [])
+            return page
+
+        yield open_page
+        browser.close()
+
+
+def overlapping_labels(page):
+    boxes = [label.bounding_box() for label in page.locator("svg text").all()]
+    return [
+        (a, b)
+        for a, b in itertools.combinations(boxes, 2)
+        if all(
+            a[at] + 8 < b[at] + b[size] and b[at] + 8 < a[at] + a[size]
+            for at, size in (("x", "width"), ("y", "height"))
+        )
+    ]
+
+
+def test_a_counterexample_and_a_change_are_shown_and_marked(command, orders_file, visit):
+    orders_file.write_text(orders_file.read_text().replace("We hold", "<img src=x> We hold"))
+    done = command(
+        "spec",
+        "report",
+        "orders.py:orders_with_bug",
+        "--against",
+        "orders.py:orders",
+        "-o",
+        "r.html",
+    )
+    assert done.returncode == 1
+    page = visit("r.html")
+    assert "1 broken" in page.inner_text("header")
+    assert page.locator("#counterexamples mark").all_inner_texts()[-1] == "shipped"
+    assert "payment is repaid and in_stock" in page.inner_text("#changes")
+    assert page.locator(".edge.permitted text").text_content() == "+ ship"
+    assert (page.locator("img").count(), "<img src=x>" in page.inner_text("#guards")) == (0, True)
+    page.click("#machines a:has-text('is_paid')")
+    assert page.inner_text(":target") == "is_paid"
+    page.set_viewport_size({"width": 380, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_the_cores_page(in_process, monkeypatch, visit):
+    monkeypatch.setattr(check, "CLAIMS", [])
+    monkeypatch.setattr(check, "DEFAULT", DEFAULT[:1])
+    assert in_process("spec", "report", "--seconds", 1, "--workers", 1).exit_code == 0
+    page = visit("core-report.html")
+    assert page.locator(".diagram svg").count() == 5
+    assert overlapping_labels(page) == []
+    assert page.locator("#states-together .reached").count() == 9
+    assert page.locator("#invariants .chip").count() == 17
+    assert "restores_latest" in page.inner_text("#invariants tr:has-text('restoration')")
