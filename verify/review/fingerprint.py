@@ -114,7 +114,7 @@ class _Reach:
 
     def _function(self, function: FunctionType) -> str:
         if not self._is_own(function):
-            return f"library {function.__qualname__}"
+            return f"library {function.__name__}"
         if ("", id(function)) not in self._visited:
             self._visited.add(("", id(function)))
             self._kept.append(function)
