@@ -69,7 +69,8 @@ def check(
         say()
         failures.tell_with_replay(finding, tape, subject)
     if short and not findings:
-        say((f"Weaker than {require}: ", BAD), ", ".join(short))
+        is_open = all(verdicts[name] == Verdict.UNKNOWN for name in short)
+        say(("No verdict on: " if is_open else f"Weaker than {require}: ", BAD), ", ".join(short))
     elif is_failure and not findings:
         say(("Failed: --strict allows no warnings.", BAD))
     elif not findings:

@@ -142,7 +142,9 @@ def diff(old: str, new: str, fail_on: tuple[str, ...], as_markdown: bool, as_jso
         say(f"From {old} (spec {before.spec['digest']})")
         say(f"to   {new} (spec {after.spec['digest']})")
         spec_text.show_changes(found) if found else say(("No change.", GOOD))
-    sys.exit(any(change.kind in failing or not failing for change in found))
+    # What could not be compared might be of any kind.
+    kinds = failing | {"unknown"} if failing else set(comparing.HEADINGS)
+    sys.exit(failing != {"none"} and any(change.kind in kinds for change in found))
 
 
 @spec.command()

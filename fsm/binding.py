@@ -97,6 +97,8 @@ class Binder:
                     f"{place} is no expression that the library reads: it allows names, constants, "
                     "comparisons, `and`, `or` and `not`. Write anything else as a method."
                 ) from None
+            if "In(" in written.replace(" ", ""):  # The library's test for the present state.
+                test = partial(_with_machine, test, offer["machine"])
         else:
             test, parts[name] = self._by_reference(condition, place, offer)
         return BoundGuard(
@@ -195,6 +197,10 @@ def _asked(
     return keywords(place, list(inspect.signature(function).parameters.values())[skip:], offer)
 
 
+def _with_machine(test: Callable[..., Any], machine: Getter, situation: Situation) -> Any:
+    return test(situation, machine=machine(situation))
+
+
 def _constant(value: Any, situation: Situation) -> Any:
     return value
 
@@ -202,7 +208,7 @@ def _constant(value: Any, situation: Situation) -> Any:
 def _all_of(name: str, leaves: list[_Leaf]) -> Getter:
     first, last = leaves[0].get, leaves[-1].get
 
-    def get(situation: Situation) -> Any:
+    def get(situation: Situation, **_: object) -> Any:
         return first(situation) if first is last else first(situation) and last(situation)
 
     get.__name__ = name

@@ -1,7 +1,7 @@
 """What a system answers."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from attrs import frozen
 
@@ -22,7 +22,7 @@ class Refusal:
     def guard(self) -> str | None:
         return self.guards[0] if self.guards else None
 
-    def __bool__(self) -> bool:
+    def __bool__(self) -> Literal[False]:
         return False
 
     def __str__(self) -> str:

@@ -13,7 +13,6 @@ from .guard import DeclarationError
 
 # What a guard is asked about: the record, and the event's arguments and facts.
 Situation = tuple[Any, Mapping[str, Any]]
-_ABOUT_THE_STATE = {"current_state", "current_state_value", "configuration", "configuration_values"}
 
 
 def given(situation: Situation, name: str) -> Any:
@@ -34,7 +33,7 @@ class Setting(NamedTuple):
 
     def problem_with(self, name: str) -> str | None:
         """Why a guard cannot have `self.name`, if it cannot."""
-        if name in self.facts or name in _ABOUT_THE_STATE or name == "model":
+        if name in self.facts or name in supported.ABOUT_THE_STATE or name == "model":
             return None
         if name in supported.senders(self.machine):
             return f"uses self.{name}, but a guard may not send events"
@@ -73,7 +72,7 @@ class StandIn:
             raise DeclarationError(f"{setting.machine.__name__}: a guard {problem}")
         if name in setting.set_on_instances:
             return getattr(self.model, name)
-        if name in _ABOUT_THE_STATE or isinstance(member, State):
+        if name in supported.ABOUT_THE_STATE or isinstance(member, State):
             now = getattr(self.model, setting.field)
             if isinstance(member, State):
                 return _StateNow(member, member.value == now)

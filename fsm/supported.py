@@ -13,6 +13,7 @@ from . import source
 from .guard import DeclarationError
 
 Machine = type[StateChart[Any]]
+ABOUT_THE_STATE = {"current_state", "current_state_value", "configuration", "configuration_values"}
 
 
 def require_flat(machine: Machine) -> None:
@@ -86,6 +87,14 @@ def callbacks(machine: Machine, record: type) -> list[str]:
             f"{place}: class-level listeners could add guards or send events; "
             "pass them to the instance, as Machine(listeners=[...])"
         )
+    if overridden := sorted(own.keys() & {"send", "raise_"}):
+        raise DeclarationError(
+            f"{place}: it overrides {overridden[0]}; make what that checks a guard"
+        )
+    if instance_attributes(machine) & ABOUT_THE_STATE or _chooses_start(own.get("__init__")):
+        raise DeclarationError(
+            f"{place}: it sets its own state; mark the first one initial=True, and use transitions"
+        )
     found = []
     for spec in _callback_specs(machine):
         name = spec.attr_name
@@ -108,6 +117,12 @@ def callbacks(machine: Machine, record: type) -> list[str]:
             )
         found.append(name)
     return sorted(set(found))
+
+
+def _chooses_start(initializer: FunctionType | None) -> bool:
+    node = initializer and source.syntax(initializer)
+    keywords = [each for each in ast.walk(node) if isinstance(each, ast.keyword)] if node else []
+    return any(k.arg == "start_value" and not isinstance(k.value, ast.Name) for k in keywords)
 
 
 def _callback_specs(machine: Machine) -> Iterator[CallbackSpec]:

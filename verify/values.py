@@ -12,7 +12,7 @@ from .findings import Json
 
 def plain(value: Any) -> Any:
     if isinstance(value, Enum):
-        return plain(value.value)
+        return value.value if isinstance(value.value, str) else value.name
     if value is None or isinstance(value, bool | int | str):
         return value
     if isinstance(value, float):

@@ -8,7 +8,8 @@ from topophase.fsm import guards
 from topophase.verify.planting.mutation import MUTANTS
 
 LOANS = '''
-from attrs import evolve, frozen
+from enum import Enum
+from attrs import evolve, field, frozen, validators
 from statemachine import State, StateMachine
 from topophase.fsm import System
 import policy
@@ -18,9 +19,20 @@ LIMIT = 1000
 def is_modest(amount):
     return amount <= LIMIT
 
+class Grade(Enum):
+    FAIR = 1
+
+    def ceiling(self):
+        return 7000
+
+class Scorer:
+    def __call__(self, loan):
+        return loan.amount < 8000
+
 @frozen
 class Loan:
-    amount: int
+    amount: int = field(validator=validators.ge(-77))
+    grade: Grade = Grade(1)
     fees: int = 0
     status: str = "asked"
 
@@ -39,6 +51,8 @@ class Status(StateMachine):
 
     def affordable(self):
         """The loan is small enough."""
+        if not Scorer()(self.model) or self.model.amount > self.model.grade.ceiling():
+            return False
         return is_modest(self.model.amount) and self.model.amount > self.FLOOR
 
 def never_large(loan):
@@ -83,6 +97,9 @@ def diff(in_process, old="old/loans.py:loans", *more):
         ("LIMIT = 1000", "LIMIT = 100", "refused", "grant from asked to granted"),
         ("LIMIT = 1000", "LIMIT = 1001", "code", "LIMIT was 1000, and is now 1001"),
         ("amount <= LIMIT", "amount < LIMIT", "code", "is_modest changed"),
+        ("return 7000", "return 70", "refused", "ceiling changed"),
+        ("< 8000", "< 8001", "code", "Scorer.__call__ changed"),
+        ("ge(-77)", "ge(-78)", "invariant", "validator of amount"),
         ("FLOOR = 0", "FLOOR = 600", "refused", "FLOOR was 0"),
         ("self.amount < 10", "self.amount < 11", "code", "guard is_tiny"),
         (', "solvent"]', "]", "permitted", "guard solvent was removed"),
@@ -121,9 +138,26 @@ def test_a_change_has_its_facts_and_sequence_whatever_the_old_side_is(in_process
     _, (change,) = diff(in_process, old)
     assert change["cases"] == [{"amount": [3000], "solvent": [True]}]
     assert change["sequence"] == [
-        "start: amount=3000, fees=0, status='asked'",
+        "start: amount=3000, grade='FAIR', fees=0, status='asked'",
         "1. grant(solvent=True): before, refused; now, fees=20, status='granted'",
     ]
+
+
+def test_an_answer_that_changes_with_no_change_of_code_is_still_seen(in_process, edit, monkeypatch):
+    edit("amount <= LIMIT", "amount <= int(__import__('os').getenv('CAP', 1000))")
+    in_process("spec", "write", "loans.py:loans")
+    monkeypatch.setenv("CAP", "5000")
+    assert [change["kind"] for change in diff(in_process, "specs/loans.spec.json")[1]] == [
+        "permitted"
+    ]
+
+
+def test_an_effect_that_could_not_be_run_fails_whatever_is_asked(in_process, edit):
+    edit("FEE = 20", "FEE = 20.0")
+    status, (change,) = diff(in_process, "specs/loans.spec.json", "--fail-on", "data")
+    assert (status, change["kind"]) == (1, "unknown")
+    status, (change,) = diff(in_process, "old/loans.py:loans", "--fail-on", "data")
+    assert (status, change["kind"]) == (0, "code")
 
 
 def test_fail_on_narrows_the_exit_status(in_process, edit):

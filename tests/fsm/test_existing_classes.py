@@ -56,7 +56,7 @@ class Approval(Base):
     comment = Event(
         review.to.itself(internal=True, cond=lambda model, source: source.id == "review")
     )
-    pay = approved.to(paid, unless=["frozen"])
+    pay = approved.to(paid, cond="In('approved')", unless=["frozen"])
     withdraw = withdrawn.from_.any(unless="is_settled")
 
     @pay.cond
@@ -193,6 +193,10 @@ def peeks(self):
     return self.tries > 0
 
 
+def starts_elsewhere(self):
+    StateMachine.__init__(self, start_value="done")
+
+
 def asks_library(self):
     return self.allowed_events
 
@@ -237,6 +241,8 @@ def delayed():
         (lambda: machine(on_enter_done=sends), "on_enter_done sends another event"),
         (lambda: machine(on_invoke_new=peeks), "invoke is not supported"),
         (lambda: machine(prepare_event=peeks), "declare `facts` instead"),
+        (lambda: machine(send=peeks), "overrides send"),
+        (lambda: machine(__init__=starts_elsewhere), "sets its own state"),
         (lambda: machine(listeners=[object]), "pass them to the instance"),
         (lambda: machine(cond="slow", slow=slow), "is async"),
         (lambda: machine(cond="peeks", peeks=peeks), "did you mean self.model.tries"),

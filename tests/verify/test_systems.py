@@ -152,7 +152,7 @@ def test_dead_ends_unreachable_transitions_and_idle_guards_are_reported():
         finish = held.to(done, cond="trips > 0")
 
     assert checked(System(Van, machines={"door": Ticket})).smells == {
-        "dead_ends": ["size=1, trips=0, door='held', engine='off', after hold()"],
+        "dead_ends": ["size='SMALL', trips=0, door='held', engine='off', after hold()"],
         "unreachable_transitions": ["door: held -finish-> done"],
         "idle_guards": ["door: trips >= 0 on hold"],
     }

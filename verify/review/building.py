@@ -1,7 +1,7 @@
 """Generates a spec from the declarations themselves."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -69,7 +69,8 @@ def core_spec() -> Json:
 def system_spec(loaded: Loaded) -> Json:
     declared = loaded.declared
     of_record = _record_variables(declared)
-    classes = [declared.record]
+    examples = [*of_record.values(), *_input_variables(declared).values()]
+    classes = list(dict.fromkeys([declared.record, *_classes_in(examples)]))
 
     def accepted(
         inputs: Variables, names: Iterable[str], test: Callable[[Any, Json], object]
@@ -185,6 +186,17 @@ def _code(parts: Mapping[str, Any], classes: Iterable[type] = (), name: str | No
         classes,
     )
     return {"code": source.body_text(function) if function else "", "uses": reached}
+
+
+def _classes_in(value: Any) -> Iterator[type]:
+    """A guard may call the methods of any value that it is given."""
+    yield type(value)
+    if isinstance(value, list | tuple | frozenset):
+        parts = sorted(value, key=repr)
+    else:
+        parts = list(attrs.astuple(value, recurse=False)) if attrs.has(type(value)) else []
+    for part in parts:
+        yield from _classes_in(part)
 
 
 def _mentioned_through(record: type, names: Iterable[str]) -> set[str]:

@@ -8,7 +8,9 @@ from attrs import define, field
 from ..findings import Json
 from .cases import MAX_COMBINATIONS, Case, covers, listed, size, tabulate
 
-Kind = Literal["permitted", "refused", "redirected", "data", "invariant", "range", "code", "other"]
+Kind = Literal[
+    "permitted", "refused", "redirected", "data", "invariant", "range", "unknown", "code", "other"
+]
 HEADINGS: dict[Kind, str] = {
     "permitted": "Newly permitted",
     "refused": "Newly refused",
@@ -16,9 +18,11 @@ HEADINGS: dict[Kind, str] = {
     "data": "Changes data differently",
     "invariant": "Invariants removed or changed",
     "range": "Ranges removed or changed",
+    "unknown": "Changed, and could not be compared",
     "code": "Changed, with no difference found within these bounds",
     "other": "Added or reworded",
 }
+_UNSEEN = "the same code now gives another answer"
 REFUSED = ("refused",)  # Not the name of any state.
 
 
@@ -29,7 +33,8 @@ class Change:
     cases: list[Case] | None = None
     causes: list[str] = field(factory=list)
     edge: tuple[str, str, Any, Any] | None = None  # Machine, event, source and target.
-    sequence: list[str] | None = None  # Empty if it was looked for and none was found.
+    sequence: list[str] | None = None
+    note: str | None = None
 
 
 def changes(old: Json, new: Json) -> list[Change]:
@@ -40,12 +45,22 @@ def changes(old: Json, new: Json) -> list[Change]:
             before, after = old[part].get(name), new[part].get(name)
             causes = _causes(f"{noun} {name}", before, after)
             if causes and not explained.issuperset(causes):
-                found.append(Change("code", f"{noun} {name}", causes=causes))
+                found.append(_unexplained(f"{noun} {name}", causes, is_effect=part == "effects"))
             found += _reworded(f"{noun} {name}", before, after)
     if not found and old["digest"] != new["digest"]:
         parts = [key for key in new if key not in ("name", "digest") and old.get(key) != new[key]]
         found.append(Change("code", f"the order or values of its {', '.join(parts)}"))
+    return in_order(found)
+
+
+def in_order(found: list[Change]) -> list[Change]:
     return sorted(found, key=lambda change: list(HEADINGS).index(change.kind))
+
+
+def _unexplained(summary: str, causes: list[str], is_effect: bool) -> Change:
+    if is_effect:
+        return Change("unknown", summary, causes=causes, note="that needs both sides to be run")
+    return Change("code", summary, causes=causes)
 
 
 def edges(spec: Json, machine: str, source: Any, event: str) -> list[Json]:
@@ -121,19 +136,21 @@ def _outline(name: str, before: Json, after: Json) -> Iterator[Change]:
 def _behaviour(old: Json, new: Json, machine: str, source: Any, event: str) -> Iterator[Change]:
     before, after = (edges(spec, machine, source, event) for spec in (old, new))
     causes = _edge_causes(old, new, before, after)
-    if not causes:
-        return
     title = f"{machine}: {event} from {source}" if machine else event
     tables = [
         spec["guards"][name]["accepts"]
         for spec, choices in ((old, before), (new, after))
         for name in guard_names(choices)
     ]
+    if not causes and tables[: len(tables) // 2] == tables[len(tables) // 2 :]:
+        return
     variables = _shared_values(old, new, tables, event)
     if variables is not None and machine in variables:
         variables[machine] = [source]
     if variables is None:
-        yield Change("code", f"{title} (its cases could not be compared)", causes=causes)
+        yield Change(
+            "unknown", title, causes=causes, note="it has too many cases, or none in common"
+        )
         return
 
     def compare(chosen: Json) -> Any:
@@ -151,7 +168,7 @@ def _behaviour(old: Json, new: Json, machine: str, source: Any, event: str) -> I
             if machine
             else title
         )
-        yield Change(kind, summary, cases, causes, (machine, event, source, target))
+        yield Change(kind, summary, cases, causes or [_UNSEEN], (machine, event, source, target))
     if not differences and before != after:
         yield Change("code", title, causes=causes)
 
@@ -203,7 +220,9 @@ def _causes(subject: str, before: Json | None, after: Json | None) -> list[str]:
             str(each).startswith(("code ", "value ", "bytecode ")) for each in (one, other)
         )
         is_itself = name in ("effect", "lambda") or subject.endswith(f" {name}")
-        if one == other or (found and (is_itself or None in (one, other))):
+        short = name.rpartition(".")[2]
+        is_repeat = short != name and (was.get(short), now.get(short)) == (one, other)
+        if one == other or is_repeat or (found and (is_itself or None in (one, other))):
             continue
         found.append(
             f"{subject}: {name} " + ("changed" if is_code else f"was {one}, and is now {other}")
@@ -225,7 +244,9 @@ def _invariants(old: Json, new: Json) -> Iterator[Change]:
                 "other" if after else "invariant",
                 f"invariant {name} {'added' if after else 'removed'}",
             )
-        elif causes := _causes(name, before, after):
+        elif (causes := _causes(name, before, after)) or before.get("accepts") != after.get(
+            "accepts"
+        ):
             yield from _changed_invariant(old, new, name, causes)
         yield from _reworded(f"invariant {name}", before, after)
 
@@ -239,8 +260,10 @@ def _changed_invariant(old: Json, new: Json, name: str, causes: list[str]) -> It
     answers = tabulate(variables, lambda chosen: covers(now, chosen) - covers(was, chosen))
     for answer, verb in ((1, "now accepts"), (-1, "no longer accepts")):
         if answer in answers:
-            yield Change("invariant", f"{name} {verb} some records", answers[answer], causes)
-    if answers.keys() == {0}:
+            yield Change(
+                "invariant", f"{name} {verb} some records", answers[answer], causes or [_UNSEEN]
+            )
+    if causes and answers.keys() == {0}:
         summary = f"{name} changed, with no difference found within these bounds"
         yield Change("invariant", summary, causes=causes)
 

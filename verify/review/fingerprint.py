@@ -13,6 +13,7 @@ from enum import Enum
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import attrs
 from statemachine import StateChart
 
 from ...fsm import source
@@ -57,6 +58,7 @@ class _Reach:
             owners = [holder] if isinstance(holder, ModuleType) else holder.__mro__
             for owner in filter(self._is_own, owners):
                 members = vars(owner)
+                yield from _implicit(owner)
                 for name in sorted(self._mentioned & members.keys()):
                     if name[:2] != "__" and not _is_declaration(owner, name):
                         yield prefix + name, members[name]
@@ -75,6 +77,8 @@ class _Reach:
         def inner(parts: Iterable[Any]) -> list[str]:
             return [self._text(part, depth + 1) for part in parts]
 
+        if isinstance(thing, Enum):
+            self._holder(type(thing))
         if thing is None or isinstance(thing, Enum | str | bytes | int | float):
             return repr(thing)
         if isinstance(thing, Table | Gate):
@@ -92,16 +96,17 @@ class _Reach:
             return self._holder(thing)
         if function := source.function_in(thing):
             bound = [getattr(thing, name, None) for name in ("args", "keywords", "__self__")]
+            # Its attributes, among them the implementations of a `singledispatch` function.
+            bound += [v for k, v in vars(function).items() if k in self._mentioned | {"registry"}]
             return " ".join([self._function(function), *inner(filter(None, bound))])
         if self._is_own(type(thing)):
             self._holder(type(thing))
             names = sorted({*getattr(thing, "__dict__", ()), *_slots(type(thing))})
             values = {name: getattr(thing, name, None) for name in names if name[:2] != "__"}
-            called = inner([type(thing).__call__]) if callable(thing) else []
-            return f"{type(thing).__name__}({', '.join(inner([values]) + called)})"
+            return f"{type(thing).__name__}({inner([values])[0]})"
         if isinstance(thing, re.Pattern):
             return f"re.compile({thing.pattern!r}, {thing.flags})"
-        is_library = _package(type(thing)) not in sys.stdlib_module_names
+        is_library = _package(type(thing)) not in {*sys.stdlib_module_names, "attr"}
         return type(thing).__name__ if is_library or " at 0x" in repr(thing) else repr(thing)
 
     def _holder(self, thing: type | ModuleType) -> str:
@@ -143,6 +148,20 @@ class _Reach:
         file = getattr(sys.modules.get(package), "__file__", None) or ""
         is_installed = "site-packages" in file or "dist-packages" in file or package == "topophase"
         return not is_installed and package not in sys.stdlib_module_names
+
+
+def _implicit(owner: Any) -> Iterator[tuple[str, Any]]:
+    """What runs without being named: special methods, converters and validators."""
+    if not isinstance(owner, type) or issubclass(owner, StateChart):
+        return
+    for name, member in vars(owner).items():
+        is_written = isinstance(member, FunctionType) and member.__code__.co_filename[0] != "<"
+        if name[:2] == "__" and is_written and _package(member) == _package(owner):
+            yield f"{owner.__name__}.{name}", member
+    for field in attrs.fields(owner) if attrs.has(owner) else ():
+        for role in ("converter", "validator"):
+            if function := getattr(field, role):
+                yield f"{role} of {field.name}", function
 
 
 def _is_declaration(owner: Any, name: str) -> bool:

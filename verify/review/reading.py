@@ -40,10 +40,10 @@ def meaning(rule: Json) -> str:
 
 def details(change: Change) -> list[tuple[str, list[str]]]:
     """Labelled lines about one change."""
-    unreached = ["no reachable record, within these bounds"] * (change.sequence == [])
     parts = [
         ("when", in_words(change.cases) if change.cases else []),
         ("because", change.causes),
-        ("shown by", change.sequence or unreached),
+        ("shown by", change.sequence or []),
+        ("note", [change.note] if change.note else []),
     ]
     return [(label, lines) for label, lines in parts if lines]

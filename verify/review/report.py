@@ -121,7 +121,13 @@ def _summary(evidence: Evidence) -> str:
         )
         tiles = [("violated" if broken else "unknown", words, f"of {total} invariants")]
     else:
-        tiles = [("exhausted", f"{total} hold", ", ".join(f"{n} {v}" for v, n in verdicts.items()))]
+        tiles = [
+            (
+                "exhausted",
+                f"{total} hold{'s' * (total == 1)}",
+                ", ".join(f"{n} {v}" for v, n in verdicts.items()),
+            )
+        ]
     if evidence.old:
         count = len(evidence.changes)
         tiles.append(

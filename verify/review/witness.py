@@ -3,7 +3,6 @@
 A side that is only a spec file cannot be run, so its listed cases answer for it.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 from attrs import evolve, frozen
@@ -15,9 +14,9 @@ from ..graph import Graph, Outcome
 from ..systems.walk import Move, every_move
 from ..values import fields, plain, restored, shown
 from .cases import covers
-from .diff import REFUSED, Change, edges, guard_names, outcome
+from .diff import REFUSED, Change, edges, guard_names, in_order, outcome
 
-MAX_STATES = 20_000
+MAX_STATES = 50_000
 _UNKNOWN: Json = {}
 
 
@@ -31,26 +30,33 @@ def with_sequences(found: list[Change], old: Side, new: Side) -> list[Change]:
     runner, other = (new, old) if new.declared else (old, new)
     if runner.declared is None or not found:
         return found
-    found = [evolve(change, sequence=[] if change.edge else None) for change in found]
-    for path, record, move, ours, theirs in _divergences(runner.declared, runner.spec, other):
+    found = [evolve(change) for change in found]
+    search = _SideBySide(runner.declared, runner.spec, other)
+    for state, move, ours, theirs in search.divergences:
+        record = fields(search.graph.states[state])
         was, now = (theirs, ours) if runner is new else (ours, theirs)
-        story = [
-            *path,
-            f"{len(path)}. {move}: before, {_told(record, was)}; now, {_told(record, now)}",
-        ]
         known = [change for change in found if _shows(change, record, move, was, now)]
         if not known and was and now:
             known = [_data_change(found, move.event)]
-        for change in known:
-            change.sequence = change.sequence or story
-    return found
+        for change in (change for change in known if not change.sequence):
+            path = search.story(state)
+            last = f"{move}: before, {_told(record, was)}; now, {_told(record, now)}"
+            change.sequence = [*path, f"{len(path)}. {last}"]
+    for change in found:
+        if change.edge and not change.sequence:
+            where = "within these bounds" if search.is_whole else f"in {MAX_STATES:,} states"
+            change.note = f"no sequence was found {where}"
+        if change.summary.startswith("effect of") and change.kind == "unknown" and search.twins:
+            settled = search.is_whole
+            change.kind, change.note = ("code", None) if settled else ("unknown", "too many states")
+    return in_order(found)
 
 
 def _data_change(found: list[Change], event: str) -> Change:
     """Running both showed what the specs could not: that a changed effect makes a difference."""
     for change in found:
         if change.summary == f"effect of {event}":
-            change.kind = "data"
+            change.kind, change.note = "data", None
             return change
     found.append(Change("data", f"effect of {event}"))
     return found[-1]
@@ -84,44 +90,60 @@ def _chosen(record: Json, move: Move) -> Json:
     return record | inputs
 
 
-def _divergences(
-    declared: Declared, spec: Json, other: Side
-) -> Iterator[tuple[list[str], Json, Move, Json | None, Json | None]]:
+class _SideBySide:
     """Breadth first, and only along steps on which the two agree."""
-    moves = _moves(declared, other.declared)
-    graph: Graph[Any] = Graph()
-    found = []
-    for record in declared.starts:
-        graph.reach(record)
 
-    def expand(number: int) -> list[Outcome]:
-        record = graph.states[number]
-        before = fields(record)
-        for step, move in enumerate(moves):
-            ours = _run(declared, record, move)
-            mine = None if ours is None else _UNKNOWN if ours is _UNKNOWN else fields(ours)
-            theirs = _answer(other, spec, before, move, mine)
-            if mine is _UNKNOWN or theirs is _UNKNOWN:
+    def __init__(self, declared: Declared, spec: Json, other: Side) -> None:
+        self._declared, self._spec, self._other = declared, spec, other
+        self._moves = _moves(declared, other.declared)
+        self.graph: Graph[Any] = Graph()
+        self.divergences: list[tuple[int, Move, Json | None, Json | None]] = []
+        # The other side's own record for a state: its enums and classes are not ours.
+        self.twins: dict[int, Any] = {}
+        theirs = (
+            {repr(fields(each)): each for each in other.declared.starts} if other.declared else {}
+        )
+        for record in declared.starts:
+            number, _ = self.graph.reach(record)
+            if (key := repr(fields(record))) in theirs:
+                self.twins[number] = theirs[key]
+        self.is_whole = self.graph.grow(self._expand, lambda number: number > MAX_STATES)
+
+    def story(self, state: int) -> list[str]:
+        first, steps = self.graph.path(state)
+        moves = [f"{number}. {self._moves[step]}" for number, step in enumerate(steps, 1)]
+        return [f"start: {shown(fields(self.graph.states[first]))}", *moves]
+
+    def _expand(self, number: int) -> list[Outcome]:
+        record, other = self.graph.states[number], self._other
+        bounds = self._declared.values.items()
+        for step, move in enumerate(self._moves):
+            after, twin = _run(self._declared, record, move), None
+            ours = _as_fields(after)
+            if other.declared and number in self.twins:
+                twin = _run(other.declared, self.twins[number], _in_terms_of(other.declared, move))
+                theirs = _as_fields(twin)
+            else:
+                theirs = _by_spec(other.spec, self._spec, fields(record), move, ours)
+            if ours is _UNKNOWN or theirs is _UNKNOWN:
                 continue
-            if mine != theirs:
-                found.append((number, before, move, mine, theirs))
-            elif ours is not None and all(
-                getattr(ours, k) in v for k, v in declared.values.items()
-            ):
-                graph.reach(ours, (number, step))
+            if ours != theirs:
+                self.divergences.append((number, move, ours, theirs))
+            elif after is not None and all(getattr(after, name) in among for name, among in bounds):
+                reached, _ = self.graph.reach(after, (number, step))
+                if twin is not None:
+                    self.twins.setdefault(reached, twin)
         return []
 
-    graph.grow(expand, lambda number: number > MAX_STATES)
-    for number, before, move, mine, theirs in found:
-        first, steps = graph.path(number)
-        path = [f"start: {shown(fields(graph.states[first]))}"]
-        yield (
-            path + [f"{n}. {moves[step]}" for n, step in enumerate(steps, 1)],
-            before,
-            move,
-            mine,
-            theirs,
-        )
+
+def _as_fields(after: Any) -> Json | None:
+    return after if after is None or after is _UNKNOWN else fields(after)
+
+
+def _in_terms_of(declared: Declared, move: Move) -> Move:
+    listed = declared.inputs.get(move.event, {})
+    own = {k: restored(plain(v), [*listed.get(k, ()), v]) for k, v in move.inputs.items()}
+    return Move(move.event, own)
 
 
 def _moves(declared: Declared, other: Declared | None) -> list[Move]:
@@ -140,26 +162,6 @@ def _run(declared: Declared, record: Any, move: Move) -> Any:
     except Exception:
         return _UNKNOWN  # `check` reports that.
     return None if isinstance(moved, Refusal) else moved.record
-
-
-def _answer(side: Side, our_spec: Json, before: Json, move: Move, mine: Json | None) -> Json | None:
-    """The other side's record after this move, in our fields; `None` if it refuses."""
-    declared = side.declared
-    if declared is None or declared.fields.keys() != before.keys():
-        return _by_spec(side.spec, our_spec, before, move, mine)
-    states = {table.name: table.states for table in declared.tables}
-    own = {name: states.get(name) or declared.values.get(name, ()) for name in before}
-    try:
-        record = declared.record(**{name: restored(before[name], own[name]) for name in before})
-    except Exception:
-        return _UNKNOWN
-    listed = declared.inputs.get(move.event, {})
-    inputs = {
-        name: restored(plain(value), [*listed.get(name, ()), value])
-        for name, value in move.inputs.items()
-    }
-    after = _run(declared, record, Move(move.event, inputs))
-    return after if after is None or after is _UNKNOWN else fields(after)
 
 
 def _by_spec(

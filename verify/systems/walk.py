@@ -89,6 +89,8 @@ class Walk:
         except Exception as error:
             self._crash(error)
         if broken:
+            if broken[0].test(self.record) is None:
+                self.fail(broken, "it returned None; return the condition instead of asserting it")
             self.fail(broken, "it is false of a starting record; `start` can fix a field's value")
 
     def take(self, move: Move) -> Moved | Refusal:
