@@ -22,7 +22,7 @@ from .output import BAD, GOOD, say
     help="Use this one alone.  [default: fuzz, then search]",
 )
 @click.option(
-    "--seconds", type=SECONDS, default=30, metavar="N", help="Fuzzing for each.  [default: 30]"
+    "--seconds", type=SECONDS, default=40, metavar="N", help="Fuzzing for each.  [default: 40]"
 )
 @click.option("--seed", type=int, default=0, metavar="N", help="[default: 0]")
 @workers_option

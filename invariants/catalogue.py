@@ -40,6 +40,7 @@ CATALOGUE = (
         records.versions_are_forgotten_together,
         records.forgetting_follows_text,
         steps.forgotten_is_final,
+        steps.trails_are_laid,
         steps.trails_are_kept,
         reads.forgotten_is_hidden,
     ),

@@ -35,6 +35,14 @@ def forgotten_is_final(it: Step) -> bool:
     return after.forgotten or not (isinstance(it.operation, ops.Forget) and _is_target(it))
 
 
+def trails_are_laid(it: Step) -> bool:
+    """What is made from a candidate, or quotes it, also links to the records behind it."""
+    new = set(it.after.linked(Role.SOURCE, Role.QUOTE)) - set(it.before.links if it.before else ())
+    targets = existing(it.rows, {link.id for link in new})
+    behind = {id for target in targets for id in target.ids(Role.MEMBER, Role.COUNTEREVIDENCE)}
+    return not behind or behind <= it.after.ids(*CARRIES_TEXT)
+
+
 def trails_are_kept(it: Step) -> bool:
     """Forgetting can still reach an observation or view from wherever it once could."""
     if it.before is None or it.after.type == RecordType.CANDIDATE:

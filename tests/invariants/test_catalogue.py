@@ -61,7 +61,7 @@ def subjects(history):
         yield (
             step,
             [evolve(step, after=bad) for bad in corrupted(row)]
-            + [evolve(step, now=10**18)]
+            + [evolve(step, now=10**18), evolve(step, after=evolve(row, links=row.links[:1]))]
             + [evolve(step, operation=op, after=evolve(row, tier=Tier.COLD)) for op in others],
         )
         revived = [evolve(each, status=Status.LIVE) for each in world.rows.values()]

@@ -114,7 +114,7 @@ class Moves:
         )
 
     def _correct(self) -> Json:
-        target = self._pick(self._observations, _stands)
+        target = self._pick(self._observations, _has_changed if self._chance(0.3) else _stands)
         content: Any = self._marker("content")
         if (target.get("form", "text") != "text") != self._chance(0.05):
             content = (
@@ -149,6 +149,13 @@ class Moves:
     def _forget(self) -> Json:
         rare = [ref[0] for each in self._versions for ref in each["quotes"]]
         rare += [each["id"] for each in self._observations if each["status"] == "invalidated"]
+        dispersed = [each["id"] for each in self._candidates if each["phase"] == "dispersed"]
+        let_go = [
+            step["members"][0]
+            for step in self._past
+            if "members" in step and step["id"] in dispersed
+        ]
+        rare += [ref if isinstance(ref, str) else ref[0] for ref in let_go]
         rare += [ref[0] for each in self._candidates for ref in each["counterevidence"]]
         id = (
             self._random.choice(rare) if rare and self._chance(0.5) else self._pick(self._all)["id"]
@@ -203,7 +210,8 @@ class Moves:
         return {"id": self._pick(self._candidates, _in_phase("crystallized"))["id"]}
 
     def _disperse(self) -> Json:
-        return {"id": self._pick(self._candidates, _in_phase("assembling", "crystallized"))["id"]}
+        phases = ["crystallized", "assembling"][: self._random.randint(1, 2)]
+        return {"id": self._pick(self._candidates, _in_phase(*phases))["id"]}
 
     def _reject(self) -> Json:
         by = self._pick(self._observations, _is_report if self._chance(0.8) else _has_changed)
