@@ -130,14 +130,14 @@ def check(
     tasks: list[Callable[[], Any]] = [
         *(partial(search, universe) for universe in universes),
         partial(fuzz, seconds=600, steps=SAMPLE_STEPS),
-        *(partial(prove, claim) for claim in claims),
+        *(partial(prove, claim) for claim in reversed(claims)),  # The slowest are last.
     ]
     done: list[Any] = []
     for result in in_order(operator.call, tasks, workers):
         done.append(result)
         progress(len(done), len(tasks))
     split = len(universes)
-    return Checked(done[:split], done[split + 1 :], done[split], time.perf_counter() - started)
+    return Checked(done[:split], done[:split:-1], done[split], time.perf_counter() - started)
 
 
 def search(universe: Universe, depth: int | None = None) -> Exploration:

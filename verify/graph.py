@@ -1,5 +1,6 @@
 """Breadth-first search, for the memory core and for users' systems alike."""
 
+import gc
 from collections.abc import Callable, Hashable, Iterator
 from typing import Generic, TypeVar
 
@@ -27,10 +28,16 @@ class Graph(Generic[S]):
 
     def grow(self, expand: Callable[[int], list[Outcome]], stop: Callable[[int], bool]) -> bool:
         """Expand each state in turn. Returns whether it went on until no new state appeared."""
-        while (number := len(self.outcomes)) < len(self.states):
-            if stop(number):
-                return False
-            self.outcomes.append(expand(number))
+        # Every state stays alive, so the collector's passes over them would only cost time.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(100_000)
+        try:
+            while (number := len(self.outcomes)) < len(self.states):
+                if stop(number):
+                    return False
+                self.outcomes.append(expand(number))
+        finally:
+            gc.set_threshold(*thresholds)
         return True
 
     def path(self, state: int) -> tuple[int, list[int]]:

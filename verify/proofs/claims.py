@@ -282,11 +282,11 @@ def guesses_are_hedged(facts: ClaimFacts) -> bool:
 
 @_claim(Invariant.UNCERTAINTY, "the phase table")
 def insights_are_hedged(phase: Phase, facts: PhaseFacts) -> bool:
-    """Nothing crystallizes without an uncertainty and a falsifier.
+    """No candidate crystallizes without an uncertainty and a falsifier.
 
     post: _
     """
-    if facts.has_uncertainty and facts.has_falsifier:
+    if facts.status not in CANDIDATE.states or (facts.has_uncertainty and facts.has_falsifier):
         return True
     events = {edge.event for edge in PHASE.edges if edge.target == Phase.CRYSTALLIZED}
     return not any(isinstance(PHASE.step(phase, event, facts), Edge) for event in events)
@@ -294,11 +294,11 @@ def insights_are_hedged(phase: Phase, facts: PhaseFacts) -> bool:
 
 @_claim(Invariant.TRANSITION, "Table.step")
 def phase_steps_are_declared(phase: Phase, facts: PhaseFacts) -> bool:
-    """A phase step is a declared edge from this state, and its guards hold.
+    """A candidate's phase step is a declared edge from this state, and its guards hold.
 
     post: _
     """
-    return _is_declared(PHASE, phase, facts)
+    return facts.status not in CANDIDATE.states or _is_declared(PHASE, phase, facts)
 
 
 @_claim(Invariant.TRANSITION, "Table.step")

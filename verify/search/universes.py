@@ -98,7 +98,7 @@ _INSIGHTS = Universe(
         *(_observe("a"), _observe("b", kind="user_self_report"), _correct("a")),
         *(_assemble("c", "a"), _assemble("c", "b"), *_falling_back("c")),
         *(_crystallize("c"), _crystallize("c", counterevidence=["b"])),
-        *({"op": "reject", "id": "c", "by": "b"}, _derive("v", "c"), _derive("v", ["c", 2])),
+        *({"op": "reject", "id": "c", "by": "b"}, _derive("v", "c")),
         *_each("forget", "abcv"),
     ),
 )
@@ -172,7 +172,8 @@ DEEP = (
     ),
     _wider(
         _INSIGHTS,
-        "with a quote of the candidate and a withdrawal",
+        "with a view of its second version, a quote of it and a withdrawal",
+        _derive("v", ["c", 2]),
         *(_observe("q", quotes=["c"]), *_each("forget", "q"), *_withdraw("a", "derive")),
     ),
     _wider(

@@ -22,6 +22,10 @@ class World:
         self.state = state
         self.rows = {row.id: row for row in sorted(state.latest, key=lambda row: row.id)}
         self._earlier = {(row.id, row.version): row for row in state.earlier}
+        self._links: dict[str, list[tuple[Role, str]]] = {}
+        for row in self.rows.values():
+            for link in row.links:
+                self._links.setdefault(link.id, []).append((link.role, row.id))
 
     def latest(self, id: str) -> Row | None:
         return self.rows.get(id)
@@ -30,11 +34,8 @@ class World:
         return self._earlier.get((id, version))
 
     def referrers(self, id: str, roles: Collection[Role]) -> list[str]:
-        return [
-            row.id
-            for row in self.rows.values()
-            if any(link.id == id and link.role in roles for link in row.links)
-        ]
+        holders = (holder for role, holder in self._links.get(id, ()) if role in roles)
+        return list(dict.fromkeys(holders))
 
     def ids(self) -> list[str]:
         return list(self.rows)
@@ -47,4 +48,6 @@ class World:
 
 def _undated(row: Row) -> Row:
     """States that differ only in when things were written count as one."""
+    if not (row.recorded_at or row.touched_at):
+        return row
     return evolve(row, recorded_at=0, touched_at=0, occurred_at=row.occurred_at and 0)
