@@ -55,7 +55,7 @@ def holds(tape, target):
     ("name", "invariant"),
     [
         ("going cold disperses", "independence"),
-        ("propagation stops after one hop", "staleness"),
+        ("a correction reaches no dependent", "staleness"),
         ("forget skips old versions", "forget"),
         ("records without derive cannot be found", "availability"),
         ("the scope is left out of the audit", "isolation"),
