@@ -1,6 +1,5 @@
 """Asks CrossHair. Only "confirmed over all paths" counts as a proof."""
 
-import time
 import warnings
 from importlib.util import find_spec
 
@@ -17,7 +16,6 @@ class Proof:
     claim: Claim
     verdict: Verdict
     detail: str
-    seconds: float
 
 
 def can_prove() -> bool:
@@ -29,7 +27,6 @@ def prove(claim: Claim, timeout: float = 60) -> Proof:
     from crosshair.options import AnalysisKind, AnalysisOptionSet
     from crosshair.statespace import MessageType
 
-    started = time.perf_counter()
     options = AnalysisOptionSet(
         analysis_kind=[AnalysisKind.PEP316],
         per_condition_timeout=timeout,
@@ -49,4 +46,4 @@ def prove(claim: Claim, timeout: float = 60) -> Proof:
     else:
         verdict = Verdict.UNKNOWN
     detail = " ".join(message.message for message in messages)
-    return Proof(claim, verdict, detail, time.perf_counter() - started)
+    return Proof(claim, verdict, detail)

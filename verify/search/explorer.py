@@ -1,6 +1,5 @@
 """Breadth-first search. It takes the real `decide` from every state with every step."""
 
-import time
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
@@ -30,7 +29,6 @@ class Exploration:
     universe: Universe
     states: int
     transitions: int
-    seconds: float
     pairs: frozenset[tuple[str, str, str]]  # Record type, phase and tier.
     commuting: int
     failure: Finding | None
@@ -38,7 +36,7 @@ class Exploration:
 
 def explore(universe: Universe, depth: int | None = None) -> Exploration:
     """With a `depth`, only sequences up to that length are tried."""
-    started, search = time.perf_counter(), _Search(universe)
+    search = _Search(universe)
     survey, failure, commuting = search.survey, None, 0
     try:
         if search.run(depth):
@@ -49,7 +47,6 @@ def explore(universe: Universe, depth: int | None = None) -> Exploration:
         universe,
         states=len(survey.graph.states),
         transitions=sum(map(len, survey.graph.outcomes)),
-        seconds=time.perf_counter() - started,
         pairs=frozenset(place for places in survey.places for place in places.values()),
         commuting=commuting,
         failure=failure,
