@@ -2,6 +2,8 @@
 
 from topophase.engine.memory import Memory
 from topophase.engine.reading.snapshot import to_json
+from topophase.engine.transfer.files import export_file, import_file
+from topophase.engine.transfer.report import Imported
 from topophase.models.errors import (
     AlreadyExists,
     InvalidInput,
@@ -13,6 +15,7 @@ from topophase.models.errors import (
 from topophase.models.records import (
     AuditEntry,
     Candidate,
+    Connections,
     Hit,
     Observation,
     Receipt,
@@ -41,9 +44,11 @@ __all__ = [
     "AuditEntry",
     "Blocked",
     "Candidate",
+    "Connections",
     "Erasure",
     "Form",
     "Hit",
+    "Imported",
     "InvalidInput",
     "Invariant",
     "Kind",
@@ -64,5 +69,7 @@ __all__ = [
     "Use",
     "View",
     "__version__",
+    "export_file",
+    "import_file",
     "to_json",
 ]

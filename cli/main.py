@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import keyword
 import sys
 from typing import Any
 
@@ -10,7 +11,13 @@ import click
 from ..models.errors import Refused, TopoPhaseError
 from .output import BAD, say
 
-_COMMANDS = ("demo", "run", "fuzz", "check", "mutate", "ablate", "spec")
+# Each command's module.
+_COMMANDS = {
+    **{name: name for name in ("demo", "run", "fuzz", "check", "mutate", "ablate", "spec")},
+    **dict.fromkeys(["import", "export", "backup"], "transfer"),
+    **dict.fromkeys(["search", "show", "disclose"], "lookup"),
+    **{name: name for name in ("forget", "doctor")},
+}
 
 
 class _Commands(click.Group):
@@ -22,9 +29,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(
-            importlib.import_module(f".{cmd_name}", __package__), cmd_name
-        )
+        module = importlib.import_module(f".{_COMMANDS[cmd_name]}", __package__)
+        command: click.Command = getattr(module, cmd_name + "_" * keyword.iskeyword(cmd_name))
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -32,6 +38,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except TopoPhaseError as error:
             say(("error: ", BAD), str(error), stderr=True)
+            for note in getattr(error, "__notes__", ()):
+                say(note, stderr=True)
             ctx.exit(1 if isinstance(error, Refused) else 2)
         except KeyboardInterrupt:
             say("interrupted", stderr=True)

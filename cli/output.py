@@ -1,7 +1,9 @@
 """How commands print. Users' text is never read as markup or as terminal codes."""
 
 import json
+import os
 import re
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -40,8 +42,16 @@ def safe(text: str) -> str:
 def say(*parts: str | tuple[str, str], stderr: bool = False) -> None:
     """Print one line, unwrapped. A part is text, or text and a style."""
     pieces = [(part, "") if isinstance(part, str) else part for part in parts]
-    line = Text.assemble(*((safe(text), style) for text, style in pieces))
-    console(stderr).print(line, soft_wrap=True)
+    stream = sys.stderr if stderr else sys.stdout
+    if stream.isatty() or "FORCE_COLOR" in os.environ:
+        line = Text.assemble(*((safe(text), style) for text, style in pieces))
+        console(stderr).print(line, soft_wrap=True)
+    else:  # Rich would take a hundred times as long, over what can be a million lines.
+        print("".join(safe(text) for text, _ in pieces), file=stream, flush=True)
+
+
+def many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def say_json(value: object) -> None:
@@ -68,7 +78,7 @@ def show(renderable: Any, indent: int = 0) -> None:
 
 
 @contextmanager
-def progress(total: float) -> Iterator[Callable[[float, str], None]]:
+def progress(total: float | None) -> Iterator[Callable[[float, str], None]]:
     """A bar on standard error, which disappears when done. It takes how far, and a remark."""
     errors = console(stderr=True)
     columns = (BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))

@@ -10,7 +10,7 @@ import click
 from ..engine.tapes import Line, Outcome, Player, read_tape
 from ..engine.tapes.matching import Mismatch, Played, brief
 from ..models.errors import InvalidInput, Refused, StorageError
-from .output import BAD, GOOD, QUIET, say, say_json
+from .output import BAD, GOOD, QUIET, many, say, say_json
 
 
 @click.command()
@@ -47,7 +47,7 @@ def run(
                 _report(place, line, wrong, stderr=as_json)
         failed += wrong is not None
         if not wrong and not as_json:
-            say(("ok    ", GOOD), name, (f"  {_many(len(lines), 'line')}", QUIET))
+            say(("ok    ", GOOD), name, (f"  {many(len(lines), 'line')}", QUIET))
     if not as_json and len(tapes) > 1:
         say(f"{len(tapes) - failed} of {len(tapes)} tapes hold")
     sys.exit(1 if failed else 0)
@@ -84,7 +84,3 @@ def _report(place: str, line: object, wrong: Mismatch, stderr: bool) -> None:
     say(("FAIL  ", BAD), place, stderr=stderr)
     for label, text in (("line", brief(line)), ("expected", wrong.expected), ("got", wrong.got)):
         say((f"      {label:<10}", QUIET), text, stderr=stderr)
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -33,7 +33,7 @@ def commit(draft: Draft, shelf: Shelf) -> tuple[str, ...]:
         shelf.put_earlier(row)
     for step in steps:
         shelf.put(step.after)
-        _relist(shelf, step.before, step.after)
+        relist(shelf, step.before, step.after)
     operation, affected = draft.operation, changed(steps)
     ids = affected if operation.id is None else tuple(sorted({operation.id, *affected}))
     shelf.log(Logged(operation.name, draft.now, ids))
@@ -63,7 +63,7 @@ def changed(steps: list[Step]) -> tuple[str, ...]:
 
 def listing(row: Row | None) -> Listing:
     """Only what search could return is listed; the read policy still has the last word."""
-    if row is None or row.type == RecordType.RELATION or not row.usable:
+    if row is None or row.type == RecordType.RELATION or not row.usable or row.withheld:
         return Listing.NOT_AT_ALL
     unstated = row.type == RecordType.CANDIDATE and row.phase != Phase.CRYSTALLIZED
     if unstated or row.tier == Tier.COLD or Use.RETRIEVE not in row.consent:
@@ -71,7 +71,7 @@ def listing(row: Row | None) -> Listing:
     return Listing.BY_INDEX if Use.DERIVE in row.consent else Listing.BY_READING
 
 
-def _relist(shelf: Shelf, before: Row | None, after: Row) -> None:
+def relist(shelf: Shelf, before: Row | None, after: Row) -> None:
     old, new = listing(before), listing(after)
     if before is not None and old == new and before.text == after.text:
         return

@@ -63,7 +63,7 @@ def _confidence(name: str, value: object) -> float:
     return float(value)
 
 
-_TEXT: dict[str, Callable[[str, object], Any]] = {
+TEXT_FIELDS: dict[str, Callable[[str, object], Any]] = {
     "speaker": check.text,
     "observer": check.text,
     "source": check.text,
@@ -86,9 +86,9 @@ _FIXED = {
 
 def text_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        name: None if value is None else _TEXT[name](name, value)
+        name: None if value is None else TEXT_FIELDS[name](name, value)
         for name, value in fields.items()
-        if name in _TEXT
+        if name in TEXT_FIELDS
     }
 
 

@@ -2,16 +2,18 @@
 
 import copy
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from typing import Self
 
-from ..storage.opening import open_store
+from ..storage.opening import file_path, open_store
 from ..storage.protocol import Shelf
 from . import arguments as check
-from .instants import instant, time_zone
+from .instants import duration, instant, time_zone
+from .reading.cache import HotCache
 from .reading.reader import Reader
 
 
@@ -23,18 +25,23 @@ class Handle:
         scope: str = "default",
         clock: Callable[[], datetime] | None = None,
         timezone: str | tzinfo | None = None,
+        timeout: timedelta | float = 30,
+        create: bool = True,
     ) -> None:
         """Open the store at `target`, creating it if need be; with no target it lives in RAM.
 
         `clock` returns the present as an aware datetime. `timezone` is given to times that come
-        without an offset, which are otherwise refused.
+        without an offset, which are otherwise refused. A write waits `timeout` seconds for its
+        turn. Without `create`, a file that is not there is an error.
         """
         if clock is not None and not callable(clock):
             raise check.wrong_type("clock", "a function", clock)
         self._scope = check.label("scope", scope)
         self._clock = clock
         self._zone = time_zone(timezone)
-        self._store = open_store(target)
+        seconds = min(duration("timeout", timeout) / 1e6, threading.TIMEOUT_MAX)
+        self._store = open_store(target, seconds, check.flag("create", create))
+        self._hot = HotCache()
         self._owns_store = True
 
     def scope(self, name: str) -> Self:
@@ -51,10 +58,15 @@ class Handle:
         """Many writes, one commit. An exception that escapes the block undoes them all."""
         return self._store.batch()
 
+    def backup(self, path: str | os.PathLike[str]) -> None:
+        """Copy the whole store, with every scope, to a new file. A later `forget` misses it."""
+        self._store.backup(file_path("the backup's path", path))
+
     def close(self) -> None:
         """Close the store. On a memory that came from `scope()`, this does nothing."""
         if self._owns_store:
             self._store.close()
+            self._hot.clear()
 
     def __enter__(self) -> Self:
         return self

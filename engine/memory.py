@@ -74,6 +74,7 @@ class Memory(Reads):
             with self._reading() as (reader, shelf):
                 return Receipt(changed=commit.changed(decide(operation, shelf, reader.now).steps()))
         changed = self._receipt(operation).changed
+        self._hot.clear()
         return Receipt(changed=changed, erasure=self._store.finish_erasure())
 
     def forget_scope(self) -> Receipt:
@@ -81,6 +82,7 @@ class Memory(Reads):
         with self._store.writing(self._scope) as shelf:
             shelf.drop()
             shelf.owe_erasure()
+        self._hot.clear()
         return Receipt(erasure=self._store.finish_erasure())
 
     def derive(
@@ -188,12 +190,15 @@ class Memory(Reads):
         cold_after: timedelta | float | None = None,
     ) -> Receipt:
         """Move idle records down. Nothing is deleted, and contradicted ones stay out of cold."""
-        return self._receipt(
-            ops.Rebalance(
-                None if warm_after is None else duration("warm_after", warm_after),
-                None if cold_after is None else duration("cold_after", cold_after),
-            )
-        )
+        warm = None if warm_after is None else duration("warm_after", warm_after)
+        cold = None if cold_after is None else duration("cold_after", cold_after)
+        moved: list[str] = []
+        with self._store.writing(self._scope) as shelf:
+            for rows in shelf.walk():
+                among = tuple(row.id for row in rows)
+                moved += commit.commit(self._decide(ops.Rebalance(warm, cold, among), shelf), shelf)
+        moved.sort()
+        return Receipt(changed=tuple(moved))
 
     def _decide(self, operation: ops.Operation, rows: Rows) -> Draft:
         return decide(operation, rows, self._now())

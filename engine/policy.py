@@ -23,6 +23,7 @@ def access(
     valid_from: int | None,
     valid_to: int | None,
     now: int,
+    withheld: bool = False,
 ) -> Access:
     blocked: tuple[Blocked, ...] = ()
     if status == Status.FORGOTTEN:
@@ -42,7 +43,14 @@ def access(
     findable = not blocked and status != Status.SUPERSEDED and Use.RETRIEVE in consent
     if Use.PRESENT not in consent:
         blocked += (Blocked.NO_CONSENT,)
+    if withheld:
+        return Access(blocked or (Blocked.WITHHELD,), findable=False)
     return Access(blocked, findable)
+
+
+def is_shareable(allowed: Access, consent: Container[Use]) -> bool:
+    """Whether an export has the record's text."""
+    return Use.SHARE in consent and allowed.blocked in ((), (Blocked.COLD,))
 
 
 def consent_within(own: frozenset[Use], limit: frozenset[Use]) -> frozenset[Use]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..models.errors import NotFound
-from ..models.records import AuditEntry, Hit, Observation, Record, Trace, View
+from ..models.records import AuditEntry, Connections, Hit, Observation, Record, Trace, View
 from ..models.rows import RecordType
 from ..models.states import Invariant
 from ..storage.protocol import Logged
@@ -13,7 +13,9 @@ from .handle import Handle
 from .instants import instant
 from .lookup import find
 from .reading import search, snapshot, trace, views
-from .reading.reader import Reader
+from .reading.cache import Noted
+from .reading.reader import Discloser, Reader
+from .transfer.exports import export
 from .view_ids import built_in
 
 MAX_QUERY = 100_000
@@ -24,12 +26,18 @@ class Reads(Handle):
     def get(self, id: Id, version: int | None = None) -> Any:
         """An `Observation`, `View`, `Candidate` or `Relation`, at its latest version by default."""
         id, version = check.any_id(id), check.optional_count("version", version)
+        revision = self._store.revision() if version is None else None
+        if kept := self._hot.find(revision, self._scope, id):
+            return Reader(kept, self._now()).record(kept.row)
         with self._reading() as (reader, shelf):
             if view := built_in(id):
                 if version not in (None, 1):
                     raise NotFound("get", Invariant.IDENTITY, f"{id!r} has no version {version}")
                 return views.built_in_view(reader, "get", view)
-            return reader.record(find(shelf, "get", id, version=version), version)
+            noted = Noted(shelf, find(shelf, "get", id, version=version))
+            record = Reader(noted, reader.now).record(noted.row, version)
+        self._hot.keep(revision, self._scope, noted)
+        return record
 
     def history(self, id: Id) -> list[Any]:
         """Every version, oldest first."""
@@ -59,6 +67,12 @@ class Reads(Handle):
                 shelf.log(Logged("trace", reader.now, (id,)))
             return found
 
+    def connections(self, id: Id) -> Connections:
+        """What a record was drawn from, and all that forgetting it would reach."""
+        id = check.stored_id(id)
+        with self._reading() as (reader, shelf):
+            return trace.connections(reader, find(shelf, "connections", id))
+
     def search(self, query: str, *, limit: int = 10) -> list[Hit]:
         """The best matches for some plain text, among what may be retrieved now."""
         query, limit = check.text("query", query, MAX_QUERY), check.count("limit", limit)
@@ -87,6 +101,21 @@ class Reads(Handle):
         """What was done in this scope and to which ids, oldest first."""
         with self._reading() as (_, shelf):
             return snapshot.audit(shelf)
+
+    def disclose(self) -> list[Record]:
+        """Every version whose text is still stored, blocked or not. Audited; never for a model."""
+        with self._store.writing(self._scope) as shelf:
+            if not shelf.newest():
+                return []
+            shelf.log(Logged("disclose", self._now(), ()))
+        with self._reading() as (reader, shelf):
+            stored = Discloser(shelf, reader.now).stored
+            return [each for rows in shelf.walk() for row in rows for each in stored(row)]
+
+    def export(self) -> list[dict[str, Any]]:
+        """The lines of an export: the text that may be shared, and the structure of the rest."""
+        with self._reading() as (reader, shelf):
+            return list(export(reader, shelf))
 
     def snapshot(self) -> dict[str, list[dict[str, Any]]]:
         """Everything that this scope's reads can show, as one JSON value."""

@@ -63,9 +63,13 @@ def of_write(steps: Sequence[Step], rows: Rows) -> Iterator[Violation]:
 def of_scope(rows: Rows) -> Iterator[Violation]:
     """Check everything that a scope holds."""
     for row in existing(rows, rows.ids()):
-        yield from violations(Stored(row, rows), row.id)
-        yield from _of_links(row, rows)
-        yield from _of_versions(row, rows, since=1)
+        yield from of_record(row, rows)
+
+
+def of_record(row: Row, rows: Rows) -> Iterator[Violation]:
+    yield from violations(Stored(row, rows), row.id)
+    yield from _of_links(row, rows)
+    yield from _of_versions(row, rows, since=1)
 
 
 def _standing(row: Row) -> tuple[object, ...]:
@@ -83,4 +87,7 @@ def _of_versions(row: Row, rows: Rows, since: int) -> Iterator[Violation]:
     if row.type == RecordType.OBSERVATION:
         for version in range(since, row.version):
             # A missing version is offered as the latest, which the predicates refuse.
-            yield from violations(Replaced(rows.earlier(row.id, version) or row, row), row.id)
+            earlier = rows.earlier(row.id, version)
+            yield from violations(Replaced(earlier or row, row), row.id)
+            if earlier is None:
+                return

@@ -29,7 +29,8 @@ def forgotten_has_no_text(it: Stored) -> bool:
 
 def versions_are_forgotten_together(it: Replaced) -> bool:
     """An earlier version is forgotten, and has no text, exactly when the latest is."""
-    return it.latest.forgotten == it.earlier.forgotten == (it.earlier.text is None)
+    lacks_text = it.earlier.forgotten if it.earlier.withheld else it.earlier.text is None
+    return it.latest.forgotten == it.earlier.forgotten == lacks_text
 
 
 def forgetting_follows_text(it: Linked) -> bool:
@@ -122,7 +123,7 @@ def objection_is_self_report(it: Linked) -> bool:
 
 def insight_is_hedged(it: Stored) -> bool:
     """A stored insight has an uncertainty and a falsifier."""
-    if it.row.phase != Phase.CRYSTALLIZED or it.row.forgotten:
+    if it.row.phase != Phase.CRYSTALLIZED or it.row.forgotten or it.row.withheld:
         return True
     text = it.row.fields()
     return said(text.get("uncertainty")) and any(map(said, text.get("falsifiers", ())))
@@ -130,7 +131,7 @@ def insight_is_hedged(it: Stored) -> bool:
 
 def view_declares_loss(it: Stored) -> bool:
     """A fresh view says what it leaves out."""
-    return it.row.status != Status.FRESH or said(it.row.fields().get("loss"))
+    return it.row.status != Status.FRESH or it.row.withheld or said(it.row.fields().get("loss"))
 
 
 def relation_has_two_ends(it: Stored) -> bool:
@@ -139,7 +140,7 @@ def relation_has_two_ends(it: Stored) -> bool:
 
 
 def _admissible(it: Stored, invariant: Invariant) -> bool:
-    if it.row.type != RecordType.OBSERVATION or it.row.forgotten:
+    if it.row.type != RecordType.OBSERVATION or it.row.forgotten or it.row.withheld:
         return True
     return all(guard.invariant != invariant for guard in NEW_VERSION.objections(it.claims))
 

@@ -128,12 +128,13 @@ class Restore:
 
 @frozen
 class Rebalance:
-    """Thresholds are microseconds of idleness."""
+    """Thresholds are microseconds of idleness. A large scope is decided a part at a time."""
 
     name: ClassVar[str] = "rebalance"
     id: ClassVar[None] = None
     warm_after: int | None = None
     cold_after: int | None = None
+    among: tuple[str, ...] | None = None
 
 
 PhaseOperation: TypeAlias = Assemble | Crystallize | Reopen | Disperse

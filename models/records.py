@@ -139,6 +139,14 @@ class Trace:
 
 
 @frozen(kw_only=True)
+class Connections:
+    """Where a record's text may have come from, and where it may have gone, at any distance."""
+
+    drawn_from: tuple[Record, ...]
+    dependents: tuple[Record, ...]
+
+
+@frozen(kw_only=True)
 class AuditEntry:
     """That something happened, and to which ids. It never holds text."""
 

@@ -4,6 +4,7 @@ All of a record's text is the single value `Row.text`, so withholding or erasing
 field. Rows are hashable, so a set of them is a state that exhaustive search can remember.
 """
 
+import sys
 from collections.abc import Collection, Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
@@ -76,6 +77,7 @@ class Row:
     has_views: bool = False  # This version was written with consent to `derive`.
     stated: bool = False  # The candidate has been crystallized at least once.
     erased: bool = False  # Forgetting reached a view or relation, which have no such status.
+    withheld: bool = False  # This version came from an export that left its text out.
 
     @property
     def forgotten(self) -> bool:
@@ -84,6 +86,11 @@ class Row:
     @property
     def usable(self) -> bool:
         return self.status in USABLE
+
+    @property
+    def weight(self) -> int:
+        """Roughly how many bytes this takes in memory."""
+        return 600 + sys.getsizeof(self.text) + 150 * len(self.links)
 
     def fields(self) -> dict[str, Any]:
         """A new copy of the text, by field name."""
@@ -126,4 +133,4 @@ class Rows(Protocol):
         """The records that link to this id in any of these roles, oldest first."""
 
     def ids(self) -> list[str]:
-        """Every id. Among the writes, only `rebalance` may ask."""
+        """Every id. Only checks of a small scope may ask."""

@@ -84,6 +84,7 @@ class Blocked(StrEnum):
     EXPIRED = "expired"
     NOT_YET_VALID = "not_yet_valid"
     NO_CONSENT = "no_consent"
+    WITHHELD = "withheld"
 
 
 class Erasure(StrEnum):

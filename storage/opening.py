@@ -13,13 +13,17 @@ def is_ram(target: object) -> bool:
     return target is None or target == ":memory:"
 
 
-def open_store(target: str | os.PathLike[str] | None) -> Store:
+def open_store(target: str | os.PathLike[str] | None, timeout: float, create: bool) -> Store:
     if is_ram(target):
-        return SQLiteStore(None)
-    name = os.fspath(target) if isinstance(target, os.PathLike) else target
-    if not isinstance(name, str) or not name or re.search("[\0\ud800-\udfff]", name):
-        raise InvalidInput("the target must be the path of a file, or None for a store in RAM")
-    if url := re.match(r"([a-z][a-z0-9+]+)://", name):
+        return SQLiteStore(None, timeout, create)
+    if isinstance(target, str) and (url := re.match(r"([a-z][a-z0-9+]+)://", target)):
         # The rest of a URL may hold a password.
         raise InvalidInput(f"{url[1]}:// stores are not supported; give the path of a file")
-    return SQLiteStore(Path(os.path.expanduser(name)).absolute())
+    return SQLiteStore(file_path("the target", target), timeout, create)
+
+
+def file_path(name: str, value: object) -> Path:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str) or not text or re.search("[\0\ud800-\udfff]", text):
+        raise InvalidInput(f"{name} must be the path of a file")
+    return Path(os.path.expanduser(text)).absolute()

@@ -1,7 +1,8 @@
 """All that the engine asks of a back end, which stores and finds but decides nothing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from ..models.rows import Row, Rows
@@ -22,14 +23,35 @@ class Posting(NamedTuple):
     length: int
 
 
+class Entry(NamedTuple):
+    """What search holds of a record. With no `length` it is not indexed, and is read instead."""
+
+    length: int | None
+    terms: list[str]
+
+
 class Shelf(Rows, Protocol):
     """One scope inside one transaction."""
 
     def page(self, after: str, limit: int | None) -> list[Row]:
         """The latest rows whose ids follow `after`, by id."""
 
+    def walk(self, after: int = 0, skip_damaged: bool = False) -> Iterator[list[Row]]:
+        """The latest rows, oldest record first, a few at a time and in bounded memory."""
+
+    def release(self) -> None:
+        """Let go of the rows that have been read, in a transaction that meets very many."""
+
+    def count(self) -> int: ...
+
+    def number(self, id: str) -> int:
+        """Numbers rise with each new record. A record's document has the same one."""
+
+    def newest(self) -> int:
+        """Give this to `walk` to meet only the records that are made from now on."""
+
     def by_time(self, start: int | None, end: int | None, thread: str | None) -> list[Row]:
-        """The observations that occurred in [start, end), in that order and then oldest first."""
+        """What occurred in [start, end) and is not cold, in that order and then oldest first."""
 
     def audit(self) -> list[Logged]: ...
 
@@ -42,6 +64,8 @@ class Shelf(Rows, Protocol):
 
     def unindexed(self) -> list[int]:
         """The documents that a search has to read."""
+
+    def entry(self, id: str) -> Entry | None: ...
 
     def put(self, row: Row) -> None: ...
 
@@ -74,11 +98,24 @@ class Store(Protocol):
 
     def batch(self) -> AbstractContextManager[object]: ...
 
+    def revision(self) -> object | None:
+        """Differs after a commit by any process. `None` when nothing may be cached."""
+
     def scopes(self) -> list[str]: ...
 
     def finish_erasure(self) -> Erasure: ...
 
+    def flaws(self) -> list[str]:
+        """Where the back end's own tables are damaged or disagree."""
+
+    def reset_indexes(self) -> None:
+        """Rebuild the back end's own indexes, and take every record out of search."""
+
+    def is_kept_in(self, path: Path) -> bool: ...
+
+    def backup(self, destination: Path) -> None: ...
+
     def image(self) -> bytes:
-        """The bytes that are kept, live or not, for checking an erasure."""
+        """The bytes that are kept, live or not, and what the compressed ones among them say."""
 
     def close(self) -> None: ...

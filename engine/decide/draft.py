@@ -90,6 +90,8 @@ class Draft:
             raise min(self._objections, key=lambda refusal: RANK[refusal.invariant])
 
     def put(self, row: Row) -> None:
+        if row.withheld and row.text is not None:
+            row = evolve(row, withheld=False)
         before = self.latest(row.id)
         if row == before:
             return

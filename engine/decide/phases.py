@@ -82,6 +82,7 @@ def reopen(draft: Draft, op: ops.Reopen) -> None:
 
 def disperse(draft: Draft, op: ops.Disperse) -> None:
     row = _fall_back(draft, op)
+    row = evolve(row, withheld=False)
     draft.put(evolve(row, text=None, links=(), consent=ALL_USES, valid_from=None, valid_to=None))
     invalidate_dependents(draft, row.id)
 

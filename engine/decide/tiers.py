@@ -23,7 +23,7 @@ def restore(draft: Draft, op: ops.Restore) -> None:
 
 
 def rebalance(draft: Draft, op: ops.Rebalance) -> None:
-    for row in existing(draft, draft.ids()):
+    for row in existing(draft, draft.ids() if op.among is None else op.among):
         if row.type not in _TIERED or row.forgotten or row.tier == Tier.COLD:
             continue
         idle = draft.now - row.touched_at

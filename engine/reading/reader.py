@@ -30,7 +30,8 @@ class Reader:
         latest = latest or row
         # An invalidated inference's earlier versions came from the same sources.
         status = row.status if latest.usable else latest.status
-        return access(status, latest.tier, latest.consent, row.valid_from, row.valid_to, self.now)
+        window = (row.valid_from, row.valid_to)
+        return access(status, latest.tier, latest.consent, *window, self.now, row.withheld)
 
     def versions(self, latest: Row) -> list[Row]:
         """Every version that is stored, oldest first."""
@@ -68,7 +69,7 @@ class Reader:
             derived_from=_refs(row, Role.SOURCE),
             quotes=_refs(row, Role.QUOTE),
             **times(row),
-            **_text(row, blocked),
+            **self._text(row, blocked),
         )
 
     def view(self, row: Row) -> View:
@@ -79,7 +80,7 @@ class Reader:
             sources=_refs(row, Role.SOURCE),
             consent=row.consent,
             **times(row),
-            **_text(row, self.access(row).blocked),
+            **self._text(row, self.access(row).blocked),
         )
 
     def candidate(self, row: Row, version: int) -> Candidate:
@@ -98,7 +99,7 @@ class Reader:
             rejected_by=next(iter(_refs(row, Role.REJECTED_BY)), None),
             consent=row.consent,
             **times(row),
-            **_text(row, blocked if kept else in_order([*blocked, Blocked.STALE])),
+            **self._text(row, blocked if kept else in_order([*blocked, Blocked.STALE])),
         )
 
     def relation(self, row: Row) -> Relation:
@@ -111,8 +112,21 @@ class Reader:
             a=a.id,
             b=b.id,
             recorded_at=moment(row.recorded_at),
-            **_text(row, (Blocked.FORGOTTEN,) if row.forgotten else blocked),
+            **self._text(row, (Blocked.FORGOTTEN,) if row.forgotten else blocked),
         )
+
+    def _text(self, row: Row, blocked: tuple[Blocked, ...]) -> dict[str, Any]:
+        return {"blocked": blocked} if blocked else row.fields() | {"blocked": ()}
+
+
+class Discloser(Reader):
+    """The one way past the policy: all stored text, beside the reasons that would block it."""
+
+    def stored(self, latest: Row) -> list[Record]:
+        return [self.record(latest, row.version) for row in self.versions(latest) if row.text]
+
+    def _text(self, row: Row, blocked: tuple[Blocked, ...]) -> dict[str, Any]:
+        return row.fields() | {"blocked": blocked}
 
 
 def times(row: Row) -> dict[str, Any]:
@@ -121,10 +135,6 @@ def times(row: Row) -> dict[str, Any]:
         "valid_from": moment_or_none(row.valid_from),
         "valid_to": moment_or_none(row.valid_to),
     }
-
-
-def _text(row: Row, blocked: tuple[Blocked, ...]) -> dict[str, Any]:
-    return {"blocked": blocked} if blocked else row.fields() | {"blocked": ()}
 
 
 def _refs(row: Row, role: Role) -> tuple[Ref, ...]:

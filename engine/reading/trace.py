@@ -1,10 +1,10 @@
-"""From a record down to the observations under it."""
+"""From a record down to the observations under it, and up to what is made from it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from ...invariants.neighbours import existing, opponents
-from ...models.records import Trace
-from ...models.rows import RecordType, Role, Row
+from ...models.records import Connections, Record, Trace
+from ...models.rows import CARRIES_TEXT, RecordType, Role, Row
 from ...models.states import Blocked, Phase
 from .reader import Reader
 
@@ -29,6 +29,21 @@ def trace(reader: Reader, start: Row) -> Trace:
         usable=True,
         evidence=tuple(map(reader.observation, evidence)),
         counterevidence=tuple(map(reader.observation, existing(reader.rows, sorted(against)))),
+    )
+
+
+def connections(reader: Reader, start: Row) -> Connections:
+    def around(step: Callable[[Row], Iterable[str]]) -> tuple[Record, ...]:
+        met, seen = [start], {start.id}
+        for row in met:
+            unseen = set(step(row)) - seen
+            seen |= unseen
+            met += existing(reader.rows, unseen)
+        return tuple(map(reader.record, sorted(met[1:], key=lambda row: row.id)))
+
+    return Connections(
+        drawn_from=around(lambda row: row.ids(*CARRIES_TEXT)),
+        dependents=around(lambda row: reader.rows.referrers(row.id, CARRIES_TEXT)),
     )
 
 

@@ -12,13 +12,16 @@ from .. import arguments as check
 from ..fields import ObservationFields
 from ..memory import Memory
 
-METHODS = (
+WRITES = (
     *("observe", "correct", "withdraw", "forget", "forget_scope", "derive", "relate"),
     *("assemble", "crystallize", "reopen", "disperse", "reject", "move", "restore", "rebalance"),
-    *("get", "history", "views", "trace", "search", "records", "timeline", "audit"),
-    *("snapshot", "scopes"),
 )
-CONTROLS = ("clock", "restart", "batch", "commit", "rollback", "scan")
+METHODS = (
+    *WRITES,
+    *("get", "history", "views", "trace", "search", "records", "timeline", "audit"),
+    *("connections", "disclose", "export", "snapshot", "scopes"),
+)
+CONTROLS = ("clock", "restart", "batch", "commit", "rollback", "scan", "doctor", "reimport")
 _RUNNER_KEYS = ("op", "expect", "shows", "hides", "refused", "fault", "scope", "#")
 
 

@@ -1,5 +1,6 @@
 """Plays lines on a real `Memory`, and says whether each did what it expected."""
 
+import io
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -11,6 +12,7 @@ from attrs import frozen
 from ...models.errors import Refused
 from ...storage.faults import InjectedFault, failing
 from ...storage.opening import is_ram
+from ..doctor import examine
 from ..instants import instant, moment
 from ..memory import Memory
 from ..reading.snapshot import to_json
@@ -106,6 +108,10 @@ class Player:
                 image = self.image().lower()
                 asked = (*line.shows, *line.hides)
                 return [text for text in asked if text.encode().lower() in image]
+            case "doctor":
+                return _problems(self.memory)
+            case "reimport":
+                return self._reimport(self._scoped(line))
             case _:
                 memory = self._scoped(line)
                 if line.fault:
@@ -113,6 +119,16 @@ class Player:
                 result = getattr(memory, line.op)(**line.arguments)
                 return result if line.op == "snapshot" else to_json(result)
         return None
+
+    def _reimport(self, memory: Memory) -> dict[str, Any]:
+        from ..transfer.files import export_file, import_file  # Importing plays tapes in turn.
+
+        first, second = io.BytesIO(), io.BytesIO()
+        export_file(memory, first)
+        with Memory(clock=memory._clock) as copy:
+            import_file(copy, io.BytesIO(first.getvalue()))
+            export_file(copy, second)
+            return {"same": first.getvalue() == second.getvalue(), "problems": _problems(copy)}
 
     def _open(self) -> Memory:
         return self._opener(
@@ -125,6 +141,10 @@ class Player:
     def _abandon_batches(self) -> None:
         while self._batches:
             self._batches.pop().__exit__(_RollbackError, _RollbackError(), None)
+
+
+def _problems(memory: Memory) -> list[dict[str, Any]]:
+    return [problem._asdict() for problem in examine(memory._store, memory.scopes())]
 
 
 def judge(outcome: Outcome) -> Mismatch | None:

@@ -1,54 +1,65 @@
 """A `Row` to and from the columns of `records` and `versions`."""
 
+import zlib
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import msgspec
 
+from ...models.errors import StorageError
 from ...models.rows import Link, RecordType, Row
 from ...models.states import Form, Phase, Status, Tier, Use
+from .packing import pack, unpack
 
 COLUMNS = (
     "id, version, type, kind, form, status, phase, tier, consent, recorded_at, touched_at, "
-    "valid_from, valid_to, occurred_at, ended_at, has_views, stated, erased, links, text"
+    "valid_from, valid_to, occurred_at, ended_at, has_views, stated, erased, links, text, "
+    "packed, withheld"
 )
 SLOTS = ", ".join("?" for _ in COLUMNS.split(","))
 
 _LINKS = msgspec.json.Decoder(tuple[Link, ...])
 
 
-def to_columns(row: Row) -> tuple[Any, ...]:
+def to_columns(row: Row, tier: Tier) -> tuple[Any, ...]:
+    """`tier` is the record's present one, which an earlier version does not know."""
     return (
         *(row.id, row.version, row.type, row.kind, row.form, row.status, row.phase, row.tier),
         " ".join(sorted(row.consent)),
         *(row.recorded_at, row.touched_at, row.valid_from, row.valid_to),
         *(row.occurred_at, row.ended_at, row.has_views, row.stated, row.erased),
         msgspec.json.encode(row.links).decode() if row.links else None,
-        row.text,
+        *((None, pack(row.text)) if row.text and tier == Tier.COLD else (row.text, None)),
+        row.withheld,
     )
 
 
-def from_columns(values: tuple[Any, ...]) -> Row:
+def from_columns(values: Sequence[Any]) -> Row:
     id, version, type, kind, form, status, phase, tier, consent = values[:9]
     recorded_at, touched_at, valid_from, valid_to, occurred_at, ended_at = values[9:15]
-    has_views, stated, erased, links, text = values[15:]
-    return Row(
-        id=id,
-        version=version,
-        kind=kind,
-        recorded_at=recorded_at,
-        touched_at=touched_at,
-        valid_from=valid_from,
-        valid_to=valid_to,
-        occurred_at=occurred_at,
-        ended_at=ended_at,
-        has_views=bool(has_views),
-        stated=bool(stated),
-        erased=bool(erased),
-        links=_LINKS.decode(links) if links else (),
-        text=text,
-        **_states(type, form, status, phase, tier, consent),
-    )
+    has_views, stated, erased, links, text, packed, withheld = values[15:]
+    try:
+        return Row(
+            id=id,
+            version=version,
+            kind=kind,
+            recorded_at=recorded_at,
+            touched_at=touched_at,
+            valid_from=valid_from,
+            valid_to=valid_to,
+            occurred_at=occurred_at,
+            ended_at=ended_at,
+            has_views=bool(has_views),
+            stated=bool(stated),
+            erased=bool(erased),
+            withheld=bool(withheld),
+            links=_LINKS.decode(links) if links else (),
+            text=text if packed is None else unpack(packed),
+            **_states(type, form, status, phase, tier, consent),
+        )
+    except (ValueError, TypeError, AttributeError, zlib.error, msgspec.DecodeError):
+        raise StorageError(f"the row of {id!r} is damaged; run `topophase doctor`") from None
 
 
 @cache

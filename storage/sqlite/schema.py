@@ -5,18 +5,32 @@ import time
 import apsw
 
 from ...models.errors import StorageError
+from .packing import pack
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"ToPh")
 
-# Times are microseconds since 1970, UTC. `links` and `text` are JSON.
+# Times are microseconds since 1970, UTC. `links` and `text` are JSON. A cold record has its text
+# in `packed` instead.
 _ROW = """
     id TEXT NOT NULL, version INTEGER NOT NULL, type TEXT NOT NULL, kind TEXT NOT NULL, form TEXT,
     status TEXT NOT NULL, phase TEXT NOT NULL, tier TEXT NOT NULL, consent TEXT NOT NULL,
     recorded_at INTEGER NOT NULL, touched_at INTEGER NOT NULL,
     valid_from INTEGER, valid_to INTEGER, occurred_at INTEGER, ended_at INTEGER,
     has_views INTEGER NOT NULL, stated INTEGER NOT NULL, erased INTEGER NOT NULL,
-    links TEXT, text TEXT
+    links TEXT, text TEXT, packed BLOB, withheld INTEGER NOT NULL DEFAULT 0
+"""
+_BY_TIME = """
+CREATE INDEX records_by_time ON records (scope, occurred_at)
+    WHERE occurred_at IS NOT NULL AND tier != 'cold';
+"""
+WORDS = """
+CREATE VIRTUAL TABLE words USING fts5 (terms, tokenize = 'ascii', columnsize = 0);
+INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
+CREATE VIRTUAL TABLE postings USING fts5vocab (words, instance);
+"""
+_NEW_IN_2 = """
+CREATE INDEX records_by_age ON records (scope);
 """
 
 _SCHEMA = f"""
@@ -27,7 +41,7 @@ CREATE TABLE scopes (
 CREATE TABLE records (
     key INTEGER PRIMARY KEY, scope INTEGER NOT NULL, {_ROW}, UNIQUE (scope, id)
 ) STRICT;
-CREATE INDEX records_by_time ON records (scope, occurred_at) WHERE occurred_at IS NOT NULL;
+{_BY_TIME}
 CREATE INDEX records_by_thread ON records (scope, text ->> 'thread', occurred_at)
     WHERE text ->> 'thread' IS NOT NULL;
 CREATE TABLE versions (scope INTEGER NOT NULL, {_ROW}, UNIQUE (scope, id, version)) STRICT;
@@ -40,48 +54,66 @@ CREATE TABLE audit (
 ) STRICT, WITHOUT ROWID;
 CREATE TABLE documents (key INTEGER PRIMARY KEY, scope INTEGER NOT NULL, length INTEGER) STRICT;
 CREATE INDEX documents_unindexed ON documents (scope) WHERE length IS NULL;
-CREATE VIRTUAL TABLE words USING fts5 (terms, tokenize = 'ascii', columnsize = 0);
-INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
-CREATE VIRTUAL TABLE postings USING fts5vocab (words, instance);
+{WORDS}
 CREATE TABLE owed_erasures (key INTEGER PRIMARY KEY AUTOINCREMENT) STRICT;
+{_NEW_IN_2}
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
 """
 
+_FROM_1 = f"""
+ALTER TABLE records ADD packed BLOB;
+ALTER TABLE records ADD withheld INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE versions ADD packed BLOB;
+ALTER TABLE versions ADD withheld INTEGER NOT NULL DEFAULT 0;
+UPDATE records SET packed = pack(text), text = NULL WHERE tier = 'cold' AND text IS NOT NULL;
+UPDATE versions SET packed = pack(text), text = NULL
+    WHERE text IS NOT NULL AND (scope, id) IN (SELECT scope, id FROM records WHERE tier = 'cold');
+DROP INDEX records_by_time;
+{_BY_TIME}
+{_NEW_IN_2}
+"""
+# From each version to the present one; 0 is an empty database.
+_UPGRADES = {0: _SCHEMA, 1: _FROM_1}
 
-def configure(connection: apsw.Connection, timeout: float) -> None:
-    connection.set_busy_timeout(int(timeout * 1000))
+
+def configure(connection: apsw.Connection) -> None:
     connection.execute(
         "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA synchronous = FULL"
     ).fetchall()
 
 
 def prepare(connection: apsw.Connection, name: str, timeout: float) -> None:
-    """Create the tables in an empty database. Anything that is not ours is left untouched."""
-    is_empty = _check(connection, name)
+    """Create or upgrade the tables. Anything that is not ours is left untouched."""
+    version = _version(connection, name)
+    if connection.readonly("main"):
+        if version != FORMAT_VERSION:
+            raise StorageError(f"{name} is read-only and must be upgraded; open a writable copy")
+        return
     _use_log(connection, timeout)
-    if is_empty:
+    if version != FORMAT_VERSION:
+        connection.create_scalar_function("pack", lambda *values: pack(str(values[0])), 1)
         connection.execute("BEGIN IMMEDIATE")
-        if _check(connection, name):  # Another process may have been quicker.
-            connection.execute(_SCHEMA).fetchall()
+        # Another process may have been quicker.
+        if upgrade := _UPGRADES.get(_version(connection, name)):
+            connection.execute(f"{upgrade} PRAGMA user_version = {FORMAT_VERSION}").fetchall()
         connection.execute("COMMIT")
 
 
-def _check(connection: apsw.Connection, name: str) -> bool:
+def _version(connection: apsw.Connection, name: str) -> int:
     application, version, objects = connection.execute(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
         " FROM pragma_application_id, pragma_user_version"
     ).get
     if (application, version, objects) == (0, 0, 0):
-        return True
+        return 0
     if application != APPLICATION_ID:
         raise StorageError(f"{name} is another program's database, not a TopoPhase store")
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise StorageError(
-            f"{name} has format version {version}, and this release reads version "
+            f"{name} has format version {version}, and this release reads up to version "
             f"{FORMAT_VERSION}; upgrade topophase"
         )
-    return False
+    return int(version)
 
 
 def _use_log(connection: apsw.Connection, timeout: float) -> None:

@@ -1,17 +1,21 @@
 """The statements on one scope. Each one is bound to the scope's key and served by an index."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import apsw
 import msgspec
 
+from ...models.errors import StorageError
 from ...models.rows import Role, Row
-from ..protocol import Logged, Posting
+from ...models.states import Tier
+from ..protocol import Entry, Logged, Posting
 from .columns import COLUMNS, SLOTS, from_columns, to_columns
 
 _SELECT = f"SELECT key, {COLUMNS} FROM records WHERE scope = ?"
 _FIRST, _LAST = -(2**63), 2**63 - 1
+_PAGE_BYTES = 500_000
 
 
 class SQLiteShelf:
@@ -27,9 +31,8 @@ class SQLiteShelf:
         self._keys: dict[str, int] = {}
 
     def latest(self, id: str) -> Row | None:
-        if id not in self._rows:
+        if id not in self._rows and not self._select("AND id = ?", id):
             self._rows[id] = None
-            self._select("AND id = ?", id)
         return self._rows[id]
 
     def earlier(self, id: str, version: int) -> Row | None:
@@ -54,8 +57,39 @@ class SQLiteShelf:
     def page(self, after: str, limit: int | None) -> list[Row]:
         return self._select("AND id > ? ORDER BY id LIMIT ?", after, -1 if limit is None else limit)
 
+    def walk(self, after: int = 0, skip_damaged: bool = False) -> Iterator[list[Row]]:
+        while True:
+            self.release()
+            rows, size, start = [], 0, after
+            cursor = self._run(f"{_SELECT} AND key > ? ORDER BY key", (self._scope, after))
+            for found in cursor:
+                after = found[0]
+                with suppress(StorageError) if skip_damaged else nullcontext():
+                    rows.append(self._remember(found))
+                    size += rows[-1].weight
+                if size > _PAGE_BYTES:
+                    break
+            cursor.close()
+            if after == start:
+                return
+            yield rows
+
+    def release(self) -> None:
+        self._rows.clear()
+        self._keys.clear()
+
+    def count(self) -> int:
+        return int(self._run("SELECT count(*) FROM records WHERE scope = ?", (self._scope,)).get)
+
+    def newest(self) -> int:
+        return self._run("SELECT max(key) FROM records WHERE scope = ?", (self._scope,)).get or 0
+
+    def number(self, id: str) -> int:
+        self.latest(id)
+        return self._keys[id]
+
     def by_time(self, start: int | None, end: int | None, thread: str | None) -> list[Row]:
-        during = "AND {0} >= ? AND {0} < ? ORDER BY {0}, key"
+        during = "AND tier != 'cold' AND {0} >= ? AND {0} < ? ORDER BY {0}, key"
         bounds = (_FIRST if start is None else start, _LAST if end is None else end)
         if thread is None:
             return self._select(during.format("occurred_at"), *bounds)
@@ -93,6 +127,18 @@ class SQLiteShelf:
         )
         return [key for (key,) in found]
 
+    def entry(self, id: str) -> Entry | None:
+        found = self._run(
+            "SELECT length, (SELECT terms FROM words WHERE rowid = key) FROM documents"
+            " WHERE key = ?",
+            (self.number(id),),
+        ).get
+        if found is None:
+            return None
+        length, terms = found
+        prefix = self._scoped("")
+        return Entry(length, [term.removeprefix(prefix) for term in (terms or "").split()])
+
     def put(self, row: Row) -> None:
         before = self.latest(row.id)
         if self._scope is None:
@@ -101,26 +147,30 @@ class SQLiteShelf:
         if before is None:
             self._run(
                 f"INSERT INTO records (scope, {COLUMNS}) VALUES (?, {SLOTS})",
-                (self._scope, *to_columns(row)),
+                (self._scope, *to_columns(row, row.tier)),
             )
             self._keys[row.id] = self._connection.last_insert_rowid()
         else:
             self._run(
                 f"UPDATE records SET ({COLUMNS}) = ({SLOTS}) WHERE key = ?",
-                (*to_columns(row), self._keys[row.id]),
+                (*to_columns(row, row.tier), self._keys[row.id]),
             )
         self._rows[row.id] = row
         if row.links != (before.links if before else ()):
             self._relink(before, row)
+        if before and (before.tier == Tier.COLD) != (row.tier == Tier.COLD):
+            for version in range(1, row.version):
+                if earlier := self.earlier(row.id, version):
+                    self.put_earlier(earlier)
 
     def put_earlier(self, row: Row) -> None:
         self._run(
             f"INSERT OR REPLACE INTO versions (scope, {COLUMNS}) VALUES (?, {SLOTS})",
-            (self._scope, *to_columns(row)),
+            (self._scope, *to_columns(row, (self.latest(row.id) or row).tier)),
         )
 
     def enlist(self, id: str, terms: Sequence[str] | None) -> None:
-        key = self._keys[id]
+        key = self.number(id)
         length = None if terms is None else len(terms)
         self._run("INSERT INTO documents VALUES (?, ?, ?)", (key, self._scope, length))
         if terms is not None:
@@ -129,7 +179,7 @@ class SQLiteShelf:
             self._count(1, len(terms))
 
     def delist(self, id: str) -> None:
-        key = self._keys[id]
+        key = self.number(id)
         length = self._run("DELETE FROM documents WHERE key = ? RETURNING length", (key,)).get
         if length is not None:
             self._run("DELETE FROM words WHERE rowid = ?", (key,))
@@ -154,12 +204,13 @@ class SQLiteShelf:
         self._run("DELETE FROM scopes WHERE key = ?", (self._scope,))
 
     def _select(self, condition: str, *values: Any) -> list[Row]:
-        rows = []
-        for found in self._run(f"{_SELECT} {condition}", (self._scope, *values)):
-            row = from_columns(found[1:])
-            self._keys[row.id], self._rows[row.id] = found[0], row
-            rows.append(row)
-        return rows
+        found = self._run(f"{_SELECT} {condition}", (self._scope, *values)).fetchall()
+        return list(map(self._remember, found))
+
+    def _remember(self, found: tuple[Any, ...]) -> Row:
+        row = from_columns(found[1:])
+        self._keys[row.id], self._rows[row.id] = found[0], row
+        return row
 
     def _relink(self, before: Row | None, row: Row) -> None:
         scope, holder = self._scope, self._keys[row.id]

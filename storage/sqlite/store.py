@@ -1,44 +1,55 @@
-"""Connections, transactions and erasure."""
+"""Transactions on one SQLite database, and what their failures mean."""
 
-import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import apsw
+import msgspec
 
 from ...models.errors import StorageError
 from ...models.states import Erasure
-from . import schema
+from . import files, inspection, schema
+from .connections import Connections
+from .erasure import Eraser
+from .packing import packed_in
 from .shelf import SQLiteShelf
 from .turn import Turn
 
-TIMEOUT = 30.0  # Seconds that a writer waits for its turn.
-ERASURE_PATIENCE = 1.0  # Seconds that an erasure waits for readers before it reports `pending`.
+_DAMAGED = "it is damaged or cut short ({}); run `topophase doctor`, or go back to a backup"
+_CAUSES: dict[type, str] = {
+    apsw.BusyError: "another process kept it locked for {timeout:g} s",
+    apsw.FullError: "the disk is full",
+    apsw.ReadOnlyError: "the file or its folder is read-only",
+    apsw.CantOpenError: "the file, or its folder, is missing or not open to this user",
+    apsw.IOError: "{}; the disk may be full or failing",
+    apsw.CorruptError: _DAMAGED,
+    apsw.ConstraintError: _DAMAGED,
+    msgspec.DecodeError: _DAMAGED,
+}
 
 
 class SQLiteStore:
-    """One connection writes. On a file others read beside it; in RAM readers take a turn too."""
+    """On a file, readers never wait. In RAM they take a turn like writers."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, timeout: float, create: bool) -> None:
         self._path = path
         self._name = "the store in RAM" if path is None else str(path)
-        self._turn = Turn(TIMEOUT)
-        self._readers: list[apsw.Connection] = []
+        self._timeout = timeout
+        self._turn = Turn(timeout)
         self._closed = False
-        self._owed_before = 0
+        self._commits = 0
         with self._explained("open"):
             if path is not None:
-                with suppress(FileExistsError):
-                    os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-            self._writer = apsw.Connection(":memory:" if path is None else str(path))
+                files.make_ready(path, create)
+            self._connections = Connections(path, timeout)
             try:
-                schema.configure(self._writer, TIMEOUT)
-                schema.prepare(self._writer, self._name, TIMEOUT)
+                schema.prepare(self._writer, self._name, timeout)
             except BaseException:
-                self._writer.close()
+                self._connections.close()
                 raise
-        self._erase(patience=0)
+        self._eraser = Eraser(self._connections)
+        self._eraser.settle()
 
     @contextmanager
     def reading(self, scope: str) -> Iterator[SQLiteShelf]:
@@ -53,6 +64,14 @@ class SQLiteStore:
     def batch(self) -> AbstractContextManager[None]:
         return self._savepoint() if self._turn.is_mine() else self._transaction()
 
+    def revision(self) -> object | None:
+        if self._closed or self._eraser.is_owing or self._turn.is_mine():
+            return None
+        try:
+            return self._commits if self._path is None else self._connections.revision()
+        except apsw.Error:
+            return None  # The read that follows says what is wrong.
+
     def scopes(self) -> list[str]:
         with self._explained("read"), self._snapshot() as connection:
             return [name for (name,) in connection.execute("SELECT name FROM scopes ORDER BY name")]
@@ -60,26 +79,50 @@ class SQLiteStore:
     def finish_erasure(self) -> Erasure:
         if self._turn.is_mine():
             return Erasure.PENDING
-        with self._turn:
-            return self._erase(patience=0)
+        if not self._eraser.is_owing:
+            return Erasure.COMPLETE
+        try:
+            with self._turn, self._explained("write to"):
+                return self._eraser.settle()
+        except StorageError:
+            return Erasure.PENDING  # The forgetting is committed, so this must not look refused.
+
+    def flaws(self) -> list[str]:
+        with self._explained("read"), self._snapshot() as connection:
+            return list(inspection.flaws(connection))
+
+    def reset_indexes(self) -> None:
+        with self.batch(), self._explained("write to"):
+            inspection.reset_indexes(self._writer)
+
+    def is_kept_in(self, path: Path) -> bool:
+        own = self._path and self._path.resolve()
+        return str(path.resolve()) in (f"{own}{suffix}" for suffix in ("", "-wal", "-shm"))
+
+    def backup(self, destination: Path) -> None:
+        if self._turn.is_mine():
+            raise StorageError(f"cannot back up {self._name} inside a batch")
+        with self._explained(f"write {destination} from"), self._connection() as connection:
+            files.copy(connection, destination)
 
     def image(self) -> bytes:
         with self._explained("read"), self._my_turn():
-            if self._path is None:
-                return self._writer.serialize("main") or b""
-            log = Path(self._writer.filename_wal)
-            return _read_locked(self._path) + (log.read_bytes() if log.exists() else b"")
+            raw = files.raw_bytes(self._path) if self._path else self._writer.serialize("main")
+        return b"\0".join([raw, *packed_in(raw)]) if raw else b""
 
     def close(self) -> None:
         """Closing inside a batch undoes the batch."""
         with self._my_turn():
             if not self._closed:
                 self._closed = True
-                while self._readers:
-                    self._readers.pop().close()
-                if not self._writer.in_transaction:
-                    self._erase(patience=0)
-                self._writer.close()
+                with suppress(StorageError, apsw.Error):
+                    if not self._writer.in_transaction:
+                        self._eraser.settle()
+                self._connections.close()
+
+    @property
+    def _writer(self) -> apsw.Connection:
+        return self._connections.writer
 
     def _my_turn(self) -> AbstractContextManager[None]:
         return nullcontext() if self._turn.is_mine() else self._turn
@@ -88,8 +131,8 @@ class SQLiteStore:
     def _transaction(self) -> Iterator[None]:
         with self._turn:
             with self._explained("write to"):
+                changes = self._writer.total_changes()
                 self._writer.execute("BEGIN IMMEDIATE")
-            changes = self._writer.total_changes()
             try:
                 yield
                 with self._explained("write to"):
@@ -100,9 +143,11 @@ class SQLiteStore:
                 if not self._closed and self._writer.total_changes() != changes:
                     # A large transaction has already spilled text into the log.
                     with suppress(apsw.Error):
-                        self._empty_log(patience=0)
+                        self._eraser.empty_log()
                 raise
-            self._erase(ERASURE_PATIENCE)
+            finally:
+                self._commits += 1
+            self._eraser.settle(patiently=True)
 
     @contextmanager
     def _savepoint(self) -> Iterator[None]:
@@ -129,50 +174,24 @@ class SQLiteStore:
                 self._writer.execute(statement)
 
     @contextmanager
-    def _snapshot(self) -> Iterator[apsw.Connection]:
+    def _connection(self) -> Iterator[apsw.Connection]:
         if self._path is None or self._turn.is_mine():
             with self._my_turn():
                 yield self._writer
             return
-        try:
-            reader = self._readers.pop()
-        except IndexError:
-            reader = apsw.Connection(str(self._path), flags=apsw.SQLITE_OPEN_READWRITE)
-            schema.configure(reader, TIMEOUT)
-        reader.execute("BEGIN")
-        try:
+        if self._eraser.is_owing:
+            with self._turn.if_free() as is_free:
+                if is_free:
+                    self._eraser.settle()
+        with self._connections.reader() as reader:
             yield reader
-        finally:
-            if reader.in_transaction:
-                reader.execute("ROLLBACK")
-            if self._closed:
-                reader.close()
-            else:
-                self._readers.append(reader)
 
-    def _erase(self, patience: float) -> Erasure:
-        """Empty the log, where old copies of pages live. The debt is stored, to outlive a crash."""
-        run = self._writer.execute
-        try:
-            owed = run("SELECT max(key) FROM owed_erasures").get
-            if owed is None:
-                return Erasure.COMPLETE
-            # Wait once for each debt, or one idle reader would slow every later write.
-            is_new, self._owed_before = owed != self._owed_before, owed
-            if not self._empty_log(patience if is_new else 0):
-                return Erasure.PENDING
-            run("DELETE FROM owed_erasures WHERE key <= ?", (owed,))
-        except apsw.Error:
-            return Erasure.PENDING  # The write itself is committed, and the debt still stands.
-        return Erasure.COMPLETE
-
-    def _empty_log(self, patience: float) -> bool:
-        self._writer.set_busy_timeout(int(patience * 1000))
-        try:
-            is_busy, *_ = self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
-        finally:
-            self._writer.set_busy_timeout(int(TIMEOUT * 1000))
-        return not is_busy
+    @contextmanager
+    def _snapshot(self) -> Iterator[apsw.Connection]:
+        with self._connection() as connection:
+            if self._path is not None and not self._turn.is_mine():
+                connection.execute("BEGIN")
+            yield connection
 
     @contextmanager
     def _explained(self, doing: str) -> Iterator[None]:
@@ -180,22 +199,10 @@ class SQLiteStore:
             raise StorageError(f"cannot {doing} {self._name}: it has been closed")
         try:
             yield
-        except apsw.BusyError as error:
-            cause = f"another process kept it locked for {TIMEOUT:g} s"
+        except (apsw.Error, msgspec.DecodeError) as error:
+            cause = _CAUSES.get(type(error), "{}").format(error, timeout=self._timeout)
             raise StorageError(f"cannot {doing} {self._name}: {cause}") from error
-        except apsw.Error as error:
-            raise StorageError(f"cannot {doing} {self._name}: {error}") from error
         except OSError as error:
             if error.errno is None:  # Not from the system: the caller's own timeout, say.
                 raise
             raise StorageError(f"cannot {doing} {self._name}: {error.strerror}") from error
-
-
-def _read_locked(path: Path) -> bytes:
-    """Read through SQLite: closing a plain handle would drop this process's locks on the file."""
-    file = apsw.VFSFile("", str(path), [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READONLY, 0])
-    try:
-        size, piece = file.xFileSize(), 1 << 16
-        return b"".join(file.xRead(min(piece, size - at), at) for at in range(0, size, piece))
-    finally:
-        file.xClose()

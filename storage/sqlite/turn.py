@@ -2,6 +2,8 @@
 
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ...models.errors import StorageError
 
@@ -17,6 +19,16 @@ class Turn:
     def is_mine(self) -> bool:
         return self._holder is not None and self._holder == _caller()
 
+    @contextmanager
+    def if_free(self) -> Iterator[bool]:
+        """Take the turn only if that needs no waiting, and say whether it was taken."""
+        is_free = self._lock.acquire(blocking=False)
+        try:
+            yield is_free
+        finally:
+            if is_free:
+                self._lock.release()
+
     def __enter__(self) -> None:
         holder, caller = self._holder, _caller()
         if holder is not None and holder[0] == caller[0]:
@@ -25,7 +37,7 @@ class Turn:
                 "loop; do not await inside a batch"
             )
         if not self._lock.acquire(timeout=self._timeout):
-            raise StorageError(f"another thread's batch was still open after {self._timeout:g} s")
+            raise StorageError(f"another thread was still writing after {self._timeout:g} s")
         self._holder = caller
 
     def __exit__(self, *_: object) -> None:

@@ -6,7 +6,7 @@ import apsw
 import pytest
 
 from topophase import Memory
-from topophase.storage.sqlite import store
+from topophase.storage.sqlite import erasure
 
 
 def on_disk(path, word):
@@ -41,7 +41,7 @@ def test_forgetting_a_scope_takes_its_name_and_ids(path):
 
 @pytest.mark.parametrize("chance", ["write", "forget again", "another opening"])
 def test_a_reader_makes_erasure_pending_until_the_next_chance(path, monkeypatch, chance):
-    monkeypatch.setattr(store, "ERASURE_PATIENCE", 0.01)
+    monkeypatch.setattr(erasure, "PATIENCE", 0.01)
     with Memory(path) as memory, closing(apsw.Connection(str(path))) as reader:
         memory.observe("wombat", id="secret", source="x")
         reader.execute("BEGIN; SELECT * FROM records").fetchall()

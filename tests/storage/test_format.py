@@ -42,7 +42,7 @@ def test_a_new_file_is_private_and_has_its_format_version(path):
     Memory(path).close()
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     with closing(apsw.Connection(str(path))) as connection:
-        assert connection.pragma("user_version") == 1
+        assert connection.pragma("user_version") == 2
 
 
 def foreign_database(path):

@@ -42,6 +42,7 @@ _BY_OPERATION = {
     "timeline": Invariant.ORDERING,
     "trace": Invariant.PROVENANCE,
     "audit": Invariant.PROVENANCE,
+    "export": Invariant.CONSENT,
     "scopes": Invariant.ISOLATION,
 }
 

@@ -13,11 +13,10 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from ..tally import Tally
 from .moves import Moves
-from .oracle import HOME, STORE_WIDE
+from .oracle import HOME, INSPECTIONS, READS, STORE_WIDE
 from .trial import Trial
 
 _SEEDS = st.integers(0, 2**32)
-_READS = ("get", "history", "views", "search", "records", "timeline", "audit", "scopes")
 _MIX = {
     "observe": 9,
     "correct": 7,
@@ -35,7 +34,9 @@ _MIX = {
     "rebalance": 2,
     "clock": 3,
     "trace": 3,
-    **dict.fromkeys(_READS, 1),
+    **dict.fromkeys([*READS, "disclose"], 1),
+    **dict.fromkeys(INSPECTIONS, 0.5),
+    "get": 3,
 }
 
 
@@ -84,7 +85,7 @@ class MemoryMachine(RuleBasedStateMachine):
     restore = _rule("restore")
     rebalance = _rule("rebalance")
     clock = _rule("clock")
-    read = _rule("read", "trace", *_READS)
+    read = _rule("read", "trace", "disclose", *READS, *INSPECTIONS)
     upset = _rule("upset", "batch", "batch", "batch", "restart", "forget_scope")
 
     def random(self, seed: int) -> Random:

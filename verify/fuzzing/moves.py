@@ -235,11 +235,16 @@ class Moves:
         return self._some(warm_after=(0.6, threshold), cold_after=(0.6, threshold))
 
     def _get(self) -> Json:
+        # Reading the same record again is what a cache could get wrong.
+        if (again := [step for step in self._past if step["op"] == "get"]) and self._chance(0.6):
+            return {"id": again[-1]["id"]}
         target = self._pick(self._all)
-        return {"id": target["id"], **self._some(version=(0.5, lambda: self._version(target, 0.5)))}
+        return {"id": target["id"], **self._some(version=(0.4, lambda: self._version(target, 0.5)))}
 
     def _history(self) -> Json:
         return {"id": self._pick(self._all)["id"]}
+
+    _connections = _history
 
     def _trace(self) -> Json:
         return {"id": self._pick(self._with_text, lambda each: "form" not in each)["id"]}

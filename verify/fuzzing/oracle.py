@@ -8,7 +8,13 @@ from ..reference import ReferenceScope, Refusal
 
 START = ReferenceScope().now
 HOME = "default"
-STORE_WIDE = {"clock", "restart", "batch", "commit", "rollback", "scopes", "scan"}
+STORE_WIDE = {"clock", "restart", "batch", "commit", "rollback", "scopes", "scan", "doctor"}
+# These change nothing, not even the audit.
+READS = (
+    *("get", "history", "views", "search", "records", "timeline", "audit", "scopes"),
+    *("connections", "export"),
+)
+INSPECTIONS = ("doctor", "reimport")
 _NOT_ARGUMENTS = ("op", "scope", "fault")
 
 
@@ -57,6 +63,10 @@ class Oracle:
             case "forget_scope":
                 self.scopes.pop(name, None)
                 return {}
+            case "doctor":
+                return []
+            case "reimport":
+                return {"same": True, "problems": []}
             case "scopes":
                 return sorted(each for each, scope in self.scopes.items() if scope.audit())
             case op:

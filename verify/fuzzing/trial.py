@@ -27,12 +27,12 @@ from ...models.states import Invariant
 from ..findings import Finding, FoundError, Json
 from ..tally import Tally, transition_name
 from . import blame
-from .oracle import HOME, START, Oracle
+from .oracle import HOME, INSPECTIONS, READS, START, Oracle
 
 # A marker, backwards: a pattern that starts with a fixed letter is several times quicker.
 _MARKER = re.compile("x[0-9]+[a-z]+")
 BACKENDS = ("ram", "file")
-_READS = {"get", "history", "views", "search", "records", "timeline", "audit", "scopes"}
+_READS = {*READS, *INSPECTIONS}
 _RECORDS = ("observations", "views", "candidates", "relations")
 _EMPTY = Oracle().scope(HOME).snapshot()
 
@@ -127,6 +127,8 @@ class Trial:
     def _check_leaks(self, outcome: Outcome, scope: str, is_step: bool = False) -> None:
         """Look for markers in all of a result, also in the parts that the model leaves out."""
         came = set(markers(str(outcome.error) if outcome.error else outcome.result))
+        if outcome.line.op in ("export", "disclose"):
+            came -= set(markers(outcome.line.source.get("expect")))
         if came and (leaked := came - self.oracle.scope(scope).markers()[1]):
             stored = self.oracle.scope(scope).markers()[0]
             found = Mismatch(f"no {min(leaked)} in the result", "it")

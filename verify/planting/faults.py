@@ -11,10 +11,12 @@ from ...engine import commit, policy
 from ...engine.decide import phases, pinning, propagation, records, tiers
 from ...engine.memory import Memory
 from ...engine.reading import search, trace, views
+from ...engine.reading.cache import HotCache
 from ...engine.reading.reader import Reader
 from ...invariants import neighbours
 from ...models import rows
 from ...storage.sqlite import schema
+from ...storage.sqlite.erasure import Eraser
 from ...storage.sqlite.shelf import SQLiteShelf as Shelf
 from ...storage.sqlite.store import SQLiteStore as Store
 from .patching import rewritten
@@ -91,6 +93,10 @@ FAULTS = (
     _fault("an ended candidate still gives its phase", Reader.observation,
            " if holder.usable", ""),
     _fault("a note needs only one readable end", Reader.relation, "[a.id, b.id]", "[a.id]"),
+    _fault("an export ignores consent to share", policy.is_shareable,
+           "Use.SHARE in consent and ", ""),
+    _fault("an export has blocked text", policy.is_shareable,
+           " and allowed.blocked in ((), (Blocked.COLD,))", ""),
     _fault("built-in views stay fresh", views._of, "row.usable and ", ""),
     _fault("a blocked built-in view keeps its tokens", views._of,
            "None if blocked else RECIPES[kind].body(content, row, reader.rows)",
@@ -99,7 +105,7 @@ FAULTS = (
     _fault("a trace ignores blocked evidence", trace.trace,
            "row.type == RecordType.OBSERVATION or row is start", "row is start"),
     _fault("search does not ask the policy", search.search, "reader.access(row).findable", "True"),
-    _fault("a correction is not indexed", commit._relist, " and before.text == after.text", ""),
+    _fault("a correction is not indexed", commit.relist, " and before.text == after.text", ""),
     _fault("records without derive cannot be found", commit.listing,
            "else Listing.BY_READING", "else Listing.NOT_AT_ALL"),
     _fault("an index entry is left behind", Shelf.delist,
@@ -107,6 +113,7 @@ FAULTS = (
     _fault("the row cache is not cleared", Shelf.__init__, "self._keys: dict[str, int] = {}",
            "self._rows, self._keys ="
            " globals().setdefault('_kept', {}).setdefault((connection, name), ({}, {}))"),
+    _fault("the hot cache outlives a write", HotCache.find, "revision != self._revision", "False"),
     _fault("the scope is left out of a link query", Shelf.referrers,
            "WHERE scope = ? AND", "WHERE (1 OR ?) AND"),
     _fault("the scope is left out of the audit", Shelf.audit, "scope = ?", "(1 OR ?)"),
@@ -117,6 +124,6 @@ FAULTS = (
     _fault("a failed write in a batch is kept", Store._savepoint, "ROLLBACK TO part; ", ""),
     _fault("deleted text stays in free space", schema.configure,
            "secure_delete = ON", "secure_delete = OFF", "file"),
-    _fault("the log is not emptied", Store._empty_log, "(TRUNCATE)", "(PASSIVE)", "file"),
+    _fault("the log is not emptied", Eraser.empty_log, "(TRUNCATE)", "(PASSIVE)", "file"),
 )
 # fmt: on

@@ -17,6 +17,10 @@ def in_order(reasons: list[str]) -> list[str]:
     return [reason for reason in REASONS if reason in reasons]
 
 
+def given(text: Json) -> Json:
+    return {name: value for name, value in text.items() if value is not None}
+
+
 def closure(start: Iterable[str], step: Callable[[set[str]], set[str]]) -> set[str]:
     found = set(start)
     while more := step(found) - found:
@@ -65,6 +69,17 @@ class Reads:
         unconsenting = ["no_consent"] * ("present" not in r.consent)
         # An invalidated inference's earlier versions came from the same sources.
         return in_order([v.status, r.latest.status, r.tier, *self._outside(v), *unconsenting])
+
+    def _reach(self, id: str, forgetting: bool = False) -> list[Record]:
+        """The transitive dependents of a record, whatever their status."""
+
+        def rests_on(r: Record) -> set[str]:
+            bases = ids(r.sources + r.members) | r.inherited
+            return bases | ids(r.counterevidence) | r.echoes if forgetting else bases
+
+        every = self._records.values()
+        reached = closure([id], lambda found: {r.id for r in every if rests_on(r) & found})
+        return [r for r in every if r.id in reached - {id}]
 
     def _show(self, r: Record, number: int) -> Json:
         # An earlier crystallization keeps nothing of its own.
@@ -160,6 +175,36 @@ class Reads:
 
     def records(self, after: str = "", limit: int = 100) -> list[Json]:
         return [self.get(id) for id in sorted(self._records) if id > after][:limit]
+
+    def connections(self, id: str) -> Json:
+        start = self._find(id)
+        before = [each for each in self._records if start in self._reach(each, forgetting=True)]
+        after = [r.id for r in self._reach(id, forgetting=True)]
+        found = {"drawn_from": before, "dependents": after}
+        return {name: [self.get(each) for each in sorted(ids)] for name, ids in found.items()}
+
+    def disclose(self) -> list[Json]:
+        if self._records:
+            self._log("disclose")
+        return [
+            self.get(r.id, number) | given(v.text)
+            for r in self._records.values()
+            for number, v in enumerate(r.versions, 1)
+            if given(v.text)
+        ]
+
+    def export(self) -> list[Json]:
+        lines: list[Json] = []
+        for r in self._records.values():
+            owners = [self._records[end] for end in r.ends] or [r]
+            consents = all("share" in owner.consent for owner in owners)
+            earlier = range(1, len(r.versions)) if r.type == "observation" else []
+            for number in [len(r.versions), *earlier]:
+                v = r.versions[number - 1]
+                shared = consents and self._blocked(r, v) in ([], ["cold"])
+                text = (given(v.text) or None) if shared else None
+                lines.append({"id": r.id, "type": r.type, "version": number, "text": text})
+        return [{"topophase_export": 1}, *lines, {"records": len(self._records)}]
 
     def audit(self) -> list[Json]:
         return list(self._audit)

@@ -79,17 +79,6 @@ class ReferenceScope(Reads):
         self._log(op, id, *changed)
         return self.get(id)
 
-    def _reach(self, id: str, forgetting: bool = False) -> list[Record]:
-        """The transitive dependents of a record, whatever their status."""
-
-        def rests_on(r: Record) -> set[str]:
-            bases = ids(r.sources + r.members) | r.inherited
-            return bases | ids(r.counterevidence) | r.echoes if forgetting else bases
-
-        every = self._records.values()
-        reached = closure([id], lambda found: {r.id for r in every if rests_on(r) & found})
-        return [r for r in every if r.id in reached - {id}]
-
     def _invalidate(self, id: str) -> list[str]:
         changed = [r for r in self._reach(id) if r.latest.status in INVALIDATION]
         for r in changed:

@@ -53,7 +53,10 @@ def core_spec() -> Json:
         }
         for entry in CATALOGUE
     }
-    reads = {"words": "The read policy: why text is withheld.", **_code({"access": policy.access})}
+    reads = {
+        "words": "The read policy: why text is withheld.",
+        **_code({"access": policy.access, "is_shareable": policy.is_shareable}),
+    }
     return sealed(
         name="core",
         machines=machines,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from ...engine import arguments as check
-from ...engine.tapes.loading import json_lines
+from ...engine.files.json_rows import json_lines
 from ...engine.tapes.matching import Mismatch, Played, mismatch
 from ...fsm import Refusal
 from ...fsm.declared import Declared

@@ -1,0 +1,143 @@
+"""`topophase import`, `export` and `backup`."""
+
+import os
+import sys
+from contextlib import ExitStack
+from typing import IO, Any
+
+import click
+
+from ..engine.files.dates import ORDERS
+from ..engine.memory import Memory
+from ..engine.transfer.files import export_file, import_file, opened
+from ..engine.transfer.report import Imported
+from ..models.errors import InvalidInput, TopoPhaseError
+from .output import QUIET, WARNING, json_option, many, progress, say, say_json
+from .store import db_option, existing, scope_option, some
+
+_OUT_OF_REACH = ("A later `forget` does not reach it.", QUIET)
+
+
+def _columns(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise click.BadParameter("write FIELD=NAME, such as content=Comment")
+    return {name: field.strip() for field, _, name in (pair.partition("=") for pair in pairs)}
+
+
+@click.command("import")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@db_option
+@scope_option
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    callback=_columns,
+    metavar="FIELD=NAME",
+    help="The column or key NAME holds this field, as in content=Comment. Can be repeated.",
+)
+@click.option("--source", metavar="TEXT", help="The source of rows that name none.")
+@click.option("--thread", metavar="NAME", help="The thread of rows that name none.")
+@click.option("--timezone", metavar="ZONE", help="For times with no offset, as in Asia/Tokyo.")
+@click.option("--dates", type=click.Choice(ORDERS), help="The order in a date like 01/02/2026.")
+@click.option("--encoding", metavar="NAME", help="For text that is not UTF-8 or UTF-16.")
+@json_option
+def import_(
+    files: tuple[str, ...],
+    db: str,
+    scope: str,
+    timezone: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Add observations from CSV, JSON, a chat log, a tape or an export.
+
+    All is added or nothing is. Rows whose ids are already there, or were forgotten, are left out
+    and reported. Give - to read standard input.
+    """
+    reports = []
+    with ExitStack() as stack:
+        streams = [sys.stdin.buffer if f == "-" else stack.enter_context(opened(f)) for f in files]
+        memory = stack.enter_context(Memory(db, scope=scope, timezone=timezone))
+        try:
+            with memory.batch():
+                reports = [_import(memory, stream, options) for stream in streams]
+        except TopoPhaseError as error:
+            error.add_note("Nothing was imported.")
+            raise
+    for name, report in zip(files, reports, strict=True):
+        if as_json:
+            say_json(report)
+        else:
+            _tell(name, scope, report)
+
+
+def _import(memory: Memory, stream: IO[bytes], options: dict[str, Any]) -> Imported:
+    size = os.fstat(stream.fileno()).st_size if stream.seekable() else 0
+    of = f" of {size / 1e6:,.1f}" if size else ""
+    with progress(size or None) as advance:
+        return import_file(
+            memory,
+            stream,
+            **options,
+            progress=lambda done: advance(done, f"read {done / 1e6:,.1f}{of} MB"),
+        )
+
+
+def _tell(name: str, scope: str, report: Imported) -> None:
+    say(f"Imported {many(report.added, 'row')} from {name} into scope {scope!r}.")
+    if report.already_there:
+        say(f"Skipped {report.already_there:,} already there.")
+    if report.forgotten:
+        say((f"Skipped {len(report.forgotten):,} forgotten: {some(report.forgotten, 50)}", WARNING))
+    if report.without_text:
+        say(f"Skipped {many(report.without_text, 'message')} with no text.")
+    if report.kept_as_metadata:
+        say(f"Kept as metadata: {some(report.kept_as_metadata)}")
+
+
+@click.command()
+@click.argument("file", required=False)
+@db_option
+@scope_option
+@click.option("-o", "--output", metavar="FILE", help="The same as giving FILE.")
+@json_option
+def export(file: str | None, db: str, scope: str, output: str | None, as_json: bool) -> None:
+    """Write a scope's shareable text, and the structure of the rest.
+
+    It is JSON Lines, which `import` reads. Without FILE it goes to standard output.
+    """
+    memory, file = existing(db, scope), file or output or "-"
+    if file == "-":
+        try:
+            export_file(memory, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise InvalidInput(f"cannot write the export: {error.strerror}") from None
+        return
+    count = export_file(memory, file)
+    if as_json:
+        say_json({"file": file, "records": count})
+    else:
+        say(f"Exported {many(count, 'record')} to {file}. ", _OUT_OF_REACH)
+
+
+@click.command()
+@click.argument("file", required=False)
+@db_option
+@click.option("-o", "--output", metavar="FILE", help="The same as giving FILE.")
+@json_option
+def backup(file: str | None, db: str, output: str | None, as_json: bool) -> None:
+    """Copy a whole store to a new FILE, even while it is in use."""
+    if not (file := file or output):
+        raise click.UsageError("name the new FILE to copy the store to")
+    with Memory(db, create=False) as memory:
+        memory.backup(file)
+    with Memory(file, create=False) as copy:
+        scopes = len(copy.scopes())
+    if as_json:
+        say_json({"file": file, "scopes": scopes})
+    else:
+        say(f"Copied {many(scopes, 'scope')} to {file}. ", _OUT_OF_REACH)

@@ -1,0 +1,14 @@
+"""What an import did."""
+
+from attrs import define, field
+
+
+@define(kw_only=True)
+class Imported:
+    """`forgotten` has what was left out because it, or what it repeats, was forgotten here."""
+
+    added: int = 0
+    already_there: int = 0
+    forgotten: list[str] = field(factory=list)
+    without_text: int = 0  # Chat messages that only call a tool or carry an image.
+    kept_as_metadata: list[str] = field(factory=list)

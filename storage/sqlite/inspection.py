@@ -1,0 +1,70 @@
+"""Whether the tables agree with each other, and how to start the indexes afresh."""
+
+from collections.abc import Iterator
+
+import apsw
+
+from ...models.errors import StorageError
+from . import schema
+from .columns import COLUMNS, from_columns
+
+_HELD_LINKS = (
+    "SELECT DISTINCT scope, value ->> 1 AS target, value ->> 0 AS role, records.key AS holder"
+    " FROM records, json_each(iif(json_valid(links), links, NULL)) WHERE json_each.type = 'array'"
+)
+_NO_SCOPE = "scope NOT IN (SELECT key FROM scopes)"
+_COUNTS = {
+    "links are missing from the index of links": f"""
+        SELECT count(*) FROM ({_HELD_LINKS}) AS held WHERE NOT EXISTS (SELECT * FROM links
+        WHERE (scope, target, role, holder) = (held.scope, held.target, held.role, held.holder))""",
+    "the index of links has entries that no record holds": f"""
+        SELECT max(0, (SELECT count(*) FROM links) - (SELECT count(*) FROM ({_HELD_LINKS})))""",
+    "the word index has entries that belong to no record": """
+        SELECT (SELECT count(*) FROM words WHERE rowid NOT IN
+            (SELECT key FROM documents WHERE length IS NOT NULL))
+        + (SELECT count(*) FROM documents WHERE NOT EXISTS (SELECT * FROM records
+            WHERE (records.key, records.scope) = (documents.key, documents.scope)))""",
+    "scopes have the wrong word statistics": """
+        SELECT count(*) FROM scopes LEFT JOIN
+            (SELECT scope, count(length) AS n, sum(length) AS total FROM documents GROUP BY scope)
+        ON scope = key WHERE (documents, terms) != (coalesce(n, 0), coalesce(total, 0))""",
+    "rows belong to no scope": f"""
+        SELECT (SELECT count(*) FROM records WHERE {_NO_SCOPE})
+        + (SELECT count(*) FROM audit WHERE {_NO_SCOPE})""",
+    "earlier versions belong to no record": """
+        SELECT count(*) FROM versions AS old WHERE NOT EXISTS (SELECT * FROM records
+        WHERE (scope, id) = (old.scope, old.id) AND version > old.version)""",
+    "records are not stored as their tier says": """
+        SELECT count(*) FROM records WHERE iif(tier = 'cold', text, packed) IS NOT NULL""",
+    "audit entries cannot be read": "SELECT count(*) FROM audit WHERE NOT json_valid(ids)",
+}
+
+
+def flaws(connection: apsw.Connection) -> Iterator[str]:
+    try:
+        for (report,) in connection.execute("PRAGMA integrity_check(10)").fetchall():
+            if report != "ok":
+                yield f"SQLite reports: {' '.join(str(report).split())[:200]}"
+        for flaw, counting in _COUNTS.items():
+            if count := connection.execute(counting).get:
+                yield f"{flaw} ({count:,})"
+        for table in ("records", "versions"):
+            for name, *values in connection.execute(
+                f"SELECT (SELECT name FROM scopes WHERE key = scope), {COLUMNS} FROM {table}"
+            ):
+                try:
+                    from_columns(values)
+                except StorageError:
+                    yield f"the row of {values[0]!r} in scope {name!r} cannot be read"
+    except (apsw.CorruptError, apsw.SQLError, UnicodeDecodeError) as error:
+        yield f"SQLite cannot read all of the file: {error}"
+
+
+def reset_indexes(connection: apsw.Connection) -> None:
+    """Leaves every record out of search, for the engine to enlist again."""
+    connection.execute(
+        f"""DROP TABLE IF EXISTS postings; DROP TABLE IF EXISTS words; {schema.WORDS}
+        DELETE FROM documents; UPDATE scopes SET documents = 0, terms = 0;
+        DELETE FROM links; INSERT OR IGNORE INTO links {_HELD_LINKS}; REINDEX;
+        INSERT INTO owed_erasures DEFAULT VALUES"""
+    ).fetchall()
