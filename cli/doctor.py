@@ -79,4 +79,4 @@ def _tell(problems: list[checkup.Problem], was_rebuilt: bool) -> None:
     if not was_rebuilt and any(problem.check in ("index", "file") for problem in problems):
         say("--rebuild mends indexes. For damaged records, go back to a backup.")
     else:
-        say("Records are never repaired by guessing: forget those named, or go back to a backup.")
+        say("Records are never repaired by guessing: go back to a backup.")

@@ -13,6 +13,14 @@ def moment(instant: int) -> datetime:
     return _EPOCH + instant * _MICROSECOND
 
 
+def is_instant(number: int) -> bool:
+    try:
+        moment(number)
+    except OverflowError:
+        return False
+    return True
+
+
 def moment_or_none(instant: int | None) -> datetime | None:
     return None if instant is None else moment(instant)
 

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from ..fsm.machines import CANDIDATE, OBSERVATION, VIEW
 from ..models.errors import InvalidInput, unknown
-from ..models.rows import RecordType, Role, Row
+from ..models.rows import TIMES, RecordType, Role, Row
 from ..models.states import Kind, Phase, RelationType, Status, Tier
 from . import arguments as check
 from .fields import TEXT_FIELDS
+from .instants import is_instant
 
 Check = Callable[[str, object], Any]
 
@@ -86,6 +87,9 @@ def check_shape(row: Row) -> None:
         "a tier or a second version": not (is_observation or is_candidate)
         and (row.tier, row.version) != (Tier.HOT, 1),
         "that form or time": is_observation == (row.form is None or row.occurred_at is None),
+        "a time outside the years 1 to 9999": not all(
+            is_instant(getattr(row, name) or 0) for name in TIMES
+        ),
         f"no {needed}": needed and not has_lost_text and fields.get(needed) is None,
         "text that is withheld": row.withheld and row.text is not None,
         "that mark of erasure": row.erased and (is_observation or is_candidate),

@@ -40,6 +40,7 @@ class Role(StrEnum):
 
 DEPENDENCE = frozenset({Role.SOURCE, Role.MEMBER, Role.BASIS})
 CARRIES_TEXT = DEPENDENCE | {Role.COUNTEREVIDENCE, Role.QUOTE, Role.ECHO}
+TIMES = ("recorded_at", "touched_at", "occurred_at", "ended_at", "valid_from", "valid_to")
 USABLE = frozenset({Status.CURRENT, Status.LIVE, Status.FRESH})
 
 

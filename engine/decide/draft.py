@@ -38,7 +38,7 @@ class Draft:
         self.written: dict[str, Row] = {}
         self.replaced: dict[tuple[str, int], Row] = {}
         self.taken: dict[str, list[Taken]] = defaultdict(list)
-        self._relinked: dict[str, Row] = {}
+        self._relinked: dict[str, set[tuple[Role, str]]] = {}
         self._objections: list[Refused] = []
 
     def latest(self, id: str) -> Row | None:
@@ -49,8 +49,8 @@ class Draft:
 
     def referrers(self, id: str, roles: Collection[Role]) -> list[str]:
         holders = self.stored.referrers(id, roles)
-        for holder, row in self._relinked.items():
-            if id not in row.ids(*roles):
+        for holder, links in self._relinked.items():
+            if links.isdisjoint((role, id) for role in roles):
                 holders = [other for other in holders if other != holder]
             elif holder not in holders:
                 holders = [*holders, holder]
@@ -97,7 +97,7 @@ class Draft:
             return
         self.written[row.id] = row
         if row.links != (before.links if before else ()):
-            self._relinked[row.id] = row
+            self._relinked[row.id] = {(link.role, link.id) for link in row.links}
 
     def put_earlier(self, row: Row) -> None:
         if row != self.earlier(row.id, row.version):

@@ -8,6 +8,7 @@ from ...models.errors import InvalidInput
 from .source import Source, at
 
 _LONGEST_TOKEN = 12  # A buffer can end this far into `-Infinity` or a pair of escapes.
+_MOST_KEYS = 1000
 _TOO_DEEP = "this is nested too deeply, or a number in it is too long"
 
 
@@ -91,7 +92,7 @@ def _item(source: Source, place: str, lists: Collection[str]) -> Iterator[Item]:
 def _unwrapped(source: Source, around: dict[str, Any], lists: Collection[str]) -> Iterator[Item]:
     """Walks the object's text, so that each row has its own line and need not fit beside others."""
     too_long, has_rows = source.too_long(), False
-    for place in _elements(source, "}"):
+    for number, place in enumerate(_elements(source, "}")):
         key = _value(source)
         if not isinstance(key, str) or source.peek() != ":":
             raise InvalidInput(f"{place}: this is not JSON: expected a key and a colon")
@@ -100,7 +101,7 @@ def _unwrapped(source: Source, around: dict[str, Any], lists: Collection[str]) -
             has_rows = True
             for position, inner in enumerate(_elements(source, "]"), 1):
                 yield Item(inner, _value(source), around, position)
-        elif len(around) > 10_000:
+        elif number > _MOST_KEYS:
             raise too_long
         else:
             value = _value(source)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Self
 
 from attrs import frozen
@@ -40,7 +41,9 @@ class Player:
         target: str | os.PathLike[str] | None = None,
         scope: str = "default",
         opener: Callable[..., Memory] = Memory,
+        clock: Callable[[], datetime] | None = None,
     ) -> None:
+        self._clock = clock or partial(datetime.now, UTC)
         self._opener = opener
         self._target = target
         self._scope = scope
@@ -64,7 +67,7 @@ class Player:
         # A running clock could expire a record between the two snapshots.
         running = must_fail and self._stopped_at is None
         if running:
-            self._stopped_at = datetime.now(UTC)
+            self._stopped_at = self._clock()
         try:
             before = self._scoped(line).snapshot() if must_fail else None
             outcome = self.attempt(line)
@@ -132,7 +135,7 @@ class Player:
 
     def _open(self) -> Memory:
         return self._opener(
-            self._target, scope=self._scope, clock=lambda: self._stopped_at or datetime.now(UTC)
+            self._target, scope=self._scope, clock=lambda: self._stopped_at or self._clock()
         )
 
     def _scoped(self, line: Line) -> Memory:

@@ -169,6 +169,6 @@ def _from_cell(field: str | None, cell: str) -> Any:
         text = text.casefold() if field == "consent" else plain(text)
     if field in _LISTS and text != "all":
         return re.split(r"\s*[,;|]\s*" + r"|\s+" * (field == "consent"), text)
-    if field == "confidence" and (number := re.fullmatch(r"(\d*[.,]?\d+)\s*(%?)", text[:40])):
+    if field == "confidence" and (number := re.fullmatch(r"(\d*[.,]?\d+(?:[eE][-+]?\d+)?)\s*(%?)", text[:40])):
         return float(number[1].replace(",", ".")) / (100 if number[2] else 1)
     return cell if field == "content" else text

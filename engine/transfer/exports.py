@@ -10,7 +10,7 @@ import msgspec
 
 from ...invariants.neighbours import existing
 from ...models.errors import InvalidInput
-from ...models.rows import Link, RecordType, Role, Row, as_text
+from ...models.rows import TIMES, Link, RecordType, Role, Row, as_text
 from ...models.states import Form, Phase, Status, Tier, Use
 from ...storage.protocol import Shelf
 from .. import arguments as check
@@ -21,7 +21,6 @@ from ..shapes import check_shape, checked_text
 
 HEADER_KEY = "topophase_export"
 FORMAT_VERSION = 1
-_TIMES = ("recorded_at", "touched_at", "occurred_at", "ended_at", "valid_from", "valid_to")
 
 
 class _Line(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
@@ -71,7 +70,7 @@ def _line(reader: Reader, row: Row, latest: Row) -> dict[str, Any]:
     deciding = [(end, end) for end in existing(reader.rows, row.ids(Role.END))] or [(row, latest)]
     shared = all(is_shareable(reader.access(one, last), last.consent) for one, last in deciding)
     values = {name: getattr(row, name) for name in _SHARED}
-    for name in _TIMES:
+    for name in TIMES:
         if values[name] is not None:
             values[name] = moment(values[name]).isoformat().replace("+00:00", "Z")
     values["consent"] = sorted(row.consent)
@@ -97,7 +96,7 @@ def read_line(value: object) -> tuple[Row, bool]:
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InvalidInput(f"this is not a line of an export: {str(error)[:200]}") from None
     values = {name: getattr(line, name) for name in _SHARED}
-    for name in _TIMES:
+    for name in TIMES:
         values[name] = None if values[name] is None else instant(name, values[name])
     for link in line.links:
         check.stored_id(link.id, "a link's id")

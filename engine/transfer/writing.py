@@ -33,7 +33,7 @@ class Writer:
         self._memory = memory
         self._dates = dates
         self._report = report
-        self._player = Player(scope=memory._scope, opener=self._share)
+        self._player = Player(scope=memory._scope, opener=self._share, clock=memory._clock)
         self._batches: list[tuple[Line, int]] = []
         self._before: dict[str, int] = {}
         # Of a tape's records that an earlier import made: how often the tape has corrected each.

@@ -8,11 +8,8 @@ import apsw
 
 from ...models.errors import StorageError
 
-_SMALLEST_PAGE = 512
-
 
 def make_ready(path: Path, create: bool) -> None:
-    """Create a private file, or refuse one that SQLite would take for whole or for new."""
     if create:
         with suppress(FileExistsError):
             create_private(path)
@@ -20,12 +17,25 @@ def make_ready(path: Path, create: bool) -> None:
         raise StorageError(f"there is no store at {path}")
     if path.is_dir():
         raise StorageError(f"{path} is a folder; give the path of a file")
-    size, log = path.stat().st_size, Path(f"{path}-wal")
-    if size == 0 and not create:
+    if not (create or path.stat().st_size):
         raise StorageError(f"there is no store at {path}: the file is empty")
+    # Reading a read-only store leaves these behind, as read-only as it then was.
+    for companion in companions(path):
+        with suppress(OSError):
+            if os.access(path, os.W_OK) and not os.access(companion, os.W_OK):
+                companion.chmod(path.stat().st_mode & 0o777)
+
+
+def companions(path: Path) -> tuple[Path, Path]:
+    return Path(f"{path.resolve()}-wal"), Path(f"{path.resolve()}-shm")
+
+
+def check_whole(path: Path, page_size: int) -> None:
+    """SQLite would fill a last page that was cut with zeros, and say nothing."""
+    log, _ = companions(path)
     # A checkpoint that ran out of room can leave half a page, but then the log has the whole one.
-    if size % _SMALLEST_PAGE and not (log.exists() and log.stat().st_size):
-        raise StorageError(f"{path} is not a database, or is one that was cut short")
+    if path.stat().st_size % page_size and not (log.exists() and log.stat().st_size):
+        raise StorageError(f"{path} has been cut short; go back to a backup")
 
 
 def create_private(path: Path) -> None:
@@ -55,5 +65,5 @@ def raw_bytes(path: Path) -> bytes:
         pieces = [file.xRead(min(piece, size - at), at) for at in range(0, size, piece)]
     finally:
         file.xClose()
-    log = Path(f"{path.resolve()}-wal")
+    log, _ = companions(path)
     return b"".join(pieces) + (log.read_bytes() if log.exists() else b"")

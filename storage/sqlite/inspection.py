@@ -42,6 +42,8 @@ _COUNTS = {
 
 def flaws(connection: apsw.Connection) -> Iterator[str]:
     try:
+        # Without a query first, FTS5 checks what this connection last saw of the index.
+        connection.execute("SELECT rowid FROM words LIMIT 1").fetchall()
         for (report,) in connection.execute("PRAGMA integrity_check(10)").fetchall():
             if report != "ok":
                 yield f"SQLite reports: {' '.join(str(report).split())[:200]}"

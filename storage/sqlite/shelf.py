@@ -12,6 +12,7 @@ from ...models.rows import Role, Row
 from ...models.states import Tier
 from ..protocol import Entry, Logged, Posting
 from .columns import COLUMNS, SLOTS, from_columns, to_columns
+from .word_index import WordIndex
 
 _SELECT = f"SELECT key, {COLUMNS} FROM records WHERE scope = ?"
 _FIRST, _LAST = -(2**63), 2**63 - 1
@@ -21,10 +22,11 @@ _PAGE_BYTES = 500_000
 class SQLiteShelf:
     """Lives for one operation, so what it remembers cannot go out of date."""
 
-    def __init__(self, connection: apsw.Connection, name: str) -> None:
+    def __init__(self, connection: apsw.Connection, name: str, words: WordIndex) -> None:
         self._run = connection.execute
         self._connection = connection
         self._name = name
+        self._words = words
         # `None` until the first write, and then equal to no row's scope.
         self._scope: int | None = self._run("SELECT key FROM scopes WHERE name = ?", (name,)).get
         self._rows: dict[str, Row | None] = {}
@@ -108,6 +110,7 @@ class SQLiteShelf:
         return found or (0, 0)
 
     def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]:
+        self._words.write()
         found: dict[str, list[Posting]] = {self._scoped(term): [] for term in terms}
         for term, document, occurrences, length in self._run(
             "SELECT term, doc, count(*), length FROM json_each(?) AS asked"
@@ -128,6 +131,7 @@ class SQLiteShelf:
         return [key for (key,) in found]
 
     def entry(self, id: str) -> Entry | None:
+        self._words.write()
         found = self._run(
             "SELECT length, (SELECT terms FROM words WHERE rowid = key) FROM documents"
             " WHERE key = ?",
@@ -174,15 +178,15 @@ class SQLiteShelf:
         length = None if terms is None else len(terms)
         self._run("INSERT INTO documents VALUES (?, ?, ?)", (key, self._scope, length))
         if terms is not None:
-            joined = " ".join(map(self._scoped, terms))
-            self._run("INSERT INTO words (rowid, terms) VALUES (?, ?)", (key, joined))
+            prefix = self._scoped("")
+            self._words.add(key, prefix + f" {prefix}".join(terms) if terms else "")
             self._count(1, len(terms))
 
     def delist(self, id: str) -> None:
         key = self.number(id)
         length = self._run("DELETE FROM documents WHERE key = ? RETURNING length", (key,)).get
         if length is not None:
-            self._run("DELETE FROM words WHERE rowid = ?", (key,))
+            self._words.remove(key, length)
             self._count(-1, -length)
 
     def log(self, entry: Logged) -> None:
@@ -197,7 +201,11 @@ class SQLiteShelf:
 
     def drop(self) -> None:
         own = "(SELECT key FROM records WHERE scope = ?)"
-        self._run(f"DELETE FROM words WHERE rowid IN {own}", (self._scope,))
+        self._run("UPDATE scopes SET terms = 0 WHERE key = ?", (self._scope,))
+        for key, length in self._run(
+            f"SELECT key, length FROM documents WHERE key IN {own}", (self._scope,)
+        ):
+            self._words.remove(key, length or 0)
         self._run(f"DELETE FROM documents WHERE key IN {own}", (self._scope,))
         for table in ("records", "versions", "links", "audit"):
             self._run(f"DELETE FROM {table} WHERE scope = ?", (self._scope,))

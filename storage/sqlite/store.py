@@ -15,6 +15,7 @@ from .erasure import Eraser
 from .packing import packed_in
 from .shelf import SQLiteShelf
 from .turn import Turn
+from .word_index import WordIndex
 
 _DAMAGED = "it is damaged or cut short ({}); run `topophase doctor`, or go back to a backup"
 _CAUSES: dict[type, str] = {
@@ -44,22 +45,26 @@ class SQLiteStore:
                 files.make_ready(path, create)
             self._connections = Connections(path, timeout)
             try:
+                if path is not None:
+                    files.check_whole(path, self._writer.pragma("page_size"))
                 schema.prepare(self._writer, self._name, timeout)
             except BaseException:
                 self._connections.close()
                 raise
+        self._words = WordIndex(self._writer)
         self._eraser = Eraser(self._connections)
         self._eraser.settle()
 
     @contextmanager
     def reading(self, scope: str) -> Iterator[SQLiteShelf]:
         with self._explained("read"), self._snapshot() as connection:
-            yield SQLiteShelf(connection, scope)
+            words = self._words if self._turn.is_mine() else WordIndex(connection)
+            yield SQLiteShelf(connection, scope, words)
 
     @contextmanager
     def writing(self, scope: str) -> Iterator[SQLiteShelf]:
         with self.batch(), self._explained("write to"):
-            yield SQLiteShelf(self._writer, scope)
+            yield SQLiteShelf(self._writer, scope, self._words)
 
     def batch(self) -> AbstractContextManager[None]:
         return self._savepoint() if self._turn.is_mine() else self._transaction()
@@ -89,15 +94,18 @@ class SQLiteStore:
 
     def flaws(self) -> list[str]:
         with self._explained("read"), self._snapshot() as connection:
+            if self._turn.is_mine():
+                self._words.write()
             return list(inspection.flaws(connection))
 
     def reset_indexes(self) -> None:
         with self.batch(), self._explained("write to"):
+            self._words.discard()
             inspection.reset_indexes(self._writer)
 
     def is_kept_in(self, path: Path) -> bool:
-        own = self._path and self._path.resolve()
-        return str(path.resolve()) in (f"{own}{suffix}" for suffix in ("", "-wal", "-shm"))
+        own = self._path
+        return own is not None and path.resolve() in (own.resolve(), *files.companions(own))
 
     def backup(self, destination: Path) -> None:
         if self._turn.is_mine():
@@ -132,13 +140,16 @@ class SQLiteStore:
         with self._turn:
             with self._explained("write to"):
                 changes = self._writer.total_changes()
+                self._words = WordIndex(self._writer)
                 self._writer.execute("BEGIN IMMEDIATE")
             try:
                 yield
                 with self._explained("write to"):
                     self._still_open()
+                    self._words.write()
                     self._writer.execute("COMMIT")
             except BaseException:
+                self._words.discard()
                 self._undo("ROLLBACK")
                 if not self._closed and self._writer.total_changes() != changes:
                     # A large transaction has already spilled text into the log.
@@ -153,15 +164,19 @@ class SQLiteStore:
     def _savepoint(self) -> Iterator[None]:
         with self._explained("write to"):
             self._still_open()
+            self._words.write_if_large()
             self._writer.execute("SAVEPOINT part")
+        self._words.open_level()
         try:
             yield
             with self._explained("write to"):
                 self._still_open()
                 self._writer.execute("RELEASE part")
         except BaseException:
+            self._words.undo_level()
             self._undo("ROLLBACK TO part; RELEASE part")
             raise
+        self._words.keep_level()
 
     def _still_open(self) -> None:
         # After some failures, such as a full disk, SQLite rolls everything back by itself.

@@ -84,13 +84,13 @@ def test_the_example_of_a_systems_tape_holds(command, orders_file):
 
 @pytest.mark.parametrize("page", pages_with("console"))
 def test_a_walk_through_prints_what_it_shows(page, tmp_path):
-    """A Python block is the file that its first line names, and a diff edits one."""
+    """A Python or CSV block is the file that its first line names, and a diff edits one."""
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     places = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     text = PAGES[page].read_text(encoding="utf-8")
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         first, *rest = block.splitlines()
-        if language == "python":
+        if language in ("python", "csv"):
             (tmp_path / first.removeprefix("# ")).write_text(block)
         elif language == "diff":
             file = tmp_path / first.removeprefix("--- ")

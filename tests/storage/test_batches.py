@@ -99,6 +99,18 @@ def test_a_full_store_fails_the_whole_batch_and_damages_nothing(memory):
     assert ids(memory) == ["a"]
 
 
+@pytest.mark.parametrize("searches", [False, True])
+def test_an_undone_inner_batch_leaves_the_outer_one_s_words_indexed(memory, searches):
+    with memory.batch():
+        memory.observe("outer", id="a", source="x")
+        inner = memory.batch()
+        inner.__enter__()
+        memory.correct("a", "inner")
+        assert not searches or len(memory.search("inner")) == 1
+        inner.__exit__(KeyError, KeyError(), None)
+    assert (len(memory.search("outer")), memory.search("inner")) == (1, [])
+
+
 def test_a_closed_memory_says_so(memory):
     other = memory.scope("other")
     other.close()

@@ -39,7 +39,7 @@ def test_forgetting_a_scope_takes_its_name_and_ids(path):
         assert memory.scopes() == ["other"]
 
 
-@pytest.mark.parametrize("chance", ["write", "forget again", "another opening"])
+@pytest.mark.parametrize("chance", ["read", "write", "forget again", "another opening"])
 def test_a_reader_makes_erasure_pending_until_the_next_chance(path, monkeypatch, chance):
     monkeypatch.setattr(erasure, "PATIENCE", 0.01)
     with Memory(path) as memory, closing(apsw.Connection(str(path))) as reader:
@@ -49,7 +49,9 @@ def test_a_reader_makes_erasure_pending_until_the_next_chance(path, monkeypatch,
         assert memory.get("secret").content is None
         assert on_disk(path, "wombat")
         reader.execute("COMMIT")
-        if chance == "write":
+        if chance == "read":
+            memory.get("secret")
+        elif chance == "write":
             memory.observe("later", source="x")
         elif chance == "forget again":
             assert memory.forget("secret").erasure == "complete"

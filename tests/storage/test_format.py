@@ -11,6 +11,7 @@ import apsw
 import pytest
 
 from topophase import InvalidInput, Memory, Refused, StorageError
+from topophase.engine.doctor import examine
 from topophase.engine.tapes.matching import mismatch
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -38,9 +39,25 @@ def test_a_version_1_store_keeps_its_links_and_rejections(version_1):
     assert b"matcha" not in version_1._store.image()
 
 
+def test_an_upgraded_store_is_laid_out_as_a_new_one_and_is_sound(version_1):
+    def layout(memory):
+        run = memory._store._writer.execute
+        return {
+            name: [each[:5] for each in run(f"PRAGMA table_info({name})")]
+            if type == "table"
+            else sql
+            for type, name, sql in run("SELECT type, name, sql FROM sqlite_schema").fetchall()
+        }
+
+    with Memory() as new:
+        assert layout(version_1) == layout(new)
+    assert version_1._store._writer.execute("SELECT count(packed) FROM records").get > 0
+    assert list(examine(version_1._store, version_1.scopes())) == []
+
+
 def test_a_new_file_is_private_and_has_its_format_version(path):
-    Memory(path).close()
-    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    with Memory(path):
+        assert [stat.S_IMODE(each.stat().st_mode) for each in path.parent.iterdir()] == [0o600] * 3
     with closing(apsw.Connection(str(path))) as connection:
         assert connection.pragma("user_version") == 2
 
@@ -62,10 +79,6 @@ def newer_store(path):
         (foreign_database, "another program's database"),
         (newer_store, "format version 99"),
         (lambda path: path.write_text("Dear diary, " * 99), "not a database"),
-        (
-            lambda path: path.write_bytes((FIXTURES / "store-v1.db").read_bytes()[:9000]),
-            "malformed",
-        ),
     ],
 )
 def test_a_file_that_is_not_ours_is_refused_and_untouched(path, make, message):

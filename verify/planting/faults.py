@@ -19,6 +19,7 @@ from ...storage.sqlite import schema
 from ...storage.sqlite.erasure import Eraser
 from ...storage.sqlite.shelf import SQLiteShelf as Shelf
 from ...storage.sqlite.store import SQLiteStore as Store
+from ...storage.sqlite.word_index import WordIndex
 from .patching import rewritten
 
 
@@ -109,7 +110,9 @@ FAULTS = (
     _fault("records without derive cannot be found", commit.listing,
            "else Listing.BY_READING", "else Listing.NOT_AT_ALL"),
     _fault("an index entry is left behind", Shelf.delist,
-           'self._run("DELETE FROM words WHERE rowid = ?", (key,))', "pass"),
+           "self._words.remove(key, length)", "pass"),
+    _fault("an undone write's words are indexed", WordIndex.undo_level,
+           "self._levels.pop()", "self.keep_level()"),
     _fault("the row cache is not cleared", Shelf.__init__, "self._keys: dict[str, int] = {}",
            "self._rows, self._keys ="
            " globals().setdefault('_kept', {}).setdefault((connection, name), ({}, {}))"),

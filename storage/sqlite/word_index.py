@@ -1,0 +1,96 @@
+"""Changes to the word index wait here until a commit or a search needs them.
+
+FTS5 writes out a segment at every savepoint, and takes out each word of each document by itself.
+Gathering a transaction's changes avoids both.
+"""
+
+import apsw
+from attrs import define, field
+
+_MOST_CHANGES = 20_000
+_MOST_CHARACTERS = 2_000_000
+# Securely removing a term costs about as much as indexing this many.
+_REMOVAL_COST = 20
+_FEWEST_FOR_REBUILD = 20_000
+
+
+@define
+class _Level:
+    """One savepoint's changes: each document's terms, or `None` to remove it."""
+
+    terms: dict[int, str | None] = field(factory=dict)
+    characters: int = 0
+    removed: int = 0
+    wrote_outer: bool = False  # So those need writing again only if this level is undone.
+
+    def absorb(self, inner: "_Level") -> None:
+        self.terms.update(inner.terms)
+        self.characters += inner.characters
+        self.removed += inner.removed
+
+
+class WordIndex:
+    """For one transaction."""
+
+    def __init__(self, connection: apsw.Connection) -> None:
+        self._connection = connection
+        self._levels = [_Level()]
+
+    def add(self, document: int, terms: str) -> None:
+        self._levels[-1].terms[document] = terms
+        self._levels[-1].characters += len(terms)
+        self.write_if_large()
+
+    def remove(self, document: int, length: int) -> None:
+        self._levels[-1].terms[document] = None
+        self._levels[-1].removed += length
+        self.write_if_large()
+
+    def open_level(self) -> None:
+        self._levels.append(_Level())
+
+    def undo_level(self) -> None:
+        self._levels.pop()
+
+    def keep_level(self) -> None:
+        inner = self._levels.pop()
+        if inner.wrote_outer:
+            self._levels[-1] = inner
+        else:
+            self._levels[-1].absorb(inner)
+
+    def write(self) -> None:
+        due = _Level()
+        for level in self._levels:
+            due = _Level() if level.wrote_outer else due
+            due.absorb(level)
+        if due.terms:
+            changes = sorted(due.terms.items())
+            rebuilds = self._is_cheaper_to_rebuild(due.removed)
+            # Changing only the table that FTS5 reads from leaves its index for the rebuild.
+            table, columns = ("words_content", "id, c0") if rebuilds else ("words", "rowid, terms")
+            self._connection.executemany(
+                f"DELETE FROM {table} WHERE rowid = ?",
+                [(document,) for document, terms in changes if terms is None],
+            )
+            self._connection.executemany(
+                f"INSERT OR REPLACE INTO {table} ({columns}) VALUES (?, ?)",
+                [change for change in changes if change[1] is not None],
+            )
+            if rebuilds:
+                self._connection.execute("INSERT INTO words (words) VALUES ('rebuild')")
+        self.discard()
+
+    def discard(self) -> None:
+        self._levels[-1] = _Level(wrote_outer=True)
+
+    def write_if_large(self) -> None:
+        level = self._levels[-1]
+        if len(level.terms) > _MOST_CHANGES or level.characters > _MOST_CHARACTERS:
+            self.write()
+
+    def _is_cheaper_to_rebuild(self, removed: int) -> bool:
+        if removed < _FEWEST_FOR_REBUILD:
+            return False
+        left = self._connection.execute("SELECT total(terms) FROM scopes").get
+        return bool(removed * _REMOVAL_COST > left)

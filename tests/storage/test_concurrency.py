@@ -1,0 +1,137 @@
+import subprocess
+import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from topophase import Memory, Refused, StorageError
+from topophase.engine.doctor import examine
+
+
+def start(program, *arguments):
+    return subprocess.Popen([sys.executable, "-c", textwrap.dedent(program), *map(str, arguments)])
+
+
+def test_eight_threads_in_each_of_four_processes_lose_no_write(path):
+    program = """
+        import sys, topophase
+        from concurrent.futures import ThreadPoolExecutor
+        memory = topophase.Memory(sys.argv[1])
+
+        def write(n):
+            own = memory.observe("word", id=f"{sys.argv[2]}-{n}", source="x")
+            memory.correct("shared", own.id)
+            if n % 10 == 0:
+                memory.forget(own)
+
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(write, range(80)))
+    """
+    with Memory(path) as memory:
+        memory.observe("start", id="shared", source="x")
+        writers = [start(program, path, name) for name in "abcd"]
+        assert [writer.wait() for writer in writers] == [0] * 4
+        ids = {f"{name}-{n}" for name in "abcd" for n in range(80)}
+        assert {each.content for each in memory.history("shared")} == ids | {"start"}
+        assert memory.get("shared").version == 321
+        assert len(memory.search("word", limit=999)) == 288
+        assert list(examine(memory._store, ["default"])) == []
+
+
+def test_a_derive_that_races_a_change_never_leaves_a_fresh_view_of_old_text(path):
+    program = """
+        import sys, time, topophase
+        memory = topophase.Memory(sys.argv[1])
+        for n in range(40):
+            for version in range(3):
+                memory.correct(f"fact{n}", f"text {n} {version}")
+                time.sleep(0.002)
+            if n % 2:
+                memory.forget(f"fact{n}")
+    """
+
+    def summarise(memory, changer):
+        saved = refused = 0
+        while changer.poll() is None:
+            fact = next((each for each in memory.records(limit=40) if 1 < each.version < 4), None)
+            try:
+                if fact and fact.content:
+                    memory.derive("copy", fact.content, sources=[fact], loss="nothing")
+                    saved += 1
+            except Refused:
+                refused += 1
+        return saved, refused
+
+    with Memory(path) as memory, ThreadPoolExecutor(3) as pool:
+        for n in range(40):
+            memory.observe("start", id=f"fact{n}", source="x")
+        changer = start(program, path)
+        tries = [pool.submit(summarise, memory, changer) for _ in range(3)]
+        saved, refused = map(sum, zip(*(each.result() for each in tries), strict=True))
+        assert (changer.returncode, saved > 0, refused > 0) == (0, True, True)
+        # Each view was made from a version that has since been replaced.
+        views = memory.records(after="fact9", limit=10**6)
+        assert [(view.status, view.body) for view in views] == [("stale", None)] * saved
+
+
+@pytest.mark.parametrize("rival", ["thread", "process"])
+def test_a_writer_waits_its_turn_up_to_the_timeout(path, rival):
+    with Memory(path, timeout=0.05) as memory, Memory(path) as patient:
+        holder = memory if rival == "thread" else patient
+        holding, finish = threading.Event(), threading.Event()
+
+        def hold():
+            with holder.batch():
+                holding.set()
+                finish.wait()
+
+        with ThreadPoolExecutor(2) as pool:
+            pool.submit(hold)
+            holding.wait()
+            waiting = pool.submit(patient.observe, "waited", source="x")
+            with pytest.raises(StorageError, match=rf"another {rival} .* 0\.05 s"):
+                memory.observe("gave up", source="x")
+            assert memory.records() == []
+            finish.set()
+            assert waiting.result().content == "waited"
+
+
+def test_a_forked_child_keeps_its_writes_after_its_parent_closes(path):
+    program = """
+        import os, sys, topophase
+        memory = topophase.Memory(sys.argv[1])
+        memory.get(memory.observe("parent", id="a", source="x"))
+        up, down = os.pipe(), os.pipe()
+        if (child := os.fork()) == 0:
+            memory.observe("before", id="b", source="x")
+            os.write(up[1], b"."), os.read(down[0], 1)
+            memory.observe("after", id="c", source="x")
+            os._exit(0)
+        os.read(up[0], 1), memory.close(), os.write(down[1], b".")
+        sys.exit(os.waitpid(child, 0)[1])
+    """
+    assert start(program, path).wait() == 0
+    with Memory(path) as memory:
+        assert [each.content for each in memory.records()] == ["parent", "before", "after"]
+
+
+def test_a_child_forked_during_a_batch_is_refused_and_leaves_the_batch_alone(path):
+    program = """
+        import os, sys, topophase
+        memory = topophase.Memory(sys.argv[1])
+        with memory.batch():
+            memory.observe("parent", source="x")
+            if (child := os.fork()) == 0:
+                try:
+                    memory.observe("child", source="x")
+                except topophase.StorageError as error:
+                    os._exit("forked" not in str(error))
+                os._exit(2)
+            status = os.waitpid(child, 0)[1]
+        sys.exit(status != 0)
+    """
+    assert start(program, path).wait() == 0
+    with Memory(path) as memory:
+        assert [each.content for each in memory.records()] == ["parent"]
