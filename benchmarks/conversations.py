@@ -1,9 +1,8 @@
-"""Loads real conversations into one file, reopens it, then searches, corrects and forgets.
+"""Loads real conversations into one file, reopens it, then corrects and forgets.
 
     python benchmarks/conversations.py CONVERSATIONS.jsonl
 
-A line is one conversation: `name`, `turns` (arguments of `observe`) and `questions`, each with a
-`question` and the ids of its `evidence`. Times are given as ratios to bare SQLite in the same run.
+The file is as for recall.py. Times are given as ratios to bare SQLite in the same run.
 """
 
 import json
@@ -11,7 +10,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import mean
 
 import apsw
 
@@ -46,13 +44,6 @@ def seconds(work, *arguments):
     return time.perf_counter() - started
 
 
-def recalls(memory, conversations):
-    for conversation in conversations:
-        for asked in conversation["questions"]:
-            found = {hit.id for hit in memory.scope(conversation["name"]).search(asked["question"])}
-            yield len(found & set(asked["evidence"])) / len(set(asked["evidence"]))
-
-
 def correct_and_forget(memory, conversations):
     """Returns the texts that should now be gone."""
     gone = []
@@ -60,7 +51,7 @@ def correct_and_forget(memory, conversations):
         scope = memory.scope(conversation["name"])
         for turn in sorted(conversation["turns"], key=lambda turn: -len(turn["content"]))[:20]:
             scope.correct(turn["id"], "quokkas were never mentioned")
-            assert [hit.id for hit in scope.search("quokkas")] == [turn["id"]]
+            assert scope.search("quokkas")[0].id == turn["id"]
             assert scope.forget(turn["id"]).erasure == "complete"
             gone.append(json.dumps(turn["content"], ensure_ascii=False)[1:-1].encode())
     return gone
@@ -77,8 +68,6 @@ def main(source):
             turns = sum(len(conversation["turns"]) for conversation in conversations)
             print(f"{turns:,} turns in {len(memory.scopes())} scopes")
             print(f"one durable observe: {bare / ours:.2f} times the rate of a bare insert")
-            scores = list(recalls(memory, conversations))
-            print(f"recall at 10: {mean(scores):.3f} over {len(scores)} questions")
             gone = correct_and_forget(memory, conversations)
         after = path.read_bytes()
     was, still = (sum(text in image for text in gone) for image in (before, after))

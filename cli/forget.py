@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import click
 
 from ..engine.memory import Memory
+from ..models.errors import refused_as
 from ..models.records import Record
 from ..models.states import Blocked, Erasure
 from .output import GOOD, WARNING, json_option, many, say, say_json
@@ -59,7 +60,8 @@ def forget(
 
 def _reach(memory: Memory, ids: tuple[str, ...]) -> tuple[list[Record], list[Record]]:
     """What else would go, and what these ids were drawn from that would stay."""
-    around = [memory.connections(id) for id in ids]
+    with refused_as("forget"):
+        around = [memory.connections(id) for id in ids]
     going = _others((each for found in around for each in found.dependents), ids)
     sources = (each for found in around for each in found.drawn_from)
     return going, _others(sources, [*ids, *(record.id for record in going)])
@@ -88,6 +90,9 @@ def _forget_scope(memory: Memory, scope: str, dry_run: bool, as_json: bool) -> N
     erasure = None if dry_run else memory.forget_scope().erasure
     if as_json:
         say_json({"scope": scope, "records": count, "erasure": erasure})
+        return
+    if not count:
+        say(f"Scope {scope!r} had nothing to forget.")
         return
     say(f"{'Would forget' if dry_run else 'Forgot'} scope {scope!r}, with {many(count, 'record')}.")
     say(_ERASURE[erasure] if erasure else "Nothing was changed.")

@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 import click
 
+from ..engine.files.json_rows import parse
 from ..engine.reading.snapshot import to_json
+from ..models.errors import refused_as
 from ..models.records import Record
 from .output import QUIET, WARNING, json_option, many, say, say_json
 from .store import db_option, existing, main_text, one_line, say_list, scope_option, what
@@ -19,13 +21,24 @@ _OF_THE_ID = ("phase", "tier", "consent")
 @db_option
 @scope_option
 @click.option("--limit", type=click.IntRange(0), default=10, metavar="N", show_default=True)
+@click.option("--where", metavar="JSON", help='A filter, as in {"speaker": "alice"}.')
+@click.option("--as-of", metavar="TIME", help="Find what was valid at this instant.")
 @json_option
-def search(query: tuple[str, ...], db: str, scope: str, limit: int, as_json: bool) -> None:
+def search(
+    query: tuple[str, ...],
+    db: str,
+    scope: str,
+    limit: int,
+    where: str | None,
+    as_of: str | None,
+    as_json: bool,
+) -> None:
     """Find current records by their words.
 
     Cold and expired records are not found; `disclose` lists those too.
     """
-    hits = existing(db, scope).search(" ".join(query), limit=limit)
+    conditions = None if where is None else parse(where, " of --where, which must be JSON")
+    hits = existing(db, scope).search(" ".join(query), limit=limit, where=conditions, as_of=as_of)
     if as_json:
         say_json(hits)
         return
@@ -47,7 +60,8 @@ def search(query: tuple[str, ...], db: str, scope: str, limit: int, as_json: boo
 def show(id: str, db: str, scope: str, as_json: bool) -> None:
     """Show a record with its versions, its sources and its dependents."""
     memory = existing(db, scope)
-    versions, around = memory.history(id), memory.connections(id)
+    with refused_as("show"):
+        versions, around = memory.history(id), memory.connections(id)
     latest = versions[-1]
     if as_json:
         say_json({"record": latest, "versions": versions, **to_json(around)})

@@ -1,5 +1,6 @@
 """The `topophase` command."""
 
+import errno
 import importlib
 import io
 import keyword
@@ -41,6 +42,12 @@ class _Commands(click.Group):
             for note in getattr(error, "__notes__", ()):
                 say(note, stderr=True)
             ctx.exit(1 if isinstance(error, Refused) else 2)
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            sys.stdout = io.StringIO()  # Or Python would try to flush the rest on its way out.
+            say(("error: ", BAD), f"cannot write the output: {error.strerror}", stderr=True)
+            ctx.exit(2)
         except KeyboardInterrupt:
             say("interrupted", stderr=True)
             ctx.exit(130)

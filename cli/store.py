@@ -28,8 +28,7 @@ def existing(db: str, scope: str) -> Memory:
     """A mistyped path creates nothing, and a mistyped scope gets a hint."""
     memory = Memory(db, scope=scope, create=False)
     click.get_current_context().call_on_close(memory.close)
-    if not memory.records(limit=1):
-        others = memory.scopes()
+    if scope not in (others := memory.scopes()):
         hint = f"; this store has {some(map(repr, others))}" if others else ""
         say((f"scope {scope!r} is empty{hint}", WARNING), stderr=True)
     return memory

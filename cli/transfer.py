@@ -18,10 +18,13 @@ from .store import db_option, existing, scope_option, some
 _OUT_OF_REACH = ("A later `forget` does not reach it.", QUIET)
 
 
-def _columns(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, str]:
+def _columns(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, list[str]]:
     if not all("=" in pair for pair in pairs):
         raise click.BadParameter("write FIELD=NAME, such as content=Comment")
-    return {name: field.strip() for field, _, name in (pair.partition("=") for pair in pairs)}
+    named: dict[str, list[str]] = {}
+    for field, name in (pair.split("=", 1) for pair in pairs):
+        named.setdefault(field.strip(), []).append(name)
+    return named
 
 
 @click.command("import")
@@ -85,7 +88,11 @@ def _import(memory: Memory, stream: IO[bytes], options: dict[str, Any]) -> Impor
 
 
 def _tell(name: str, scope: str, report: Imported) -> None:
-    say(f"Imported {many(report.added, 'row')} from {name} into scope {scope!r}.")
+    scopes = report.scopes or [scope]
+    into = f"scope{'s' * (len(scopes) > 1)} {some(map(repr, scopes))}"
+    say(f"Imported {many(report.added, 'row')} from {name} into {into}.")
+    if report.erased:
+        say((f"Forgot {some(report.erased, 50)}, as the tape says.", WARNING))
     if report.already_there:
         say(f"Skipped {report.already_there:,} already there.")
     if report.forgotten:
@@ -94,6 +101,8 @@ def _tell(name: str, scope: str, report: Imported) -> None:
         say(f"Skipped {many(report.without_text, 'message')} with no text.")
     if report.kept_as_metadata:
         say(f"Kept as metadata: {some(report.kept_as_metadata)}")
+    if report.ignored:
+        say(f"Ignored, beside the rows: {some(report.ignored)}")
 
 
 @click.command()
@@ -131,7 +140,7 @@ def export(file: str | None, db: str, scope: str, output: str | None, as_json: b
 @json_option
 def backup(file: str | None, db: str, output: str | None, as_json: bool) -> None:
     """Copy a whole store to a new FILE, even while it is in use."""
-    if not (file := file or output):
+    if not (file := file or output) or file == "-":
         raise click.UsageError("name the new FILE to copy the store to")
     with Memory(db, create=False) as memory:
         memory.backup(file)

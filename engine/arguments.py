@@ -106,6 +106,12 @@ def optional_count(name: str, value: object) -> int | None:
     return None if value is None else count(name, value)
 
 
+def share(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise InvalidInput(f"{name} must be a number from 0 to 1")
+    return float(value)
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool):
         raise wrong_type(name, "true or false", value)

@@ -35,7 +35,7 @@ def commit(draft: Draft, shelf: Shelf) -> tuple[str, ...]:
         shelf.put(step.after)
         relist(shelf, step.before, step.after)
     operation, affected = draft.operation, changed(steps)
-    ids = affected if operation.id is None else tuple(sorted({operation.id, *affected}))
+    ids = tuple(sorted({*ops.named_ids(operation), *affected}))
     shelf.log(Logged(operation.name, draft.now, ids))
     return affected
 

@@ -52,8 +52,7 @@ def examine(store: Store, scopes: list[str], progress: Progress = int) -> Iterat
 
 def rebuild(store: Store, progress: Progress = int) -> None:
     """The indexes are all that is stored of the built-in views. No record is changed."""
-    with store.batch():
-        store.reset_indexes()
+    with store.rebuilding():
         for scope in store.scopes():
             with store.writing(scope) as shelf:
                 for rows in shelf.walk(skip_damaged=True):

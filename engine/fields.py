@@ -1,15 +1,18 @@
-"""The keyword fields of `observe` and `correct`, and the operations that they make."""
+"""The keyword fields of `observe` and its kin, and the operations that they make."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, tzinfo
 from typing import Any, Literal, TypeAlias, TypedDict
 
+from attrs import evolve
+
 from ..models import operations as ops
 from ..models.errors import InvalidInput, unknown
 from ..models.records import Hit, Record
-from ..models.states import ALL_USES, Form, Kind, Tier
+from ..models.states import ALL_USES, Form, Kind, RelationType, Tier
 from . import arguments as check
+from .files.source import at
 from .instants import instant
 
 Id: TypeAlias = str | Record | Hit
@@ -43,6 +46,7 @@ class ObservationFields(VersionFields, total=False):
     form: str | None
     consent: Uses | None
     derived_from: Iterable[RefLike] | None
+    replaces: Id | None
 
 
 def _material(name: str, value: object) -> Any:
@@ -57,18 +61,12 @@ def _material(name: str, value: object) -> Any:
     return material
 
 
-def _confidence(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
-        raise InvalidInput(f"{name} must be a number from 0 to 1")
-    return float(value)
-
-
 TEXT_FIELDS: dict[str, Callable[[str, object], Any]] = {
     "speaker": check.text,
     "observer": check.text,
     "source": check.text,
     "material": _material,
-    "confidence": _confidence,
+    "confidence": check.share,
     "uncertainty": check.text,
     "alternatives": lambda name, value: check.json_value(name, check.items(name, value)),
     "thread": check.text,
@@ -79,6 +77,7 @@ _FIXED = {
     "kind": "observe it anew",
     "form": "observe it anew",
     "derived_from": "observe it anew",
+    "replaces": "observe it anew",
     "consent": "use withdraw",
     "tier": "use move",
 }
@@ -101,6 +100,9 @@ def observation(
     derived_from = check.pointers("derived_from", given.get("derived_from"))
     if derived_from and kind != Kind.SYSTEM_INFERENCE:
         raise InvalidInput("derived_from is for a system_inference; repeated text goes in quotes")
+    replaces = check.stored_id(given["replaces"], "replaces") if "replaces" in given else None
+    if replaces and not derived_from:
+        raise InvalidInput("replaces is for an inference that is drawn again; else use update")
     inferred = Form.TEXT if isinstance(content, str) else Form.STRUCTURED
     return ops.Observe(
         id,
@@ -112,7 +114,52 @@ def observation(
         tier=check.choice("tier", tier, Tier),
         derived_from=derived_from,
         quotes=check.pointers("quotes", given.get("quotes")),
+        replaces=replaces,
     )
+
+
+def succession(
+    id: str, new: ops.Observe, at: int | None, version: int | None, fields: Mapping[str, Any]
+) -> ops.Update:
+    if fields.get("valid_from") is not None or new.replaces:
+        raise InvalidInput("an update cannot give valid_from or replaces; they are `at` and `id`")
+    cleared = {name: None for name in TEXT_FIELDS if name in fields and fields[name] is None}
+    successor = evolve(new, text={**new.text, **cleared})
+    return ops.Update(id, successor, at, version, keeps_kind=fields.get("kind") is None)
+
+
+def group(id: str, items: object, now: int, zone: tzinfo | None) -> list[ops.Observe | ops.Relate]:
+    """Each item as an observation, and its tie to the first."""
+    members = []
+    for position, item in enumerate(check.items("items", items)):
+        with at(f"items[{position}]"):
+            if not isinstance(item, Mapping) or "content" not in item:
+                raise InvalidInput("an item must be an object of `observe`'s arguments")
+            fields = {check.text("a field's name", name): value for name, value in item.items()}
+            own_id = check.stored_id(fields.pop("id", None) or f"{id}.{position}")
+            content, tier = fields.pop("content"), fields.pop("tier", "hot")
+            members.append(observation(own_id, content, tier, fields, zone))
+    if not members:
+        raise InvalidInput("items must hold at least one observation")
+    times = [time for each in members if (time := each.times.get("occurred_at")) is not None]
+    together = {"occurred_at": min(times, default=now)}
+    first = ops.Pointer(members[0].id)
+    return [
+        *(
+            evolve(
+                each,
+                text={**each.text, "group": id, "position": n},
+                times={**together, **each.times},
+            )
+            for n, each in enumerate(members)
+        ),
+        *(
+            ops.Relate(
+                check.stored_id(f"{id}~{n}"), RelationType.SIMULTANEITY, first, ops.Pointer(each.id)
+            )
+            for n, each in enumerate(members[1:], 1)
+        ),
+    ]
 
 
 def correction(
@@ -133,6 +180,8 @@ def correction(
 
 def _known(fields: Iterable[str], names: list[str]) -> None:
     for name in fields:
+        if name in ("group", "position"):
+            raise InvalidInput(f"{name} is set by observe_group")
         if name not in names:
             raise unknown("field", name, names)
 

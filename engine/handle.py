@@ -4,17 +4,21 @@ import copy
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta, tzinfo
 from typing import Self
 
+from ..models.records import Backlog
+from ..models.rows import Row
 from ..storage.opening import file_path, open_store
 from ..storage.protocol import Shelf
 from . import arguments as check
 from .instants import duration, instant, time_zone
 from .reading.cache import HotCache
 from .reading.reader import Reader
+from .vectors.arithmetic import decoded
+from .vectors.embedding import Embedder, Embedding
 
 
 class Handle:
@@ -24,24 +28,28 @@ class Handle:
         *,
         scope: str = "default",
         clock: Callable[[], datetime] | None = None,
+        embedder: Embedder | None = None,
         timezone: str | tzinfo | None = None,
         timeout: timedelta | float = 30,
         create: bool = True,
     ) -> None:
         """Open the store at `target`, creating it if need be; with no target it lives in RAM.
 
-        `clock` returns the present as an aware datetime. `timezone` is given to times that come
+        `clock` returns the present as an aware datetime. `embedder` turns a list of texts into
+        vectors, for search by meaning. `timezone` is given to times that come
         without an offset, which are otherwise refused. A write waits `timeout` seconds for its
         turn. Without `create`, a file that is not there is an error.
         """
-        if clock is not None and not callable(clock):
-            raise check.wrong_type("clock", "a function", clock)
+        for name, given in {"clock": clock, "embedder": embedder}.items():
+            if given is not None and not callable(given):
+                raise check.wrong_type(name, "a function", given)
         self._scope = check.label("scope", scope)
         self._clock = clock
         self._zone = time_zone(timezone)
         seconds = min(duration("timeout", timeout) / 1e6, threading.TIMEOUT_MAX)
         self._store = open_store(target, seconds, check.flag("create", create))
         self._hot = HotCache()
+        self._embedding = None if embedder is None else Embedding(embedder, self._store)
         self._owns_store = True
 
     def scope(self, name: str) -> Self:
@@ -54,9 +62,22 @@ class Handle:
         """The names of the scopes that hold anything, sorted."""
         return self._store.scopes()
 
-    def batch(self) -> AbstractContextManager[object]:
+    @contextmanager
+    def batch(self) -> Iterator[None]:
         """Many writes, one commit. An exception that escapes the block undoes them all."""
-        return self._store.batch()
+        with self._store.batch():
+            yield
+        self._catch_up()
+
+    def backlog(self) -> Backlog:
+        """How many of this scope's records search cannot yet find by meaning."""
+        return self._embedding.backlog(self._scope) if self._embedding else Backlog()
+
+    def reindex(self) -> Backlog:
+        """Embed the backlog, and return what is left of it. A batch puts this off to its end."""
+        self._note_for_embedding(None)
+        self._catch_up()
+        return self.backlog()
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy the whole store, with every scope, to a new file. A later `forget` misses it."""
@@ -66,7 +87,7 @@ class Handle:
         """Close the store. On a memory that came from `scope()`, this does nothing."""
         if self._owns_store:
             self._store.close()
-            self._hot.clear()
+            self._drop_caches()
 
     def __enter__(self) -> Self:
         return self
@@ -82,7 +103,31 @@ class Handle:
             return time.time_ns() // 1000
         return instant("the clock's time", self._clock())
 
+    def _drop_caches(self) -> None:
+        self._hot.clear()
+        if self._embedding:
+            self._embedding.cache.clear()
+
+    def _note_for_embedding(self, rows: Iterable[Row] | None) -> None:
+        if self._embedding:
+            self._embedding.note(self._scope, rows)
+
+    def _catch_up(self) -> None:
+        if self._embedding:
+            self._embedding.catch_up()
+
     @contextmanager
-    def _reading(self) -> Iterator[tuple[Reader, Shelf]]:
+    def _reading(
+        self, as_of: datetime | str | None = None, with_vectors: bool = False
+    ) -> Iterator[tuple[Reader, Shelf]]:
+        then = None if as_of is None else instant("as_of", as_of, self._zone)
+        embedding = self._embedding if with_vectors else None
+        space = embedding and embedding.space(self._scope)
+
+        def vector_of(id: str) -> list[float] | None:
+            vector = shelf.vector(id, space) if space else None
+            return list(decoded(vector)) if vector else None
+
         with self._store.reading(self._scope) as shelf:
-            yield Reader(shelf, self._now()), shelf
+            now = self._now() if then is None else then
+            yield Reader(shelf, now, vector_of if embedding else None), shelf

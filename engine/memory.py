@@ -2,32 +2,50 @@
 
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, Unpack
 
+from ..invariants.neighbours import existing, tied
 from ..models import operations as ops
-from ..models.errors import InvalidInput
-from ..models.records import Candidate, Hit, Observation, Receipt, Relation, View
+from ..models.errors import InvalidInput, refused_as
+from ..models.records import (
+    Candidate,
+    Gathering,
+    Hit,
+    Observation,
+    Proposal,
+    Receipt,
+    Relation,
+    View,
+)
 from ..models.rows import Rows
 from ..models.states import RelationType, Tier
+from ..storage.protocol import Shelf
 from . import arguments as check
 from . import commit
 from .decide import Draft, decide
 from .fields import (
     Content,
     Id,
+    Instant,
     ObservationFields,
     RefLike,
     Uses,
     VersionFields,
     correction,
+    group,
     observation,
+    succession,
     text_fields,
 )
-from .instants import duration
+from .filters import Where, compiled
+from .formation.gathering import CUED, choose
+from .instants import duration, instant
 from .reading.reader import Reader
-from .reads import Reads
+from .reads import MAX_QUERY, Reads
+from .words import plain
 
 
 class Memory(Reads):
@@ -48,6 +66,37 @@ class Memory(Reads):
         """Record something seen, said or inferred, with where it came from."""
         record: Observation = self._record(
             observation(_new_id(id, "obs"), content, tier, fields, self._zone)
+        )
+        return record
+
+    def observe_group(
+        self, items: Iterable[Mapping[str, Any]], *, id: str | None = None
+    ) -> list[Observation]:
+        """Record what happened together, as separate observations: all of them or none."""
+        operations = group(_new_id(id, "group"), items, self._now(), self._zone)
+        with refused_as("observe_group"), self._writing() as shelf:
+            drafts = [self._commit(operation, shelf)[0] for operation in operations]
+            reader = Reader(shelf, drafts[-1].now)
+            ids = [each.id for each in operations if isinstance(each, ops.Observe)]
+            return [*map(reader.observation, existing(shelf, ids))]
+
+    def update(
+        self,
+        id: Id,
+        content: Content,
+        *,
+        at: Instant | None = None,
+        new_id: str | None = None,
+        version: int | None = None,
+        tier: str = "hot",
+        **fields: Unpack[ObservationFields],
+    ) -> Observation:
+        """It was right, and no longer is: end it at `at`, and return what takes over from then."""
+        new = observation(_new_id(new_id, "obs"), content, tier, fields, self._zone)
+        when = None if at is None else instant("at", at, self._zone)
+        version = check.optional_count("version", _version_read(id, version))
+        record: Observation = self._record(
+            succession(check.stored_id(id), new, when, version, fields), new.id
         )
         return record
 
@@ -74,7 +123,7 @@ class Memory(Reads):
             with self._reading() as (reader, shelf):
                 return Receipt(changed=commit.changed(decide(operation, shelf, reader.now).steps()))
         changed = self._receipt(operation).changed
-        self._hot.clear()
+        self._drop_caches()
         return Receipt(changed=changed, erasure=self._store.finish_erasure())
 
     def forget_scope(self) -> Receipt:
@@ -82,7 +131,7 @@ class Memory(Reads):
         with self._store.writing(self._scope) as shelf:
             shelf.drop()
             shelf.owe_erasure()
-        self._hot.clear()
+        self._drop_caches()
         return Receipt(erasure=self._store.finish_erasure())
 
     def derive(
@@ -95,6 +144,7 @@ class Memory(Reads):
         id: str | None = None,
         thread: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        replaces: Id | None = None,
     ) -> View:
         """Store a view, such as a summary, that goes stale when a source changes."""
         if not isinstance(body, str | Mapping | list | tuple):
@@ -105,8 +155,9 @@ class Memory(Reads):
             **text_fields({"thread": thread, "metadata": metadata}),
         }
         pinned = check.pointers("sources", sources, needed=True)
+        old = None if replaces is None else check.stored_id(replaces, "replaces")
         record: View = self._record(
-            ops.Derive(_new_id(id, "view"), check.label("kind", kind), text, pinned)
+            ops.Derive(_new_id(id, "view"), check.label("kind", kind), text, pinned, old)
         )
         return record
 
@@ -133,6 +184,38 @@ class Memory(Reads):
         cue = check.optional_text("cue", cue)
         return self._candidate(ops.Assemble(_new_id(id, "cand"), pinned, cue))
 
+    def gather(
+        self,
+        cue: RefLike,
+        *,
+        id: Id | None = None,
+        at_least: int = 2,
+        at_most: int | None = None,
+        propose: int = 0,
+    ) -> Gathering:
+        """Assemble what `cue` relations tie to this observation, and what contradicts that."""
+        pointer, id = check.pointer("cue", cue), _new_id(id, "cand")
+        at_least, at_most = (
+            check.count("at_least", at_least),
+            check.optional_count("at_most", at_most),
+        )
+        if at_least < 1 or (at_most is not None and at_most < at_least):
+            raise InvalidInput("at_least must be 1 or more, and at_most no less than it")
+        with refused_as("gather"):
+            proposals = self._proposals(pointer.id, check.count("propose", propose))
+            with self._writing() as shelf:
+                chosen, left_out = choose(shelf, pointer, at_most, self._now())
+                candidate = None
+                if sum(choice.reason == CUED for choice in chosen) >= at_least:
+                    members = tuple(ops.Pointer(choice.id) for choice in chosen)
+                    # The cue's id, since a copy of its text would be out of `forget`'s reach.
+                    draft, _ = self._commit(ops.Assemble(id, members, pointer.id), shelf)
+                    row = draft.find(id)
+                    candidate = Reader(shelf, draft.now).candidate(row, row.version)
+        return Gathering(
+            candidate=candidate, chosen=tuple(chosen), left_out=tuple(left_out), proposals=proposals
+        )
+
     def crystallize(
         self,
         id: Id,
@@ -142,6 +225,7 @@ class Memory(Reads):
         falsifiers: Iterable[str],
         evidence: Iterable[RefLike] | None = None,
         counterevidence: Iterable[RefLike] = (),
+        measurements: Mapping[str, Any] | None = None,
     ) -> Candidate:
         """State a candidate's insight, with its evidence, its doubt and what would disprove it."""
         statement = check.text("statement", statement)
@@ -156,6 +240,7 @@ class Memory(Reads):
                 tuple(check.json_value("falsifiers", listed)),
                 None if evidence is None else check.pointers("evidence", evidence),
                 check.pointers("counterevidence", counterevidence),
+                None if measurements is None else check.json_object("measurements", measurements),
             )
         )
 
@@ -188,14 +273,17 @@ class Memory(Reads):
         *,
         warm_after: timedelta | float | None = None,
         cold_after: timedelta | float | None = None,
+        where: Where | None = None,
     ) -> Receipt:
         """Move idle records down. Nothing is deleted, and contradicted ones stay out of cold."""
         warm = None if warm_after is None else duration("warm_after", warm_after)
         cold = None if cold_after is None else duration("cold_after", cold_after)
+        matches = compiled(where, self._zone)
         moved: list[str] = []
         with self._store.writing(self._scope) as shelf:
+            reader = Reader(shelf, self._now())
             for rows in shelf.walk():
-                among = tuple(row.id for row in rows)
+                among = tuple(row.id for row in rows if matches(reader, row))
                 moved += commit.commit(self._decide(ops.Rebalance(warm, cold, among), shelf), shelf)
         moved.sort()
         return Receipt(changed=tuple(moved))
@@ -203,19 +291,38 @@ class Memory(Reads):
     def _decide(self, operation: ops.Operation, rows: Rows) -> Draft:
         return decide(operation, rows, self._now())
 
-    def _receipt(self, operation: ops.Operation) -> Receipt:
+    def _proposals(self, cue: str, count: int) -> tuple[Proposal, ...]:
+        if not count or (content := getattr(self.get(cue), "content", None)) is None:
+            return ()
+        with self._reading() as (_, shelf):
+            known = {cue, *tied(shelf, cue, [RelationType.CUE])}
+        query, where = plain(content)[:MAX_QUERY], {"record": "observation"}
+        hits = self.search(query, limit=count + len(known), where=where)
+        return tuple(Proposal(hit.id, hit.score) for hit in hits if hit.id not in known)[:count]
+
+    @contextmanager
+    def _writing(self) -> Iterator[Shelf]:
         with self._store.writing(self._scope) as shelf:
-            draft = self._decide(operation, shelf)
-            changed = commit.commit(draft, shelf)
+            yield shelf
+        self._catch_up()
+
+    def _commit(self, operation: ops.Operation, shelf: Shelf) -> tuple[Draft, tuple[str, ...]]:
+        draft = self._decide(operation, shelf)
+        changed = commit.commit(draft, shelf)
+        self._note_for_embedding(draft.written.values())
+        return draft, changed
+
+    def _receipt(self, operation: ops.Operation) -> Receipt:
+        with self._writing() as shelf:
+            draft, changed = self._commit(operation, shelf)
         if isinstance(operation, ops.Correct):
             return Receipt(version=draft.written[operation.id].version, changed=changed)
         return Receipt(changed=changed)
 
-    def _record(self, operation: ops.Operation) -> Any:
-        with self._store.writing(self._scope) as shelf:
-            draft = self._decide(operation, shelf)
-            commit.commit(draft, shelf)
-            return Reader(shelf, draft.now).record(draft.find(str(operation.id)))
+    def _record(self, operation: ops.Operation, id: str | None = None) -> Any:
+        with self._writing() as shelf:
+            draft, _ = self._commit(operation, shelf)
+            return Reader(shelf, draft.now).record(draft.find(id or str(operation.id)))
 
     def _candidate(self, operation: ops.Operation) -> Candidate:
         record: Candidate = self._record(operation)

@@ -1,36 +1,53 @@
 """The reading half of `Memory`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 from ..models.errors import NotFound
-from ..models.records import AuditEntry, Connections, Hit, Observation, Record, Trace, View
+from ..models.records import (
+    AuditEntry,
+    Connections,
+    Context,
+    Hit,
+    Observation,
+    Outdated,
+    Record,
+    Trace,
+    View,
+)
 from ..models.rows import RecordType
 from ..models.states import Invariant
 from ..storage.protocol import Logged
 from . import arguments as check
 from .fields import Id, Instant
+from .filters import Where, compiled
 from .handle import Handle
 from .instants import instant
 from .lookup import find
-from .reading import search, snapshot, trace, views
+from .reading import context, outdated, search, snapshot, trace, views
 from .reading.cache import Noted
 from .reading.reader import Discloser, Reader
 from .transfer.exports import export
 from .view_ids import built_in
 
 MAX_QUERY = 100_000
+_PAGE = 200
+_SHORTEST_LINE, _MOST_LINES = 80, 1000
 _TRACEABLE = (RecordType.OBSERVATION, RecordType.VIEW, RecordType.CANDIDATE)
 
 
 class Reads(Handle):
-    def get(self, id: Id, version: int | None = None) -> Any:
+    def get(self, id: Id, version: int | None = None, *, as_of: Instant | None = None) -> Any:
         """An `Observation`, `View`, `Candidate` or `Relation`, at its latest version by default."""
         id, version = check.any_id(id), check.optional_count("version", version)
-        revision = self._store.revision() if version is None else None
+        revision = self._store.revision() if version is None and as_of is None else None
         if kept := self._hot.find(revision, self._scope, id):
             return Reader(kept, self._now()).record(kept.row)
-        with self._reading() as (reader, shelf):
-            if view := built_in(id):
+        view = built_in(id)
+        with self._reading(as_of, with_vectors=bool(view)) as (reader, shelf):
+            if view:
                 if version not in (None, 1):
                     raise NotFound("get", Invariant.IDENTITY, f"{id!r} has no version {version}")
                 return views.built_in_view(reader, "get", view)
@@ -42,22 +59,24 @@ class Reads(Handle):
     def history(self, id: Id) -> list[Any]:
         """Every version, oldest first."""
         id = check.any_id(id)
-        with self._reading() as (reader, shelf):
-            if view := built_in(id):
+        view = built_in(id)
+        with self._reading(with_vectors=bool(view)) as (reader, shelf):
+            if view:
                 return [views.built_in_view(reader, "history", view)]
             return reader.history(find(shelf, "history", id))
 
     def views(self, id: Id, kind: str | None = None) -> list[View]:
         """The views made directly from any version of this record, oldest first."""
         id, kind = check.stored_id(id), check.optional_text("kind", kind)
-        with self._reading() as (reader, shelf):
+        with self._reading(with_vectors=True) as (reader, shelf):
             return views.views(reader, find(shelf, "views", id), kind)
 
     def trace(self, id: Id) -> Trace:
         """The observations under a record and against it. A usable trace is audited."""
         id = check.any_id(id)
         with self._store.writing(self._scope) as shelf:
-            reader, start = Reader(shelf, self._now()), id
+            no_body = (lambda _: None) if self._embedding else None
+            reader, start = Reader(shelf, self._now(), no_body), id
             if view := built_in(id):
                 if blocked := views.built_in_view(reader, "trace", view).blocked:
                     return trace.unusable([(id, blocked)])
@@ -73,29 +92,66 @@ class Reads(Handle):
         with self._reading() as (reader, shelf):
             return trace.connections(reader, find(shelf, "connections", id))
 
-    def search(self, query: str, *, limit: int = 10) -> list[Hit]:
-        """The best matches for some plain text, among what may be retrieved now."""
-        query, limit = check.text("query", query, MAX_QUERY), check.count("limit", limit)
-        with self._reading() as (reader, shelf):
-            return search.search(reader, shelf, query, limit)
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        where: Where | None = None,
+        as_of: Instant | None = None,
+    ) -> list[Hit]:
+        """The best matches for some plain text, among what may be retrieved."""
+        with self._searching(query, check.count("limit", limit), where, as_of) as (_, hits):
+            return hits
 
-    def records(self, *, after: Id | None = None, limit: int = 100) -> list[Record]:
+    def context(self, query: str, *, max_chars: int = 4000, where: Where | None = None) -> Context:
+        """The best matches as text for a prompt, with their sources, doubts and counterevidence."""
+        limit = min(10 + check.count("max_chars", max_chars) // _SHORTEST_LINE, _MOST_LINES)
+        with self._searching(query, limit, where) as (reader, hits):
+            return context.context(reader, hits, max_chars)
+
+    def records(
+        self,
+        *,
+        where: Where | None = None,
+        after: Id | None = None,
+        limit: int = 100,
+        as_of: Instant | None = None,
+    ) -> list[Record]:
         """One page of the scope's records by id, blocked ones too. `after` is the last one seen."""
         after = "" if after is None else check.any_id(after, "after")
-        limit = check.count("limit", limit)
-        with self._reading() as (reader, shelf):
-            return [reader.record(row) for row in shelf.page(after, limit)]
+        limit, matches = check.count("limit", limit), compiled(where, self._zone)
+        found: list[Record] = []
+        with self._reading(as_of) as (reader, shelf):
+            while len(found) < limit and (rows := shelf.page(after, _PAGE if where else limit)):
+                passing = (row for row in rows if matches(reader, row))
+                found += map(reader.record, islice(passing, limit - len(found)))
+                after = rows[-1].id
+                shelf.release()
+        return found
 
     def timeline(
-        self, *, start: Instant | None = None, end: Instant | None = None, thread: str | None = None
+        self,
+        *,
+        start: Instant | None = None,
+        end: Instant | None = None,
+        thread: str | None = None,
+        group: str | None = None,
+        as_of: Instant | None = None,
     ) -> list[Observation]:
         """The readable observations in the order that they occurred. `end` is exclusive."""
         since = None if start is None else instant("start", start, self._zone)
         until = None if end is None else instant("end", end, self._zone)
-        thread = check.optional_text("thread", thread)
-        with self._reading() as (reader, shelf):
-            shown = map(reader.observation, shelf.by_time(since, until, thread))
+        named = {"thread": thread, "group": group}
+        within = {key: check.text(key, name) for key, name in named.items() if name is not None}
+        with self._reading(as_of) as (reader, shelf):
+            shown = map(reader.observation, shelf.by_time(since, until, within))
             return [observation for observation in shown if not observation.blocked]
+
+    def outdated(self) -> list[Outdated]:
+        """The views and inferences to make again, sources first, with what survives of theirs."""
+        with self._reading() as (reader, shelf):
+            return outdated.outdated(reader, shelf)
 
     def audit(self) -> list[AuditEntry]:
         """What was done in this scope and to which ids, oldest first."""
@@ -119,5 +175,17 @@ class Reads(Handle):
 
     def snapshot(self) -> dict[str, list[dict[str, Any]]]:
         """Everything that this scope's reads can show, as one JSON value."""
-        with self._reading() as (reader, shelf):
+        with self._reading(with_vectors=True) as (reader, shelf):
             return dict(snapshot.snapshot(reader, shelf))
+
+    @contextmanager
+    def _searching(
+        self, query: str, limit: int, where: Where | None, as_of: Instant | None = None
+    ) -> Iterator[tuple[Reader, list[Hit]]]:
+        query, matches = check.text("query", query, MAX_QUERY), compiled(where, self._zone)
+        embedding, nearest = self._embedding, None
+        vector = embedding.query(self._scope, query) if embedding else None
+        with self._reading(as_of) as (reader, shelf):
+            if embedding and vector:
+                nearest = embedding.compare(shelf, self._scope, vector).nearest
+            yield reader, search.search(reader, shelf, query, limit, matches, nearest)

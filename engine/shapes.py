@@ -28,12 +28,12 @@ def _texts(name: str, value: object) -> list[str]:
     return [check.text(name, each) for each in check.items(name, value)]
 
 
-_BUILT = (Role.SOURCE, Role.BASIS, Role.ECHO)
+_BUILT = (Role.SOURCE, Role.BASIS, Role.ECHO, Role.PREDECESSOR)
 _SHAPES = {
     RecordType.OBSERVATION: _Shape(
         tuple(OBSERVATION.states),
         (*_BUILT, Role.QUOTE),
-        {"content": check.content, **TEXT_FIELDS},
+        {"content": check.content, "group": check.text, "position": check.count, **TEXT_FIELDS},
         needed="content",
     ),
     RecordType.VIEW: _Shape(
@@ -50,7 +50,11 @@ _SHAPES = {
     RecordType.CANDIDATE: _Shape(
         tuple(CANDIDATE.states),
         (Role.MEMBER, Role.EVIDENCE, Role.COUNTEREVIDENCE, Role.REJECTED_BY),
-        {**dict.fromkeys(["cue", "statement", "uncertainty"], check.text), "falsifiers": _texts},
+        {
+            **dict.fromkeys(["cue", "statement", "uncertainty"], check.text),
+            "falsifiers": _texts,
+            "measurements": check.json_object,
+        },
     ),
     RecordType.RELATION: _Shape((Status.LIVE,), (Role.END,), {"note": check.text}),
 }

@@ -74,6 +74,7 @@ CATALOGUE = (
         records.times_run_forwards,
         records.window_within_sources,
         steps.built_inside_windows,
+        steps.successor_takes_over,
         reads.served_inside_window,
     ),
     _entry(

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from ..fsm.facts import Facts, VersionFacts
 from ..fsm.guard import Gate, protects
-from ..fsm.guards import not_forgotten, not_outdated, not_rejected
+from ..fsm.guards import corrects_latest, not_forgotten, not_outdated, not_rejected
 from ..models.rows import Row
 from ..models.states import Invariant, Kind
 from .forms import form_problem, interprets
@@ -32,6 +32,12 @@ class ClaimFacts:
     fits_form: bool
     interprets: bool
     runs_backwards: bool
+
+
+@frozen
+class EndFacts(VersionFacts):
+    inside_window: bool = True
+    has_successor: bool = False
 
 
 @frozen
@@ -120,6 +126,24 @@ def runs_forwards(facts: ClaimFacts) -> bool:
     return not facts.runs_backwards
 
 
+@protects(Invariant.VALIDITY)
+def ends_inside_window(facts: EndFacts) -> bool:
+    """The instant at which it ends is inside its window.
+
+    If something has taken over from it, update that; otherwise observe the new fact.
+    """
+    return facts.inside_window
+
+
+@protects(Invariant.LINEAGE)
+def has_no_successor(facts: EndFacts) -> bool:
+    """Nothing has taken over from it yet.
+
+    Update its successor.
+    """
+    return not facts.has_successor
+
+
 @protects(Invariant.PROVENANCE)
 def has_origin(facts: ClaimFacts) -> bool:
     """The observation has a `speaker`, `observer`, `source` or `material`."""
@@ -205,9 +229,17 @@ BUILD_ON: Gate[SourceFacts] = Gate(
 CITE: Gate[VersionFacts] = Gate("cite as an objection", not_forgotten, not_outdated, is_latest)
 TIE: Gate[VersionFacts] = Gate("use as a relation's end", not_forgotten, is_latest)
 QUOTE: Gate[VersionFacts] = Gate("quote", not_forgotten, quote_is_traceable)
+END: Gate[EndFacts] = Gate(
+    "end by an update",
+    not_forgotten,
+    not_outdated,
+    ends_inside_window,
+    corrects_latest,
+    has_no_successor,
+)
 MENTION: Gate[Facts] = Gate("pin as counterevidence, or withdraw", not_forgotten)
 
 GATES: tuple[Gate[Any], ...] = (
     *(NEW_VERSION, NEW_VIEW, NEW_RELATION),
-    *(BUILD_ON, CITE, TIE, QUOTE, MENTION),
+    *(BUILD_ON, CITE, TIE, QUOTE, END, MENTION),
 )

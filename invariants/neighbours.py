@@ -19,12 +19,21 @@ def referring(rows: Rows, ids: Iterable[str], roles: Collection[Role]) -> list[R
 
 def opponents(rows: Rows, id: str) -> set[str]:
     """The observations tied to this one as a contradiction or a potential falsifier."""
+    return tied(rows, id, _OPPOSING)
+
+
+def tied(rows: Rows, id: str, types: Collection[RelationType]) -> set[str]:
     return {
         other
         for relation in referring(rows, [id], [Role.END])
-        if relation.kind in _OPPOSING and not relation.forgotten
+        if relation.kind in types and not relation.forgotten
         for other in relation.ids(Role.END) - {id}
     }
+
+
+def successor(rows: Rows, id: str) -> Row | None:
+    """The last record to have taken over from this one, be it forgotten since."""
+    return next(reversed(referring(rows, [id], [Role.PREDECESSOR])), None)
 
 
 def same_statement(one: str | None, other: str | None) -> bool:

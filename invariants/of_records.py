@@ -16,7 +16,9 @@ def links_resolve(it: Stored) -> bool:
 
 
 def link_fits_type(it: Linked) -> bool:
-    """Only sources and quotes may be views or candidates, and nothing links to a relation."""
+    """Sources and quotes are no relations, a predecessor is alike, the rest are observations."""
+    if it.link.role == Role.PREDECESSOR:
+        return it.target.type == it.holder.type
     if it.link.role in (Role.SOURCE, Role.QUOTE, Role.ECHO):
         return it.target.type != RecordType.RELATION
     return it.target.type == RecordType.OBSERVATION
@@ -84,10 +86,12 @@ def consent_within_sources(it: Linked) -> bool:
 
 
 def window_within_sources(it: Linked) -> bool:
-    """A usable dependent's window lies inside its sources'."""
+    """A usable dependent's window lies inside its sources', or is empty."""
     if not it.holder.usable or it.link.role not in DEPENDENCE:
         return True
     start, end = it.holder.valid_from, it.holder.valid_to
+    if start is not None and start == end:
+        return True
     earliest, latest = it.target.valid_from, it.target.valid_to
     starts_inside = earliest is None or (start is not None and start >= earliest)
     return starts_inside and (latest is None or (end is not None and end <= latest))

@@ -5,7 +5,7 @@ from typing import Any
 from ..fsm.machines import CANDIDATE, OBSERVATION, PHASE, TIER, VIEW
 from ..fsm.table import Table
 from ..models import operations as ops
-from ..models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Role
+from ..models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Role, is_late
 from ..models.states import Status, Tier, Use
 from .neighbours import existing, opponents, referring, set_was_rejected, was_rejected
 from .subjects import Step
@@ -21,8 +21,10 @@ def id_is_not_reused(it: Step) -> bool:
     """An id keeps its type, kind and form, and no creation lands on a used one."""
     before, after = it.before, it.after
     if before is None:
-        return after.id == it.operation.id
-    creates = isinstance(it.operation, ops.Observe | ops.Derive | ops.Relate)
+        return after.id in ops.named_ids(it.operation)
+    creates = isinstance(it.operation, ops.Observe | ops.Derive | ops.Relate) or (
+        isinstance(it.operation, ops.Update) and after.id == it.operation.successor.id
+    )
     same = (before.type, before.kind, before.form) == (after.type, after.kind, after.form)
     return same and not creates
 
@@ -88,9 +90,17 @@ def consent_only_shrinks(it: Step) -> bool:
 def built_inside_windows(it: Step) -> bool:
     """Nothing is built or stated on a record outside its window."""
     builds = isinstance(it.operation, ops.Observe | ops.Derive | ops.Assemble | ops.Crystallize)
-    if not builds or not it.after.links:
+    if not (builds or it.before is None) or not it.after.links:
         return True
     return all(row.in_window(it.now) for row in existing(it.rows, it.after.ids(*DEPENDENCE)))
+
+
+def successor_takes_over(it: Step) -> bool:
+    """An update leaves no instant at which both the old fact and the new one are valid."""
+    if not isinstance(it.operation, ops.Update) or it.before is not None:
+        return True
+    old, start = it.rows.latest(it.operation.id), it.after.valid_from
+    return old is not None and start is not None and is_late(old.valid_to, start)
 
 
 def versions_count_up(it: Step) -> bool:
@@ -151,7 +161,7 @@ def phase_step_keeps_tier(it: Step) -> bool:
     """Only a tier operation moves a record; a phase operation keeps content and idle time."""
     before, after = it.before, it.after
     if before is None:
-        return after.tier == Tier.HOT or isinstance(it.operation, ops.Observe)
+        return after.tier == Tier.HOT or isinstance(it.operation, ops.Observe | ops.Update)
     if isinstance(it.operation, ops.PhaseOperation):
         content_kept = after.type != RecordType.OBSERVATION or before.text == after.text
         if not content_kept or before.touched_at != after.touched_at:

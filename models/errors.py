@@ -1,7 +1,8 @@
 """Errors. The type says whose fault it is, and no message quotes stored text."""
 
 import difflib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from .states import Invariant
 
@@ -40,6 +41,30 @@ class NotFound(Refused):
 
 class AlreadyExists(Refused):
     """The id is taken in this scope, perhaps by a forgotten record."""
+
+
+@contextmanager
+def needing_extra(extra: str, feature: str) -> Iterator[None]:
+    """Around the imports that an extra provides."""
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(
+            f"{feature} needs the `{extra}` extra: pip install 'topophase[{extra}]'"
+        ) from error
+
+
+@contextmanager
+def refused_as(operation: str) -> Iterator[None]:
+    """A refusal names what was called, and not the step of it that was refused."""
+    try:
+        yield
+    except Refused as error:
+        raise type(error)(operation, error.invariant, error.reason, error.guard) from None
+
+
+def damaged(id: object) -> StorageError:
+    return StorageError(f"the row of {id!r} is damaged; `topophase doctor` says what else is")
 
 
 def unknown(what: str, given: str, known: Collection[str]) -> InvalidInput:

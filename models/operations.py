@@ -27,6 +27,19 @@ class Observe:
     tier: Tier = Tier.HOT
     derived_from: tuple[Pointer, ...] = ()
     quotes: tuple[Pointer, ...] = ()
+    replaces: str | None = None
+
+
+@frozen
+class Update:
+    """`successor` has only what was given, and `at` is `None` for now."""
+
+    name: ClassVar[str] = "update"
+    id: str
+    successor: Observe
+    at: int | None = None
+    version: int | None = None
+    keeps_kind: bool = True
 
 
 @frozen
@@ -61,6 +74,7 @@ class Derive:
     kind: str
     text: Mapping[str, Any]
     sources: tuple[Pointer, ...]
+    replaces: str | None = None
 
 
 @frozen
@@ -90,6 +104,7 @@ class Crystallize:
     falsifiers: tuple[str, ...]
     evidence: tuple[Pointer, ...] | None = None
     counterevidence: tuple[Pointer, ...] = ()
+    measurements: Mapping[str, Any] | None = None
 
 
 @frozen
@@ -142,6 +157,7 @@ TierOperation: TypeAlias = Move | Restore | Rebalance
 Operation: TypeAlias = (
     Observe
     | Correct
+    | Update
     | Withdraw
     | Forget
     | Derive
@@ -150,3 +166,9 @@ Operation: TypeAlias = (
     | PhaseOperation
     | TierOperation
 )
+
+
+def named_ids(operation: Operation) -> set[str]:
+    """The record that it is about, and the one that it makes besides."""
+    made = {operation.successor.id} if isinstance(operation, Update) else set()
+    return made if operation.id is None else {operation.id, *made}

@@ -36,6 +36,8 @@ class Observation:
     uncertainty: str | None = None
     alternatives: list[Any] | None = None
     thread: str | None = None
+    group: str | None = None
+    position: int | None = None
     metadata: dict[str, Any] | None = None
     consent: frozenset[Use]
     occurred_at: datetime
@@ -45,6 +47,8 @@ class Observation:
     valid_to: datetime | None
     derived_from: tuple[Ref, ...]
     quotes: tuple[Ref, ...]
+    predecessor: str | None = None
+    successor: str | None = None
 
 
 @frozen(kw_only=True)
@@ -58,6 +62,7 @@ class View:
     status: Status
     blocked: tuple[Blocked, ...]
     sources: tuple[Ref, ...]
+    predecessor: str | None = None
     loss: str | None = None
     thread: str | None = None
     metadata: dict[str, Any] | None = None
@@ -84,6 +89,7 @@ class Candidate:
     counterevidence: tuple[Ref, ...]
     uncertainty: str | None = None
     falsifiers: list[str] | None = None
+    measurements: dict[str, Any] | None = None
     rejected_by: Ref | None
     consent: frozenset[Use]
     recorded_at: datetime
@@ -144,6 +150,61 @@ class Connections:
 
     drawn_from: tuple[Record, ...]
     dependents: tuple[Record, ...]
+
+
+@frozen(kw_only=True)
+class Context:
+    """Text for a prompt. Give `refs` to `quotes`, or `sources` to `derive`."""
+
+    text: str
+    refs: tuple[Ref, ...]
+    sources: tuple[Ref, ...]
+    not_derivable: tuple[Ref, ...]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@frozen(kw_only=True)
+class Outdated:
+    """Something to make again from `sources`, once the ids in `waiting` have been."""
+
+    record: Record
+    sources: tuple[Record, ...]
+    waiting: tuple[str, ...]
+
+
+@frozen(kw_only=True)
+class Backlog:
+    """How many searchable records have no vector, and how many have another embedder's."""
+
+    missing: int = 0
+    outdated: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.missing or self.outdated)
+
+
+class Choice(NamedTuple):
+    id: str
+    reason: str
+
+
+class Proposal(NamedTuple):
+    """A search found it, and nothing ties it to the cue."""
+
+    id: str
+    score: float
+
+
+@frozen(kw_only=True)
+class Gathering:
+    """What a cue brought together. `candidate` is `None` if too few were tied to it."""
+
+    candidate: Candidate | None
+    chosen: tuple[Choice, ...]
+    left_out: tuple[Choice, ...]
+    proposals: tuple[Proposal, ...] = ()
 
 
 @frozen(kw_only=True)

@@ -32,6 +32,8 @@ class Role(StrEnum):
     QUOTE = "quote"
     END = "end"
     REJECTED_BY = "rejected_by"
+    # What this record took over from. No text comes this way.
+    PREDECESSOR = "predecessor"
     # A member that a source candidate had. It holds even after the candidate lets go of it.
     BASIS = "basis"
     # Text may have come this way though no field says so, as with an earlier version's quote.

@@ -1,6 +1,6 @@
 """All that the engine asks of a back end, which stores and finds but decides nothing."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -30,6 +30,13 @@ class Entry(NamedTuple):
     terms: list[str]
 
 
+class VectorStock(NamedTuple):
+    """Serials only rise, so this pair tells one set of vectors from any other."""
+
+    last_serial: int | None
+    size: int
+
+
 class Shelf(Rows, Protocol):
     """One scope inside one transaction."""
 
@@ -50,8 +57,14 @@ class Shelf(Rows, Protocol):
     def newest(self) -> int:
         """Give this to `walk` to meet only the records that are made from now on."""
 
-    def by_time(self, start: int | None, end: int | None, thread: str | None) -> list[Row]:
-        """What occurred in [start, end) and is not cold, in that order and then oldest first."""
+    def by_time(self, start: int | None, end: int | None, within: Mapping[str, str]) -> list[Row]:
+        """What occurred in [start, end) and is not cold, in that order and then oldest first.
+
+        `within` may name a `thread` and a `group`.
+        """
+
+    def beside(self, number: int, thread: str, at: int) -> tuple[int | None, int | None]:
+        """The records just before and after this one, in the order of `by_time`."""
 
     def audit(self) -> list[Logged]: ...
 
@@ -66,6 +79,26 @@ class Shelf(Rows, Protocol):
         """The documents that a search has to read."""
 
     def entry(self, id: str) -> Entry | None: ...
+
+    def spaces(self) -> list[tuple[int, str, bytes]]:
+        """The key, name and probe of each embedder that the store has known."""
+
+    def vector_stock(self, space: int) -> VectorStock: ...
+
+    def vector_serials(self, space: int) -> list[int]: ...
+
+    def vectors(self, serials: Sequence[int]) -> list[tuple[int, bytes]]:
+        """Each one's document and value."""
+
+    def vector(self, id: str, space: int) -> bytes | None: ...
+
+    def lacking_vectors(self, space: int | None, after: int, limit: int) -> list[Row]:
+        """The indexed documents after this one that have no vector in this space."""
+
+    def add_space(self, name: str, probe: bytes) -> int: ...
+
+    def put_vector(self, id: str, space: int, vector: bytes) -> None:
+        """It replaces any other, and `delist` removes it."""
 
     def put(self, row: Row) -> None: ...
 
@@ -98,6 +131,8 @@ class Store(Protocol):
 
     def batch(self) -> AbstractContextManager[object]: ...
 
+    def is_in_batch(self) -> bool: ...
+
     def revision(self) -> object | None:
         """Differs after a commit by any process. `None` when nothing may be cached."""
 
@@ -108,8 +143,8 @@ class Store(Protocol):
     def flaws(self) -> list[str]:
         """Where the back end's own tables are damaged or disagree."""
 
-    def reset_indexes(self) -> None:
-        """Rebuild the back end's own indexes, and take every record out of search."""
+    def rebuilding(self) -> AbstractContextManager[None]:
+        """A batch that makes the back end's indexes anew. Enlist every record again inside it."""
 
     def is_kept_in(self, path: Path) -> bool: ...
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...models import operations as ops
 from ...models.rows import Rows
-from . import phases, records, tiers
+from . import phases, records, succession, tiers
 from .draft import Draft
 
 __all__ = ["Draft", "decide"]
@@ -13,6 +13,7 @@ __all__ = ["Draft", "decide"]
 _RULES: dict[type, Callable[[Draft, Any], None]] = {
     ops.Observe: records.observe,
     ops.Correct: records.correct,
+    ops.Update: succession.update,
     ops.Withdraw: records.withdraw,
     ops.Forget: records.forget,
     ops.Derive: records.derive,

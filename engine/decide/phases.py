@@ -67,7 +67,7 @@ def crystallize(draft: Draft, op: ops.Crystallize) -> None:
             row,
             version=row.version + row.stated,
             stated=True,
-            text=as_text(row.fields() | stated),
+            text=as_text(row.fields() | stated | {"measurements": op.measurements}),
             links=row.links + evidence + against,
         )
     )

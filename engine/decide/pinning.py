@@ -69,6 +69,10 @@ def counterevidence(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ..
     return once(links)
 
 
+def predecessor(draft: Draft, id: str | None, type: RecordType) -> tuple[Link, ...]:
+    return () if id is None else (Link(Role.PREDECESSOR, id, draft.find(id, type).version),)
+
+
 def latest_of(draft: Draft, pointer: Pointer, role: Role, gate: Gate[VersionFacts]) -> Link:
     row = _observation(draft, pointer)
     draft.require(gate, VersionFacts(row.status, _is_latest(pointer, row)), row.id)

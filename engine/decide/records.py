@@ -32,7 +32,8 @@ def observe(draft: Draft, op: ops.Observe) -> None:
         consent=op.consent,
         links=pinning.once(
             pinning.sources(draft, op.derived_from) + pinning.quotes(draft, op.quotes)
-        ),
+        )
+        + pinning.predecessor(draft, op.replaces, RecordType.OBSERVATION),
     )
     row = _admit(draft, row, op.text, op.times)
     if op.tier != row.tier:
@@ -99,6 +100,7 @@ def forget(draft: Draft, op: ops.Forget) -> None:
 def derive(draft: Draft, op: ops.Derive) -> None:
     draft.claim(op.id)
     links = pinning.sources(draft, op.sources)
+    links += pinning.predecessor(draft, op.replaces, RecordType.VIEW)
     draft.require(gates.NEW_VIEW, gates.ViewFacts(gates.said(op.text.get("loss"))), op.id)
     row = Row(
         op.id,

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time
 from ...models.errors import InvalidInput
 
 ORDERS = ("dmy", "mdy", "ymd")
-_MONTHS = (
+MONTHS = (
     "january february march april may june july august september october november december"
 ).split()
 _WRITTEN = re.compile(
@@ -37,11 +37,12 @@ def read_time(name: str, value: object, order: str | None) -> datetime:
 
 
 def _since_1970(shown: str, number: float) -> datetime:
+    # Nothing before 2001, since twelve digits may be a date and time run together.
     for per_second in (1, 1000):
-        if 10**8 <= number / per_second < 10**10:
+        if 10**9 <= number / per_second < 10**10:
             return datetime.fromtimestamp(number / per_second, UTC)
     raise InvalidInput(
-        f"{shown} is a number but no Unix time; in a spreadsheet, format the column as dates"
+        f"{shown} is no Unix time since 2001; in a spreadsheet, format the column as dates"
     )
 
 
@@ -66,7 +67,7 @@ def _day(shown: str, parts: tuple[str, ...], order: str | None) -> date:
 
 
 def _reading(parts: dict[str, str]) -> date | None:
-    month = next((n for n, name in enumerate(_MONTHS, 1) if name.startswith(parts["m"])), None)
+    month = next((n for n, name in enumerate(MONTHS, 1) if name.startswith(parts["m"])), None)
     try:
         year = int(parts["y"])
         if len(parts["y"]) == 2:

@@ -1,14 +1,14 @@
 """JSON, a value at a time: one on each line, one after another, or inside one large list."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import IO, Any, NamedTuple
 
 from ...models.errors import InvalidInput
 from .source import Source, at
 
 _LONGEST_TOKEN = 12  # A buffer can end this far into `-Infinity` or a pair of escapes.
-_MOST_KEYS = 1000
+_MOST_KEYS, _LONGEST_BESIDE = 1000, 10_000
 _TOO_DEEP = "this is nested too deeply, or a number in it is too long"
 
 
@@ -69,21 +69,29 @@ def parse(text: str, advice: str = "") -> Any:
     return value
 
 
-def items(source: Source, lists: Collection[str]) -> Iterator[Item]:
-    """Every row. An object with a list under one of the keys `lists` stands for that list."""
+def items(
+    source: Source, lists: Collection[str], is_row: Callable[[list[str]], bool]
+) -> Iterator[Item]:
+    """Every row. An object that is none stands for a list that it has under a key in `lists`."""
     while first := source.peek():
         for place in _elements(source, "]") if first == "[" else [source.place]:
-            yield from _item(source, place, lists)
+            yield from _item(source, place, lists, is_row)
 
 
-def _item(source: Source, place: str, lists: Collection[str]) -> Iterator[Item]:
+def _item(
+    source: Source, place: str, lists: Collection[str], is_row: Callable[[list[str]], bool]
+) -> Iterator[Item]:
     value, end = _look(source)
     if end is None and source.peek() == "{":
         yield from _unwrapped(source, {}, lists)
     elif end is None:
         raise source.too_long()
-    elif isinstance(value, dict) and any(isinstance(value.get(key), list) for key in lists):
-        yield from _unwrapped(source, value, lists)
+    elif (
+        isinstance(value, dict)
+        and any(isinstance(value.get(key), list) for key in lists)
+        and not is_row([*value])
+    ):
+        yield from _unwrapped(source, {k: v for k, v in value.items() if k not in lists}, lists)
     else:
         source.take(end)
         yield Item(place, value)
@@ -103,9 +111,11 @@ def _unwrapped(source: Source, around: dict[str, Any], lists: Collection[str]) -
                 yield Item(inner, _value(source), around, position)
         elif number > _MOST_KEYS:
             raise too_long
+        elif has_rows and key not in around:
+            raise InvalidInput(f"{place}: in so large an object, put {key[:40]!r} before the rows")
         else:
             value = _value(source)
-            around[key] = value if isinstance(value, str | int) and len(str(value)) < 999 else None
+            around.setdefault(key, value if len(str(value)) < _LONGEST_BESIDE else "")
     if not has_rows:
         raise too_long
 

@@ -1,9 +1,10 @@
 """Presents rows as records."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ...invariants.neighbours import existing, referring
+from ...models.errors import damaged
 from ...models.records import Candidate, Observation, Record, Ref, Relation, View
 from ...models.rows import RecordType, Role, Row, Rows
 from ...models.states import Blocked, Form, Kind, Phase, RelationType
@@ -19,9 +20,12 @@ def in_order(reasons: Iterable[Blocked]) -> tuple[Blocked, ...]:
 
 
 class Reader:
-    """One scope at one instant."""
+    """One scope at one instant. `vector_of` is given if there is an embedder."""
 
-    def __init__(self, rows: Rows, now: int) -> None:
+    def __init__(
+        self, rows: Rows, now: int, vector_of: Callable[[str], list[float] | None] | None = None
+    ) -> None:
+        self.vector_of = vector_of
         self.rows = rows
         self.now = now
 
@@ -33,13 +37,27 @@ class Reader:
         window = (row.valid_from, row.valid_to)
         return access(status, latest.tier, latest.consent, *window, self.now, row.withheld)
 
+    def blocked(self, row: Row) -> tuple[Blocked, ...]:
+        """Of any type of record. A relation's note needs both ends to be readable."""
+        if row.type != RecordType.RELATION:
+            return self.access(row).blocked
+        if row.forgotten:
+            return (Blocked.FORGOTTEN,)
+        ends = existing(self.rows, row.ids(Role.END))
+        return in_order(reason for end in ends for reason in self.access(end).blocked)
+
     def versions(self, latest: Row) -> list[Row]:
         """Every version that is stored, oldest first."""
         earlier = (self.rows.earlier(latest.id, number) for number in range(1, latest.version))
         return [*filter(None, earlier), latest]
 
     def record(self, latest: Row, version: int | None = None) -> Record:
-        version = version or latest.version
+        try:
+            return self._record(latest, version or latest.version)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise damaged(latest.id) from error
+
+    def _record(self, latest: Row, version: int) -> Record:
         if latest.type == RecordType.OBSERVATION:
             earlier = self.rows.earlier(latest.id, version) if version < latest.version else None
             return self.observation(earlier or latest, latest)
@@ -53,8 +71,9 @@ class Reader:
     def observation(self, row: Row, latest: Row | None = None) -> Observation:
         latest = latest or row
         blocked = self.access(row, latest).blocked
-        holders = referring(self.rows, [row.id], [Role.MEMBER])
+        holders = referring(self.rows, [row.id], [Role.MEMBER, Role.PREDECESSOR])
         phases = [holder.phase for holder in holders if holder.usable]
+        successors = [holder.id for holder in holders if holder.type == RecordType.OBSERVATION]
         return Observation(
             id=row.id,
             version=row.version,
@@ -68,6 +87,8 @@ class Reader:
             ended_at=moment_or_none(row.ended_at),
             derived_from=_refs(row, Role.SOURCE),
             quotes=_refs(row, Role.QUOTE),
+            predecessor=min(row.ids(Role.PREDECESSOR), default=None),
+            successor=successors[-1] if successors else None,
             **times(row),
             **self._text(row, blocked),
         )
@@ -78,6 +99,7 @@ class Reader:
             kind=row.kind,
             status=row.status,
             sources=_refs(row, Role.SOURCE),
+            predecessor=min(row.ids(Role.PREDECESSOR), default=None),
             consent=row.consent,
             **times(row),
             **self._text(row, self.access(row).blocked),
@@ -104,15 +126,13 @@ class Reader:
 
     def relation(self, row: Row) -> Relation:
         a, b = row.linked(Role.END)
-        ends = existing(self.rows, [a.id, b.id])
-        blocked = in_order(reason for end in ends for reason in self.access(end).blocked)
         return Relation(
             id=row.id,
             type=RelationType(row.kind),
             a=a.id,
             b=b.id,
             recorded_at=moment(row.recorded_at),
-            **self._text(row, (Blocked.FORGOTTEN,) if row.forgotten else blocked),
+            **self._text(row, self.blocked(row)),
         )
 
     def _text(self, row: Row, blocked: tuple[Blocked, ...]) -> dict[str, Any]:

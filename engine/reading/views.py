@@ -1,4 +1,4 @@
-"""The views made from a record. Built-in ones are computed when read, so no copy can linger."""
+"""The views made from a record. Built-in ones, but for the vector, are computed when read."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import msgspec
 from ...invariants.neighbours import referring
 from ...models.errors import NotFound
 from ...models.records import Ref, View
-from ...models.rows import RecordType, Role, Row, Rows
+from ...models.rows import RecordType, Role, Row
 from ...models.states import Blocked, Invariant, Status, Use
 from ..lookup import find
 from ..view_ids import BuiltIn
@@ -21,22 +21,22 @@ SUMMARY_LENGTH = 120
 
 class Recipe(NamedTuple):
     loss: str
-    body: Callable[[Any, Row, Rows], Any]
+    body: Callable[[Any, Row, Reader], Any]
 
 
-def _text(content: Any, row: Row, rows: Rows) -> str:
+def _text(content: Any, row: Row, reader: Reader) -> str:
     return content if isinstance(content, str) else msgspec.json.encode(content).decode()
 
 
-def _summary(content: Any, row: Row, rows: Rows) -> str:
-    text = " ".join(_text(content, row, rows).split())
+def _summary(content: Any, row: Row, reader: Reader) -> str:
+    text = " ".join(_text(content, row, reader).split())
     return text if len(text) <= SUMMARY_LENGTH else text[: SUMMARY_LENGTH - 1] + "…"
 
 
-def _graph(content: Any, row: Row, rows: Rows) -> dict[str, Any]:
+def _graph(content: Any, row: Row, reader: Reader) -> dict[str, Any]:
     edges = [{"type": "derived_from", "to": link.id} for link in row.linked(Role.SOURCE)]
     edges += [{"type": "quotes", "to": link.id} for link in row.linked(Role.QUOTE)]
-    for relation in referring(rows, [row.id], [Role.END]):
+    for relation in referring(reader.rows, [row.id], [Role.END]):
         if not relation.forgotten:
             edges += [{"type": relation.kind, "to": id} for id in relation.ids(Role.END) - {row.id}]
     return {"node": row.id, "edges": edges}
@@ -50,13 +50,20 @@ RECIPES = {
         "word order and endings", lambda _, row, __: {**Counter(row_terms(row))}
     ),
     "graph": Recipe("all content", _graph),
+    "vector": Recipe(
+        "the wording", lambda _, row, reader: reader.vector_of and reader.vector_of(row.id)
+    ),
 }
+
+
+def _kinds(reader: Reader) -> list[str]:
+    return [kind for kind in RECIPES if kind != "vector" or reader.vector_of]
 
 
 def built_in_views(reader: Reader, latest: Row, kind: str | None = None) -> list[View]:
     if latest.type != RecordType.OBSERVATION:
         return []
-    kinds = [each for each in RECIPES if kind in (None, each)]
+    kinds = [each for each in _kinds(reader) if kind in (None, each)]
     return [view for row in reader.versions(latest) for view in _of(reader, row, latest, kinds)]
 
 
@@ -64,7 +71,7 @@ def built_in_view(reader: Reader, operation: str, wanted: BuiltIn) -> View:
     id, version = wanted.source
     latest = find(reader.rows, operation, id, RecordType.OBSERVATION, version=version)
     row = reader.rows.earlier(id, version) or latest
-    if wanted.kind not in RECIPES or not row.has_views:
+    if wanted.kind not in _kinds(reader) or not row.has_views:
         raise NotFound(operation, Invariant.IDENTITY, f"this scope has no view {wanted.id!r}")
     return _of(reader, row, latest, [wanted.kind])[0]
 
@@ -89,7 +96,7 @@ def _of(reader: Reader, row: Row, latest: Row, kinds: list[str]) -> list[View]:
         View(
             id=BuiltIn(source, kind).id,
             kind=kind,
-            body=None if blocked else RECIPES[kind].body(content, row, reader.rows),
+            body=None if blocked else RECIPES[kind].body(content, row, reader),
             loss=None if blocked else RECIPES[kind].loss,
             status=Status.FRESH if fresh else Status.STALE,
             blocked=blocked,

@@ -15,13 +15,25 @@ from ..memory import Memory
 WRITES = (
     *("observe", "correct", "withdraw", "forget", "forget_scope", "derive", "relate"),
     *("assemble", "crystallize", "reopen", "disperse", "reject", "move", "restore", "rebalance"),
+    *("observe_group", "update", "gather"),
 )
 METHODS = (
     *WRITES,
     *("get", "history", "views", "trace", "search", "records", "timeline", "audit"),
+    *("context", "outdated", "backlog", "reindex"),
     *("connections", "disclose", "export", "snapshot", "scopes"),
 )
-CONTROLS = ("clock", "restart", "batch", "commit", "rollback", "scan", "doctor", "reimport")
+CONTROLS = (
+    "clock",
+    "restart",
+    "batch",
+    "commit",
+    "rollback",
+    "scan",
+    "doctor",
+    "reimport",
+    "embedder",
+)
 _RUNNER_KEYS = ("op", "expect", "shows", "hides", "refused", "fault", "scope", "#")
 
 

@@ -17,6 +17,8 @@ from ..doctor import examine
 from ..instants import instant, moment
 from ..memory import Memory
 from ..reading.snapshot import to_json
+from ..vectors.embedding import Embedding
+from ..vectors.vocabulary import Vocabulary
 from .lines import Line
 from .matching import Mismatch, brief, mismatch, strings
 
@@ -45,6 +47,7 @@ class Player:
     ) -> None:
         self._clock = clock or partial(datetime.now, UTC)
         self._opener = opener
+        self._embedder: Vocabulary | None = None
         self._target = target
         self._scope = scope
         self._stopped_at: datetime | None = None
@@ -111,6 +114,9 @@ class Player:
                 image = self.image().lower()
                 asked = (*line.shows, *line.hides)
                 return [text for text in asked if text.encode().lower() in image]
+            case "embedder":
+                self._embedder = self._embedder or Vocabulary()
+                self.memory._embedding = Embedding(self._embedder, self.memory._store)
             case "doctor":
                 return _problems(self.memory)
             case "reimport":
@@ -135,7 +141,10 @@ class Player:
 
     def _open(self) -> Memory:
         return self._opener(
-            self._target, scope=self._scope, clock=lambda: self._stopped_at or self._clock()
+            self._target,
+            scope=self._scope,
+            clock=lambda: self._stopped_at or self._clock(),
+            embedder=self._embedder,
         )
 
     def _scoped(self, line: Line) -> Memory:

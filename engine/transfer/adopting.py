@@ -6,7 +6,7 @@ from ...invariants import checking
 from ...invariants.neighbours import existing
 from ...models import operations as ops
 from ...models.errors import AlreadyExists, InvalidInput, Refused
-from ...models.rows import CARRIES_TEXT, RecordType, Role, Row
+from ...models.rows import CARRIES_TEXT, RecordType, Role, Row, is_late
 from ...models.states import Invariant
 from ...storage.protocol import Logged, Shelf
 from .. import commit
@@ -72,13 +72,21 @@ def _admit(row: Row, shelf: Shelf, before: int, report: Imported) -> bool:
         is_same = (twin.type, twin.kind) == (row.type, row.kind) and (
             twin.recorded_at == row.recorded_at or twin.text == row.text
         )
-        is_ahead = row.version > stored.version or row.forgotten or stored.usable > row.usable
-        if is_ahead or not is_same:
+        if _is_ahead(row, stored) or not is_same:
             what = "an older state of" if is_same else "another record as"
             reason = f"this scope has {what} {row.id!r}; {_ELSEWHERE}"
             raise AlreadyExists("import", Invariant.IDENTITY, reason)
         report.already_there += 1
     return stored is None
+
+
+def _is_ahead(row: Row, stored: Row) -> bool:
+    """Whether the export knows of a change that would stop this scope serving the record."""
+    if row.version > stored.version or row.forgotten or stored.usable > row.usable:
+        return True
+    end = row.valid_to if row.version == stored.version else None
+    has_ended = end is not None and not is_late(stored.valid_to, end)
+    return row.type == RecordType.OBSERVATION and (has_ended or not stored.consent <= row.consent)
 
 
 def _keep_forgotten(shelf: Shelf, before: int, now: int, report: Imported) -> None:

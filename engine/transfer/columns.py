@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ...models.errors import InvalidInput, unknown
@@ -14,7 +14,7 @@ from .report import Imported
 FIELDS = ("content", "id", "tier", "role", *ObservationFields.__annotations__)
 NO_CONTENT = "no column is named content, text or message; name it with --column content=NAME."
 _ALIASES = {
-    "content": ("text", "message", "body"),
+    "content": ("text", "message", "body", "parts"),
     "speaker": ("author", "sender"),
     "thread": ("thread_id", "conversation_id", "conversation"),
     "occurred_at": ("timestamp", "created_at", "datetime", "date", "time"),
@@ -30,21 +30,29 @@ def plain(name: str) -> str:
 
 
 class Columns:
-    """`named` gives the field for some of the file's names. A name with no field is metadata."""
+    """`columns` names some fields as the file does. A name with no field is metadata."""
 
     def __init__(
-        self, named: Mapping[str, str], defaults: Mapping[str, str | None], report: Imported
+        self,
+        columns: Mapping[str, str | Sequence[str]],
+        defaults: Mapping[str, str | None],
+        report: Imported,
     ) -> None:
-        for field in set(named.values()) - set(FIELDS):
+        for field in columns.keys() - set(FIELDS):
             raise unknown("field", check.text("a column's field", field), FIELDS)
-        self._named = {plain(check.text("a column", name)): field for name, field in named.items()}
+        self._named = {
+            plain(check.text("a column", name)): field
+            for field, names in columns.items()
+            for name in ([names] if isinstance(names, str) else check.items(field, names))
+        }
+        self._shared: dict[str, Any] = {}
         self._defaults = defaults
         self._report = report
         self._plan: tuple[tuple[str, ...], dict[str, str]] = ((), {})
         self._unseen = set(self._named)
         self._conversations = 0
 
-    def is_header(self, cells: Sequence[str]) -> bool:
+    def has_content(self, cells: Sequence[str]) -> bool:
         given = [name for name, field in self._named.items() if field == "content"]
         return bool({*map(plain, cells)} & {*(given or ["content", *_ALIASES["content"]])})
 
@@ -62,19 +70,30 @@ class Columns:
         return self._arguments(values, plan, plain, None if has_origin else "imported table")
 
     def from_json(
-        self, row: object, around: Mapping[str, Any] | None, position: int
+        self, row: object, around: Mapping[str, Any] | None, position: int, file: str
     ) -> dict[str, Any] | None:
         if not isinstance(row, dict):
             raise check.wrong_type("a row", "a JSON object", row)
         arguments = self._arguments(row, self._fields(tuple(row)), str, None)
-        self._conversations += position == 1
+        if around is not None and position == 1:
+            self._conversations += 1
+            self._shared = self._for_every_row(around)
+        if arguments and around is not None:
+            arguments = self._shared | arguments
         if arguments and around is not None and "role" in map(plain, row):
             name = next((around[key] for key in _CONVERSATION_IDS if around.get(key)), None)
-            arguments.setdefault("thread", str(name or f"conversation {self._conversations}"))
+            arguments.setdefault("thread", str(name or f"{file} {self._conversations}"))
             if name and str(arguments.get("id", position)).isdigit():
                 # Numbers start again in each conversation.
                 arguments["id"] = f"{name}/{arguments.get('id', position)}"
         return arguments
+
+    def _for_every_row(self, around: Mapping[str, Any]) -> dict[str, Any]:
+        """A field beside the rows, such as `consent`, holds for those that do not give it."""
+        others = [name for name in around if name not in _CONVERSATION_IDS[1:]]
+        plan = _planned(others, self._named)
+        _extend(self._report.ignored, [name for name in others if name not in plan])
+        return {field: around[name] for name, field in plan.items() if field != "role"}
 
     def _fields(self, names: tuple[str, ...]) -> dict[str, str]:
         if names != self._plan[0]:
@@ -104,20 +123,27 @@ class Columns:
             else:
                 is_number = type(value) is int and field in ("id", "thread", "speaker")
                 arguments[field] = str(value) if is_number else value
+        if "content" not in plan.values() and not others.keys() & {"tool_calls", "function_call"}:
+            raise InvalidInput(NO_CONTENT)
         if "role" in arguments and not _as_message(arguments, others):
             return None
         if "content" not in arguments:
-            raise InvalidInput("the content is empty" if "content" in plan.values() else NO_CONTENT)
+            raise InvalidInput("the content is empty")
         if others:
-            kept = self._report.kept_as_metadata
-            kept += [name for name in others if name not in kept][: _MOST_NAMES - len(kept)]
+            _extend(self._report.kept_as_metadata, others)
             own = check.json_object("metadata", arguments.get("metadata", {}))
+            for name in (name for name in others if own.get(name, others[name]) != others[name]):
+                raise InvalidInput(f"{name[:40]!r} is given both beside the metadata and in it")
             arguments["metadata"] = others | own
         if (source := self._defaults["source"] or origin) and "source" not in arguments:
             arguments["source"] = source
         if self._defaults["thread"]:
             arguments.setdefault("thread", self._defaults["thread"])
         return arguments
+
+
+def _extend(known: list[str], names: Iterable[str]) -> None:
+    known += [name for name in names if name not in known][: _MOST_NAMES - len(known)]
 
 
 def _planned(names: Sequence[str], named: Mapping[str, str]) -> dict[str, str]:
@@ -169,6 +195,8 @@ def _from_cell(field: str | None, cell: str) -> Any:
         text = text.casefold() if field == "consent" else plain(text)
     if field in _LISTS and text != "all":
         return re.split(r"\s*[,;|]\s*" + r"|\s+" * (field == "consent"), text)
-    if field == "confidence" and (number := re.fullmatch(r"(\d*[.,]?\d+(?:[eE][-+]?\d+)?)\s*(%?)", text[:40])):
+    if field == "confidence" and (
+        number := re.fullmatch(r"(\d*[.,]?\d+(?:[eE][-+]?\d+)?)\s*(%?)", text[:40])
+    ):
         return float(number[1].replace(",", ".")) / (100 if number[2] else 1)
     return cell if field == "content" else text

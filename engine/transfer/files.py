@@ -1,7 +1,7 @@
 """`import_file` and `export_file`."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import IO, TypeAlias
@@ -30,7 +30,7 @@ def import_file(
     memory: Memory,
     file: File,
     *,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
     source: str | None = None,
     thread: str | None = None,
     dates: str | None = None,
@@ -39,8 +39,8 @@ def import_file(
 ) -> Imported:
     """Add all of an export, a tape, a chat log, or JSON or CSV of observations; or else nothing.
 
-    `columns` maps the file's names to fields. `source` and `thread` are for rows that have none.
-    `dates` is "dmy", "mdy" or "ymd". `progress` is told how many bytes have been read.
+    `columns` gives fields their names in the file. `source` and `thread` are for rows that have
+    none. `dates` is "dmy", "mdy" or "ymd". `progress` is told how many bytes have been read.
     """
     if dates is not None and dates not in ORDERS:
         raise unknown("order of dates", str(dates), ORDERS)
@@ -52,7 +52,7 @@ def import_file(
         if suffix in (".json", ".jsonl", ".ndjson") or (first in "{[" and suffix != ".csv"):
             _from_json(memory, text, naming, writer, report)
         elif first:
-            for place, cells in csv_rows.rows(text, naming.is_header, NO_CONTENT):
+            for place, cells in csv_rows.rows(text, naming.has_content, NO_CONTENT):
                 with at(place):
                     _observe(writer, naming.from_csv(cells), place, report)
         writer.finish()
@@ -64,7 +64,7 @@ def import_file(
 def _from_json(
     memory: Memory, text: Source, naming: Columns, writer: Writer, report: Imported
 ) -> None:
-    items = json_rows.items(text, _LISTS)
+    items = json_rows.items(text, _LISTS, naming.has_content)
     for place, value, around, position in items:
         keys = value.keys() if isinstance(value, dict) else set()
         if HEADER_KEY in keys:
@@ -73,10 +73,16 @@ def _from_json(
             text.limit = _LONGEST_EXPORTED
             with memory._store.writing(memory._scope) as shelf:
                 adopt(items, text.name, shelf, memory._now(), report)
+            memory._note_for_embedding(None)
             continue
         with at(place):
             if "op" not in keys and keys != {"#"}:
-                _observe(writer, naming.from_json(value, around, position), place, report)
+                _observe(
+                    writer,
+                    naming.from_json(value, around, position, Path(text.name).stem),
+                    place,
+                    report,
+                )
             elif line := parse_line(value, place):
                 writer.play(line)
 

@@ -26,6 +26,14 @@ _SAFE_TO_REPEAT = ("forget", "withdraw")
 _REFS = ("id", "sources", "derived_from", "quotes", "members", "a", "b", "by", "counterevidence")
 
 
+def _first_of(group: dict[str, Any]) -> str | None:
+    """The id of a group's first observation, if the tape decides it."""
+    first = group["items"][0] if isinstance(group["items"], list) and group["items"] else None
+    if isinstance(first, dict) and isinstance(own := first.get("id"), str):
+        return own
+    return f"{group['id']}.0" if group.get("id") else None
+
+
 class Writer:
     """A tape's checks and reads are for `topophase run`, and are passed over."""
 
@@ -35,6 +43,7 @@ class Writer:
         self._report = report
         self._player = Player(scope=memory._scope, opener=self._share, clock=memory._clock)
         self._batches: list[tuple[Line, int]] = []
+        self._written: set[str] = set()
         self._before: dict[str, int] = {}
         # Of a tape's records that an earlier import made: how often the tape has corrected each.
         self._repeated: Counter[tuple[str, str]] = Counter()
@@ -80,6 +89,8 @@ class Writer:
                 arguments[name] = self._time(name, arguments[name])
         id = arguments["id"] if isinstance(arguments.get("id"), str) else None
         key = (memory._scope, id or place)
+        if op == "observe_group":
+            id = _first_of(arguments)
         stored = self._stored(memory, op, id, arguments)
         if stored and stored[0].forgotten and op != "forget":
             self._leave_out(key)
@@ -91,6 +102,10 @@ class Writer:
             try:
                 getattr(memory, op)(**arguments)
                 self._report.added += 1
+                self._report.erased += [key[1]] * (op == "forget")
+                if memory._scope not in self._written:
+                    self._written.add(memory._scope)
+                    self._report.scopes.append(memory._scope)
             except Refused as refusal:
                 refs = strings([arguments.get(name) for name in _REFS])
                 follows = any((memory._scope, ref) in self._left_out for ref in refs)
@@ -129,6 +144,12 @@ class Writer:
             has_moved_on = row.phase != Phase.ASSEMBLING or not row.usable
             has_them = set(strings(arguments["members"])) <= row.ids(Role.MEMBER)
             return is_old and (has_moved_on or has_them or key in self._repeated)
+        if op == "update":
+            return is_old and bool(
+                getattr(self._memory.scope(key[0]).get(row.id), "successor", None)
+            )
+        if op in ("observe_group", "gather") and is_old:
+            return op == "observe_group" or row.phase != Phase.DISPERSED
         if op in _CREATES:
             return is_old or op == "observe"
         return key in self._repeated and op not in _SAFE_TO_REPEAT
@@ -147,7 +168,7 @@ class Writer:
             )
         return found
 
-    def _share(self, _: object, scope: str, clock: Callable[[], datetime]) -> Memory:
+    def _share(self, _: object, scope: str, clock: Callable[[], datetime], **__: object) -> Memory:
         shared = self._memory.scope(scope)
         shared._clock = clock
         return shared

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from ...models.errors import StorageError
+from ...models.errors import damaged
 from ...models.rows import Link, RecordType, Row
-from ...models.states import Form, Phase, Status, Tier, Use
+from ...models.states import Form, Kind, Phase, RelationType, Status, Tier, Use
 from .packing import pack, unpack
 
 COLUMNS = (
@@ -19,6 +19,7 @@ COLUMNS = (
 )
 SLOTS = ", ".join("?" for _ in COLUMNS.split(","))
 
+_KINDS = {"observation": frozenset(Kind), "relation": frozenset(RelationType)}
 _LINKS = msgspec.json.Decoder(tuple[Link, ...])
 
 
@@ -40,6 +41,8 @@ def from_columns(values: Sequence[Any]) -> Row:
     recorded_at, touched_at, valid_from, valid_to, occurred_at, ended_at = values[9:15]
     has_views, stated, erased, links, text, packed, withheld = values[15:]
     try:
+        if type in _KINDS and kind not in _KINDS[type]:
+            raise ValueError
         return Row(
             id=id,
             version=version,
@@ -59,7 +62,7 @@ def from_columns(values: Sequence[Any]) -> Row:
             **_states(type, form, status, phase, tier, consent),
         )
     except (ValueError, TypeError, AttributeError, zlib.error, msgspec.DecodeError):
-        raise StorageError(f"the row of {id!r} is damaged; run `topophase doctor`") from None
+        raise damaged(id) from None
 
 
 @cache

@@ -26,13 +26,13 @@ def make_ready(path: Path, create: bool) -> None:
                 companion.chmod(path.stat().st_mode & 0o777)
 
 
-def companions(path: Path) -> tuple[Path, Path]:
-    return Path(f"{path.resolve()}-wal"), Path(f"{path.resolve()}-shm")
+def companions(path: Path) -> list[Path]:
+    return [Path(f"{path.resolve()}-{suffix}") for suffix in ("wal", "shm", "journal")]
 
 
 def check_whole(path: Path, page_size: int) -> None:
     """SQLite would fill a last page that was cut with zeros, and say nothing."""
-    log, _ = companions(path)
+    log, *_ = companions(path)
     # A checkpoint that ran out of room can leave half a page, but then the log has the whole one.
     if path.stat().st_size % page_size and not (log.exists() and log.stat().st_size):
         raise StorageError(f"{path} has been cut short; go back to a backup")
@@ -65,5 +65,5 @@ def raw_bytes(path: Path) -> bytes:
         pieces = [file.xRead(min(piece, size - at), at) for at in range(0, size, piece)]
     finally:
         file.xClose()
-    log, _ = companions(path)
+    log, *_ = companions(path)
     return b"".join(pieces) + (log.read_bytes() if log.exists() else b"")

@@ -13,6 +13,10 @@ _HELD_LINKS = (
     " FROM records, json_each(iif(json_valid(links), links, NULL)) WHERE json_each.type = 'array'"
 )
 _NO_SCOPE = "scope NOT IN (SELECT key FROM scopes)"
+_STRAY_VECTOR = """
+    length(vector) IS NOT (SELECT length(probe) FROM spaces WHERE key = space) OR NOT EXISTS
+    (SELECT * FROM documents WHERE (key, scope) = (document, vectors.scope) AND length IS NOT NULL)
+"""
 _COUNTS = {
     "links are missing from the index of links": f"""
         SELECT count(*) FROM ({_HELD_LINKS}) AS held WHERE NOT EXISTS (SELECT * FROM links
@@ -24,6 +28,8 @@ _COUNTS = {
             (SELECT key FROM documents WHERE length IS NOT NULL))
         + (SELECT count(*) FROM documents WHERE NOT EXISTS (SELECT * FROM records
             WHERE (records.key, records.scope) = (documents.key, documents.scope)))""",
+    "vectors are the wrong size, or belong to no indexed record": f"""
+        SELECT count(*) FROM vectors WHERE {_STRAY_VECTOR}""",
     "scopes have the wrong word statistics": """
         SELECT count(*) FROM scopes LEFT JOIN
             (SELECT scope, count(length) AS n, sum(length) AS total FROM documents GROUP BY scope)
@@ -58,8 +64,14 @@ def flaws(connection: apsw.Connection) -> Iterator[str]:
                     from_columns(values)
                 except StorageError:
                     yield f"the row of {values[0]!r} in scope {name!r} cannot be read"
-    except (apsw.CorruptError, apsw.SQLError, UnicodeDecodeError) as error:
+    except UnicodeDecodeError:
+        yield "some text is not UTF-8"
+    except (apsw.CorruptError, apsw.SQLError) as error:
         yield f"SQLite cannot read all of the file: {error}"
+
+
+def drop_stray_vectors(connection: apsw.Connection) -> None:
+    connection.execute(f"DELETE FROM vectors WHERE {_STRAY_VECTOR}")
 
 
 def reset_indexes(connection: apsw.Connection) -> None:

@@ -31,6 +31,14 @@ CREATE VIRTUAL TABLE postings USING fts5vocab (words, instance);
 """
 _NEW_IN_2 = """
 CREATE INDEX records_by_age ON records (scope);
+CREATE TABLE spaces (key INTEGER PRIMARY KEY, name TEXT NOT NULL, probe BLOB NOT NULL) STRICT;
+CREATE TABLE vectors (
+    serial INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER NOT NULL UNIQUE,
+    scope INTEGER NOT NULL, space INTEGER NOT NULL, vector BLOB NOT NULL
+) STRICT;
+CREATE INDEX vectors_by_space ON vectors (scope, space);
+CREATE INDEX records_by_group ON records (scope, text ->> 'group')
+    WHERE text ->> 'group' IS NOT NULL;
 """
 
 _SCHEMA = f"""

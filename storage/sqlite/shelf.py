@@ -1,6 +1,6 @@
 """The statements on one scope. Each one is bound to the scope's key and served by an index."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any
 
@@ -10,12 +10,23 @@ import msgspec
 from ...models.errors import StorageError
 from ...models.rows import Role, Row
 from ...models.states import Tier
-from ..protocol import Entry, Logged, Posting
+from ..protocol import Entry, Logged, Posting, VectorStock
 from .columns import COLUMNS, SLOTS, from_columns, to_columns
 from .word_index import WordIndex
 
 _SELECT = f"SELECT key, {COLUMNS} FROM records WHERE scope = ?"
+_IN_SPACE = "FROM vectors WHERE scope = ? AND space = ?"
 _FIRST, _LAST = -(2**63), 2**63 - 1
+_IN_THREAD = (
+    "SELECT key FROM records INDEXED BY records_by_thread"
+    " WHERE scope = ?1 AND text ->> 'thread' = ?2 AND occurred_at"
+)
+# Two steps each way, since SQLite would walk through all that occurred at the same instant.
+_BESIDE = "SELECT " + ", ".join(
+    f"coalesce(({_IN_THREAD} = ?3 AND key {side} ?4 ORDER BY key {order} LIMIT 1),"
+    f" ({_IN_THREAD} {side} ?3 ORDER BY occurred_at {order}, key {order} LIMIT 1))"
+    for side, order in [("<", "DESC"), (">", "ASC")]
+)
 _PAGE_BYTES = 500_000
 
 
@@ -90,14 +101,18 @@ class SQLiteShelf:
         self.latest(id)
         return self._keys[id]
 
-    def by_time(self, start: int | None, end: int | None, thread: str | None) -> list[Row]:
+    def by_time(self, start: int | None, end: int | None, within: Mapping[str, str]) -> list[Row]:
         during = "AND tier != 'cold' AND {0} >= ? AND {0} < ? ORDER BY {0}, key"
         bounds = (_FIRST if start is None else start, _LAST if end is None else end)
-        if thread is None:
+        if not within:
             return self._select(during.format("occurred_at"), *bounds)
         # The plus keeps SQLite from walking the whole scope in order of time.
-        in_thread = f"AND text ->> 'thread' = ? {during.format('+occurred_at')}"
-        return self._select(in_thread, thread, *bounds)
+        inside = "".join(f"AND text ->> '{name}' = ? " for name in within)
+        return self._select(inside + during.format("+occurred_at"), *within.values(), *bounds)
+
+    def beside(self, number: int, thread: str, at: int) -> tuple[int | None, int | None]:
+        before, after = self._run(_BESIDE, (self._scope, thread, at, number)).get
+        return before, after
 
     def audit(self) -> list[Logged]:
         found = self._run(
@@ -143,6 +158,47 @@ class SQLiteShelf:
         prefix = self._scoped("")
         return Entry(length, [term.removeprefix(prefix) for term in (terms or "").split()])
 
+    def spaces(self) -> list[tuple[int, str, bytes]]:
+        return list(self._run("SELECT key, name, probe FROM spaces ORDER BY key"))
+
+    def vector_stock(self, space: int) -> VectorStock:
+        return VectorStock(
+            *self._run(f"SELECT max(serial), count(*) {_IN_SPACE}", (self._scope, space)).get
+        )
+
+    def vector_serials(self, space: int) -> list[int]:
+        return [
+            serial for (serial,) in self._run(f"SELECT serial {_IN_SPACE}", (self._scope, space))
+        ]
+
+    def vectors(self, serials: Sequence[int]) -> list[tuple[int, bytes]]:
+        wanted = "SELECT document, vector FROM json_each(?) CROSS JOIN vectors ON serial = value"
+        return list(self._run(wanted, (msgspec.json.encode(serials).decode(),)))
+
+    def vector(self, id: str, space: int) -> bytes | None:
+        found: bytes | None = self._run(
+            "SELECT vector FROM vectors WHERE document = ? AND space = ?", (self.number(id), space)
+        ).get
+        return found
+
+    def lacking_vectors(self, space: int | None, after: int, limit: int) -> list[Row]:
+        return self._select(
+            "AND key > ? AND (SELECT length FROM documents WHERE key = records.key) IS NOT NULL"
+            " AND NOT EXISTS (SELECT * FROM vectors WHERE document = records.key AND space = ?)"
+            " ORDER BY key LIMIT ?",
+            *(after, space, limit),
+        )
+
+    def add_space(self, name: str, probe: bytes) -> int:
+        self._run("INSERT INTO spaces (name, probe) VALUES (?, ?)", (name, probe))
+        return self._connection.last_insert_rowid()
+
+    def put_vector(self, id: str, space: int, vector: bytes) -> None:
+        self._run(
+            "INSERT OR REPLACE INTO vectors (document, scope, space, vector) VALUES (?, ?, ?, ?)",
+            (self.number(id), self._scope, space, vector),
+        )
+
     def put(self, row: Row) -> None:
         before = self.latest(row.id)
         if self._scope is None:
@@ -187,6 +243,7 @@ class SQLiteShelf:
         length = self._run("DELETE FROM documents WHERE key = ? RETURNING length", (key,)).get
         if length is not None:
             self._words.remove(key, length)
+            self._run("DELETE FROM vectors WHERE document = ?", (key,))
             self._count(-1, -length)
 
     def log(self, entry: Logged) -> None:
@@ -207,7 +264,7 @@ class SQLiteShelf:
         ):
             self._words.remove(key, length or 0)
         self._run(f"DELETE FROM documents WHERE key IN {own}", (self._scope,))
-        for table in ("records", "versions", "links", "audit"):
+        for table in ("records", "versions", "links", "audit", "vectors"):
             self._run(f"DELETE FROM {table} WHERE scope = ?", (self._scope,))
         self._run("DELETE FROM scopes WHERE key = ?", (self._scope,))
 

@@ -17,7 +17,7 @@ from .shelf import SQLiteShelf
 from .turn import Turn
 from .word_index import WordIndex
 
-_DAMAGED = "it is damaged or cut short ({}); run `topophase doctor`, or go back to a backup"
+_DAMAGED = "it is damaged or cut short ({}); go back to a backup"
 _CAUSES: dict[type, str] = {
     apsw.BusyError: "another process kept it locked for {timeout:g} s",
     apsw.FullError: "the disk is full",
@@ -27,6 +27,7 @@ _CAUSES: dict[type, str] = {
     apsw.CorruptError: _DAMAGED,
     apsw.ConstraintError: _DAMAGED,
     msgspec.DecodeError: _DAMAGED,
+    UnicodeDecodeError: _DAMAGED.format("some text is not UTF-8"),
 }
 
 
@@ -69,6 +70,9 @@ class SQLiteStore:
     def batch(self) -> AbstractContextManager[None]:
         return self._savepoint() if self._turn.is_mine() else self._transaction()
 
+    def is_in_batch(self) -> bool:
+        return self._turn.is_mine()
+
     def revision(self) -> object | None:
         if self._closed or self._eraser.is_owing or self._turn.is_mine():
             return None
@@ -98,10 +102,13 @@ class SQLiteStore:
                 self._words.write()
             return list(inspection.flaws(connection))
 
-    def reset_indexes(self) -> None:
+    @contextmanager
+    def rebuilding(self) -> Iterator[None]:
         with self.batch(), self._explained("write to"):
             self._words.discard()
             inspection.reset_indexes(self._writer)
+            yield
+            inspection.drop_stray_vectors(self._writer)
 
     def is_kept_in(self, path: Path) -> bool:
         own = self._path
@@ -110,6 +117,8 @@ class SQLiteStore:
     def backup(self, destination: Path) -> None:
         if self._turn.is_mine():
             raise StorageError(f"cannot back up {self._name} inside a batch")
+        if self.is_kept_in(destination):
+            raise StorageError(f"{destination} is part of the store itself")
         with self._explained(f"write {destination} from"), self._connection() as connection:
             files.copy(connection, destination)
 
@@ -214,7 +223,7 @@ class SQLiteStore:
             raise StorageError(f"cannot {doing} {self._name}: it has been closed")
         try:
             yield
-        except (apsw.Error, msgspec.DecodeError) as error:
+        except (apsw.Error, msgspec.DecodeError, UnicodeDecodeError) as error:
             cause = _CAUSES.get(type(error), "{}").format(error, timeout=self._timeout)
             raise StorageError(f"cannot {doing} {self._name}: {cause}") from error
         except OSError as error:

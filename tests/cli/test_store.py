@@ -172,3 +172,18 @@ def test_doctor_notices_any_overwritten_page(in_process, db):
     for page in pages:
         db.write_bytes(whole[: (page - 1) * 4096] + b"\xff" * 4096 + whole[page * 4096 :])
         assert in_process("doctor", "--db", db).exit_code in (1, 2), page
+
+
+@pytest.mark.parametrize(
+    ("whole", "broken"),
+    [(b"matcha", b"m\xf2tcha"), (b"observed_", b"obcerved_"), (b'"observer"', b'"obcerver"')],
+)
+def test_a_damaged_byte_is_an_error_and_the_scope_can_still_be_erased(
+    in_process, db, whole, broken
+):
+    db.write_bytes(db.read_bytes().replace(whole, broken))
+    assert doctor(in_process, db)
+    for words in ("show tea", "disclose"):
+        assert "damaged" in in_process(*words.split(), "--db", db).stderr
+    if b"atcha" not in whole:  # That one is also in the index, which must be rebuilt first.
+        assert in_process("forget", "--whole-scope", "--db", db).exit_code == 0

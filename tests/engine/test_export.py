@@ -101,6 +101,11 @@ def test_what_cannot_be_merged_is_refused(memory, clock):
         import_file(copy, as_file(memory.export()))
     with pytest.raises(AlreadyExists, match="older state of 'a'"):
         import_file(memory, as_file(copy.export()))
+    earlier = memory.scope("earlier")
+    import_file(earlier, as_file(copy.export()))
+    copy.withdraw("a", ["derive"])
+    with pytest.raises(AlreadyExists, match="older state of 'a'"):
+        import_file(earlier, as_file(copy.export()))
     clock.advance(hours=1)
     memory.scope("unrelated").observe("else", id="a", source="x")
     with pytest.raises(AlreadyExists, match="another record as 'a'"):

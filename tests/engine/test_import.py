@@ -74,7 +74,7 @@ def test_columns_can_be_named_and_cells_are_read_by_field():
         "Note;Sure;Kind;Consent;Date;Time;Tier\n"
         "Grüße;0,8;System Inference;Present, derive;01/02/2026;9:30 pm;gold\n"
     )
-    columns = {"note": "content", "Sure": "confidence", "Tier": "metadata"}
+    columns = {"content": "note", "confidence": "Sure", "metadata": ["Tier"]}
     (record,) = result(
         table.encode("cp1252"), "Asia/Tokyo", columns=columns, dates="dmy", encoding="cp1252"
     )
@@ -100,6 +100,14 @@ def test_a_chat_log_keeps_who_said_what_in_order(memory, text):
         ("user", "user_self_report", "Hello", None),
         ("Ada", "observed_evidence", "Hi", {"role": "assistant"}),
     ]
+
+
+def test_what_stands_beside_the_rows_is_applied_or_reported(memory):
+    chat = {"id": "chat", "messages": MESSAGES, "consent": ["present"], "title": "Greetings"}
+    ticket = {"id": "ticket", "text": "Its own text", "source": "desk", "messages": ["seen"]}
+    assert load(memory, lines(chat, ticket)).ignored == ["title"]
+    assert memory.get("chat/1").consent == {"present"}
+    assert memory.get("ticket").metadata == {"messages": ["seen"]}
 
 
 def test_repeating_an_import_adds_nothing_and_revives_nothing(memory):
@@ -136,6 +144,9 @@ def test_a_tape_can_be_repeated_and_then_grow(memory):
     [
         (TABLE + "c,x,y,2026-01-05 09:00,\n", ":5: .*no UTC offset.*--timezone"),
         (TABLE + "c,x,y,01/02/2026,\n", ":5: .*2026-01-02 or 2026-02-01.*--dates"),
+        (TABLE + "c,x,y,202601050930,\n", ":5: .*no Unix time"),
+        (lines({"role": "user", "said": "x"}), ":1: .*--column content"),
+        (lines(ROWS[0] | {"topic": "other"}), ":1: 'topic' is given both"),
         (TABLE + "c,x,y,46027,\n", ":5: .*format the column as dates"),
         (TABLE + "c,one, two,y,2026-01-05T09:00Z,z\n", ":5: .*6 cells"),
         (TABLE + 'c,"never closed\n', ":5: .*not closed"),
@@ -157,7 +168,7 @@ def test_a_tape_can_be_repeated_and_then_grow(memory):
         (json.dumps(ROWS, indent=1)[:-2], "the ] for what line 1 opens"),
         (json.dumps({"messages": [*MESSAGES, 7]}, indent=1), r":\d\d: a row must be"),
     ],
-    ids=range(22),
+    ids=range(25),
 )
 def test_a_bad_row_is_named_and_nothing_is_imported(memory, text, message):
     with pytest.raises((InvalidInput, AlreadyExists, Refused), match=message):
@@ -219,7 +230,7 @@ def test_json_reads_the_same_wherever_the_chunks_end(values, chunk, indent, is_a
     data = json.dumps(values, indent=indent, ensure_ascii=is_ascii).encode()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(source, "_CHUNK", chunk)
-        found = json_rows.items(source.Source(io.BytesIO(data), "x"), lists=())
+        found = json_rows.items(source.Source(io.BytesIO(data), "x"), (), bool)
         assert [item.value for item in found] == values
 
 

@@ -5,7 +5,7 @@ import pytest
 from topophase.engine.tapes import Player, read_tape
 
 ROOT = Path(__file__).parents[2]
-TAPES = sorted([*ROOT.glob("specs/*/*.jsonl"), *ROOT.glob("tests/fixtures/*.jsonl")])
+TAPES = sorted([*ROOT.glob("specs/*/*.jsonl"), *ROOT.glob("tests/fixtures/tape-*.jsonl")])
 
 
 def test_every_contract_and_control_is_here():

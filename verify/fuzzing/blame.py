@@ -33,6 +33,7 @@ _BY_FIELD = {
 _BY_OPERATION = {
     "forget": Invariant.FORGET,
     "forget_scope": Invariant.FORGET,
+    "update": Invariant.VALIDITY,
     "withdraw": Invariant.CONSENT,
     "reject": Invariant.REJECTION,
     "correct": Invariant.STALENESS,

@@ -20,6 +20,9 @@ _SEEDS = st.integers(0, 2**32)
 _MIX = {
     "observe": 9,
     "correct": 7,
+    "update": 4,
+    "observe_group": 1,
+    "gather": 3,
     "withdraw": 3,
     "forget": 4,
     "derive": 8,
@@ -37,6 +40,7 @@ _MIX = {
     **dict.fromkeys([*READS, "disclose"], 1),
     **dict.fromkeys(INSPECTIONS, 0.5),
     "get": 3,
+    "search": 2,
 }
 
 
@@ -68,10 +72,14 @@ class MemoryMachine(RuleBasedStateMachine):
         if random.random() < 0.2:
             # One name begins with the other, to catch a match on a prefix.
             self.scopes += [HOME, f"{HOME}-2"]
+        if random.random() < 0.15:
+            self.take("embedder", random)
         self.take("observe", random)
 
     observe = _rule("observe")
     correct = _rule("correct")
+    update = _rule("update")
+    gather = _rule("gather", "gather", "gather", "observe_group")
     withdraw = _rule("withdraw")
     forget = _rule("forget")
     derive = _rule("derive")

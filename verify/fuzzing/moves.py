@@ -64,6 +64,7 @@ class Moves:
         self._candidates = snapshot["candidates"]
         self._tiered = self._observations + self._candidates
         self._with_text = self._tiered + snapshot["views"]
+        self._views_made, self._relations = snapshot["views"], snapshot["relations"]
         self._all = self._with_text + snapshot["relations"]
 
     def make(self, op: str) -> Json:
@@ -86,9 +87,16 @@ class Moves:
             op = "reopen" if can_reopen and self._chance(0.6) else "assemble"
         if op in ("disperse", "reject") and not candidates:
             op = "assemble"
-        needs = {"assemble": _is_member, "derive": _is_source, "correct": _stands}
+        needs = {
+            "assemble": _is_member,
+            "derive": _is_source,
+            "correct": _stands,
+            "update": _stands,
+        }
         if op in needs and lacks(observations, needs[op]):
             return "observe"
+        if op == "gather" and not self._relations:
+            op = "relate"
         return "observe" if op == "relate" and len(observations) < 2 else op
 
     def _observe(self) -> Json:
@@ -105,6 +113,9 @@ class Moves:
             needed |= self._some(source=(0.6, lambda: self._marker("source")))
         if kind == Kind.SYSTEM_INFERENCE and any(map(_is_source, self._with_text)):
             needed["derived_from"] = self._refs(self._with_text, self._taste(_is_source))
+            needed |= self._some(
+                replaces=(0.15, lambda: self._pick(self._observations, _has_changed)["id"])
+            )
         if self._chance(0.12):
             needed["form"], step["content"] = self._random.choice(_MEASUREMENTS)
         elif self._chance(0.1):
@@ -127,6 +138,30 @@ class Moves:
             valid_to=(0.05, lambda: None),
         )
 
+    def _observe_group(self) -> Json:
+        items = [self._observe() for _ in range(self._random.randint(1, 2))]
+        for item in items[self._chance(0.3) :]:
+            del item["id"]
+        return {"id": f"g{len(self._all) + self._chance(0.9)}", "items": items}
+
+    def _update(self) -> Json:
+        def is_unusual(record: Json) -> bool:
+            return _has_changed(record) or bool(record["successor"])
+
+        target = self._pick(self._observations, is_unusual if self._chance(0.4) else _stands)
+        fields = self._observe() if self._chance(0.2) else {"content": self._marker("content")}
+        fields = {k: v for k, v in fields.items() if k not in ("valid_from", "replaces")}
+        return {**fields, "id": target["id"], "new_id": self._new_id("o")} | self._some(
+            at=(0.5, lambda: self._time(-1, 0, 1, 2)),
+            version=(0.3, lambda: self._version(target, 0.6)),
+        )
+
+    def _gather(self) -> Json:
+        cues = {each[end] for each in self._relations if each["type"] == "cue" for end in "ab"}
+        cue = self._pick(self._observations, lambda each: each["id"] in cues)
+        step = {"cue": self._ref(cue), "id": self._new_id("c"), "at_least": 1}
+        return step | self._random.choice([{}, {}, {"at_most": 1}, {"at_least": 2}])
+
     def _version_fields(self) -> Json:
         if (restated := [c for c in self._candidates if c["version"] > 1]) and self._chance(0.4):
             return {"quotes": [[restated[0]["id"], self._version(restated[0], 0.7)]]}
@@ -136,7 +171,7 @@ class Moves:
             occurred_at=(0.2, lambda: self._time(-1, 0, 1)),
             ended_at=(0.04, lambda: self._time(-1, 0, 1)),
             quotes=(0.2 * bool(self._all), lambda: self._refs(self._with_text, self._taste())),
-            thread=(0.2, self._thread),
+            thread=(0.35, self._thread),
             metadata=(0.1, lambda: {"mood": self._marker("metadata")}),
             alternatives=(0.1, lambda: [self._marker("alternative")]),
             uncertainty=(0.1, lambda: self._marker("doubt")),
@@ -169,12 +204,15 @@ class Moves:
             "body": self._marker("body"),
             "sources": self._refs(self._with_text, self._taste(_is_source)),
             "loss": self._marker("loss", blank=0.05),
-        } | self._some(thread=(0.1, self._thread))
+        } | self._some(
+            thread=(0.1, self._thread),
+            replaces=(0.2 * bool(self._views_made), lambda: self._pick(self._views_made)["id"]),
+        )
 
     def _relate(self) -> Json:
         a = self._pick(self._observations, _stands)
         b = self._pick(self._observations, lambda other: other is not a)
-        kind = self._random.choice([*RelationType, RelationType.CONTRADICTION])
+        kind = self._random.choice([*RelationType, RelationType.CONTRADICTION, RelationType.CUE])
         step = {"id": self._new_id("r"), "type": str(kind), "a": self._ref(a), "b": self._ref(b)}
         return step | self._some(note=(0.8, lambda: self._marker("note")))
 
@@ -204,6 +242,7 @@ class Moves:
         } | self._some(
             evidence=(0.3, lambda: self._refs(self._observations, lambda o: o["id"] in members)),
             counterevidence=(0.2, lambda: self._refs(self._observations, bool)),
+            measurements=(0.1, lambda: {"by": self._marker("measurement")}),
         )
 
     def _reopen(self) -> Json:
@@ -232,14 +271,17 @@ class Moves:
         def threshold() -> int:
             return self._random.choice([0, 3600, 7200])
 
-        return self._some(warm_after=(0.6, threshold), cold_after=(0.6, threshold))
+        return self._some(
+            warm_after=(0.6, threshold), cold_after=(0.6, threshold), where=(0.25, self._where)
+        )
 
     def _get(self) -> Json:
         # Reading the same record again is what a cache could get wrong.
         if (again := [step for step in self._past if step["op"] == "get"]) and self._chance(0.6):
             return {"id": again[-1]["id"]}
         target = self._pick(self._all)
-        return {"id": target["id"], **self._some(version=(0.4, lambda: self._version(target, 0.5)))}
+        step = {"id": target["id"], **self._as_of()}
+        return step | self._some(version=(0.4, lambda: self._version(target, 0.5)))
 
     def _history(self) -> Json:
         return {"id": self._pick(self._all)["id"]}
@@ -253,18 +295,45 @@ class Moves:
         return self._history() | self._some(kind=(0.4, lambda: "summary"))
 
     def _search(self) -> Json:
+        return self._context() | self._some(where=(0.4, self._where)) | self._as_of()
+
+    def _context(self) -> Json:
         texts = [step[key] for step in self._past for key in ("content", "body") if key in step]
         words = [text for text in texts if isinstance(text, str)] or ["nothing"]
         return {"query": self._random.choice(words).upper()}
 
     def _records(self) -> Json:
-        return {"limit": 2} | self._some(after=(0.7, lambda: self._pick(self._all)["id"]))
+        step = {"limit": 2, **self._as_of(), **self._some(where=(0.6, self._where))}
+        return step | self._some(after=(0.4, lambda: self._pick(self._all)["id"]))
 
     def _timeline(self) -> Json:
         def bound() -> str:
             return self._time(-1, 0, 1)
 
-        return self._some(start=(0.3, bound), end=(0.3, bound), thread=(0.3, self._thread))
+        groups = [step["id"] for step in self._past if "items" in step]
+        return self._as_of() | self._some(
+            start=(0.3, bound),
+            end=(0.3, bound),
+            thread=(0.3, self._thread),
+            group=(0.4 * bool(groups), lambda: self._random.choice(groups)),
+        )
+
+    def _as_of(self) -> Json:
+        return self._some(as_of=(0.3, lambda: self._time(-2, -1, 1, 2)))
+
+    def _where(self) -> Json:
+        conditions: list[Json] = [
+            {"thread": self._thread()},
+            {"thread": {"$ne": self._thread()}},
+            {"speaker": {"$exists": self._chance(0.5)}},
+            {"metadata.mood": {"$exists": self._chance(0.5)}},
+            {"kind": {"$in": ["user_self_report", "summary"]}},
+            {"tier": self._tier()},
+            {"phase": {"$ne": "dispersed"}},
+            {"occurred_at": {self._random.choice(["$gte", "$lt"]): self._time(0, 1)}},
+        ]
+        one, other = self._random.sample(conditions, 2)
+        return self._random.choice([one, one, one | other, {"$or": [one, other]}])
 
     def _clock(self) -> Json:
         return {"at": self._time(1, 1, 1, 2, -1, 10_000)}
@@ -317,7 +386,7 @@ class Moves:
         return str(self._random.choice(list(Tier)))
 
     def _thread(self) -> str:
-        used = [step["thread"] for step in self._past if "thread" in step]
+        used = [step["thread"] for step in self._past if "thread" in step] * 2
         return self._random.choice([*used, self._marker("thread")])
 
     def _time(self, *hours: int) -> str:

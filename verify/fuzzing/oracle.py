@@ -8,19 +8,30 @@ from ..reference import ReferenceScope, Refusal
 
 START = ReferenceScope().now
 HOME = "default"
-STORE_WIDE = {"clock", "restart", "batch", "commit", "rollback", "scopes", "scan", "doctor"}
+STORE_WIDE = {
+    "clock",
+    "restart",
+    "batch",
+    "commit",
+    "rollback",
+    "scopes",
+    "scan",
+    "doctor",
+    "embedder",
+}
 # These change nothing, not even the audit.
 READS = (
     *("get", "history", "views", "search", "records", "timeline", "audit", "scopes"),
-    *("connections", "export"),
+    *("connections", "export", "context", "outdated"),
 )
-INSPECTIONS = ("doctor", "reimport")
+INSPECTIONS = ("doctor", "reimport", "backlog", "reindex")
 _NOT_ARGUMENTS = ("op", "scope", "fault")
 
 
 class Oracle:
     def __init__(self) -> None:
         self.now = START
+        self.has_embedder = False
         self.scopes: dict[str, ReferenceScope] = {}
         self.saved: list[dict[str, ReferenceScope]] = []  # One for each open batch.
 
@@ -28,6 +39,7 @@ class Oracle:
         if name not in self.scopes:
             self.scopes[name] = ReferenceScope()
         self.scopes[name].now = self.now
+        self.scopes[name].has_embedder = self.has_embedder
         return self.scopes[name]
 
     def predict(self, step: Json) -> Json:
@@ -63,6 +75,11 @@ class Oracle:
             case "forget_scope":
                 self.scopes.pop(name, None)
                 return {}
+            case "embedder":
+                self.has_embedder = True
+            case "backlog" | "reindex":
+                # Vectors wait for the commit.
+                return None if self.saved else {"missing": 0, "outdated": 0}
             case "doctor":
                 return []
             case "reimport":
@@ -71,5 +88,7 @@ class Oracle:
                 return sorted(each for each, scope in self.scopes.items() if scope.audit())
             case op:
                 arguments = {k: v for k, v in step.items() if k not in _NOT_ARGUMENTS}
-                return getattr(self.scope(name), op)(**arguments)
+                scope = self.scope(name)
+                scope.now = arguments.pop("as_of", self.now)
+                return getattr(scope, op)(**arguments)
         return None

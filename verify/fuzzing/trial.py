@@ -72,7 +72,10 @@ class Trial:
     def take(self, step: Json) -> None:
         """Raises `FoundError` if the engine and the model disagree."""
         op, scope = step["op"], step.get("scope", HOME)
-        if op in ("commit", "rollback") and not self.oracle.saved:
+        # An embedder that came late would leave a backlog, which the model does not follow.
+        if (op in ("commit", "rollback") and not self.oracle.saved) or (
+            op == "embedder" and self.steps
+        ):
             return
         line = self.oracle.predict(step)
         self.steps.append(step)
@@ -129,12 +132,17 @@ class Trial:
         came = set(markers(str(outcome.error) if outcome.error else outcome.result))
         if outcome.line.op in ("export", "disclose"):
             came -= set(markers(outcome.line.source.get("expect")))
-        if came and (leaked := came - self.oracle.scope(scope).markers()[1]):
+        if came and (leaked := came - self._shown(outcome, scope)):
             stored = self.oracle.scope(scope).markers()[0]
             found = Mismatch(f"no {min(leaked)} in the result", "it")
             line = _parse({**outcome.line.source, "hides": sorted(leaked)})
             invariant = Invariant.CONSENT if leaked <= stored else Invariant.FORGET
             self._fail(Outcome(line, mismatch=found), invariant, is_step)
+
+    def _shown(self, outcome: Outcome, scope: str) -> set[str]:
+        model = self.oracle.scope(scope)
+        model.now = outcome.line.arguments.get("as_of", model.now)
+        return model.markers()[1]
 
     def _check_bytes(self) -> None:
         self._erasure_owed = False
@@ -155,10 +163,11 @@ class Trial:
         except Exception as error:
             crash = Mismatch("no exception", f"{type(error).__name__}: {error}")
             self._fail(Outcome(line, mismatch=crash), Invariant.AVAILABILITY, is_step)
-        if line.op == "search" and not outcome.error:
-            # The model does not rank, so the engine's order stands.
-            order = {hit["id"]: rank for rank, hit in enumerate(outcome.result)}
-            source["expect"].sort(key=lambda hit: order.get(hit["id"], len(order)))
+        if not outcome.error and line.op in ("search", "outdated"):
+            _in_order_of(outcome.result, source["expect"])
+        if not outcome.error and line.op == "context":
+            for part, refs in source["expect"].items():
+                _in_order_of(outcome.result[part], refs)
         return Outcome(line, outcome.result, outcome.error, judge(outcome))
 
     def _fail(
@@ -225,6 +234,16 @@ def _parse(source: Json) -> Line:
     line = parse_line(source)
     assert line is not None
     return line
+
+
+def _in_order_of(got: list[Any], expected: list[Any]) -> None:
+    """The model does not rank, so the engine's order stands."""
+
+    def id_of(item: Any) -> Any:
+        return item[0] if isinstance(item, list) else item.get("record", item)["id"]
+
+    order = {id_of(item): rank for rank, item in enumerate(got)}
+    expected.sort(key=lambda item: order.get(id_of(item), len(order)))
 
 
 def _agrees(expected: Json, got: Json) -> bool:

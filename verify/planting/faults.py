@@ -7,8 +7,8 @@ from typing import Any
 
 from attrs import frozen
 
-from ...engine import commit, policy
-from ...engine.decide import phases, pinning, propagation, records, tiers
+from ...engine import commit, filters, policy
+from ...engine.decide import phases, pinning, propagation, records, succession, tiers
 from ...engine.memory import Memory
 from ...engine.reading import search, trace, views
 from ...engine.reading.cache import HotCache
@@ -51,6 +51,9 @@ FAULTS = (
            "invalidate_dependents(draft, row.id)", "pass"),
     _fault("a withdrawal can grant a use", records.withdraw,
            "consent_within(each.consent, ALL_USES - lost)", "ALL_USES - lost"),
+    _fault("an update leaves dependents' windows open", succession.update,
+           "*reach(draft, old.id, DEPENDENCE)", ""),
+    _fault("an update grants a use", succession.update, "old.consent & ", ""),
     _fault("a dependent gets every use", pinning.narrowed,
            "(base.consent for base in bases)", "()"),
     _fault("a dependent outlives its source's window", pinning.narrowed,
@@ -93,19 +96,25 @@ FAULTS = (
     _fault("old versions keep their old consent", Reader.access, "latest.consent", "row.consent"),
     _fault("an ended candidate still gives its phase", Reader.observation,
            " if holder.usable", ""),
-    _fault("a note needs only one readable end", Reader.relation, "[a.id, b.id]", "[a.id]"),
+    _fault("a note needs only one readable end", Reader.blocked,
+           "row.ids(Role.END)", "[row.links[0].id]"),
     _fault("an export ignores consent to share", policy.is_shareable,
            "Use.SHARE in consent and ", ""),
     _fault("an export has blocked text", policy.is_shareable,
            " and allowed.blocked in ((), (Blocked.COLD,))", ""),
     _fault("built-in views stay fresh", views._of, "row.usable and ", ""),
     _fault("a blocked built-in view keeps its tokens", views._of,
-           "None if blocked else RECIPES[kind].body(content, row, reader.rows)",
+           "None if blocked else RECIPES[kind].body(content, row, reader)",
            "row.fields().get('content') if kind == 'tokens' else None if blocked"
-           " else RECIPES[kind].body(content, row, reader.rows)"),
+           " else RECIPES[kind].body(content, row, reader)"),
     _fault("a trace ignores blocked evidence", trace.trace,
            "row.type == RecordType.OBSERVATION or row is start", "row is start"),
-    _fault("search does not ask the policy", search.search, "reader.access(row).findable", "True"),
+    _fault("search does not ask the policy", search.search, "allowed.findable", "True"),
+    _fault("a filter reads blocked text", filters._on_field, "reader.blocked(row)", "False"),
+    _fault("a neighbour need not be findable", search._in_conversation,
+           "admitted(other)", "_Found(shelf.document(other), {'thread': thread})"),
+    _fault("a vector is left behind", Shelf.delist,
+           "FROM vectors WHERE", "FROM vectors WHERE 0 AND"),
     _fault("a correction is not indexed", commit.relist, " and before.text == after.text", ""),
     _fault("records without derive cannot be found", commit.listing,
            "else Listing.BY_READING", "else Listing.NOT_AT_ALL"),

@@ -7,7 +7,7 @@ Set `now` before each call. Instants are strings such as "2026-01-01T00:00:00Z",
 assumed to be well formed, and results share values with the model, so do not change them.
 """
 
+from .composites import ReferenceScope
 from .state import Refusal
-from .writes import ReferenceScope
 
 __all__ = ["ReferenceScope", "Refusal"]

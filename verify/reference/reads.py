@@ -1,4 +1,4 @@
-"""The read policy, and every read."""
+"""The read policy, and the reads of what is named."""
 
 from collections.abc import Callable, Iterable
 
@@ -31,6 +31,7 @@ def closure(start: Iterable[str], step: Callable[[set[str]], set[str]]) -> set[s
 class Reads:
     def __init__(self) -> None:
         self.now = "2026-01-01T00:00:00Z"
+        self.has_embedder = False
         self._records: dict[str, Record] = {}  # in order of creation
         self._audit: list[Json] = []
 
@@ -70,15 +71,19 @@ class Reads:
         # An invalidated inference's earlier versions came from the same sources.
         return in_order([v.status, r.latest.status, r.tier, *self._outside(v), *unconsenting])
 
+    def _successor(self, id: str) -> str | None:
+        return [None, *(r.id for r in self._records.values() if r.predecessor == id)][-1]
+
+    def _rests_on(self, r: Record, forgetting: bool) -> set[str]:
+        bases = ids(r.sources + r.members) | r.inherited
+        return bases | ids(r.counterevidence) | r.echoes if forgetting else bases
+
     def _reach(self, id: str, forgetting: bool = False) -> list[Record]:
         """The transitive dependents of a record, whatever their status."""
-
-        def rests_on(r: Record) -> set[str]:
-            bases = ids(r.sources + r.members) | r.inherited
-            return bases | ids(r.counterevidence) | r.echoes if forgetting else bases
-
         every = self._records.values()
-        reached = closure([id], lambda found: {r.id for r in every if rests_on(r) & found})
+        reached = closure(
+            [id], lambda found: {r.id for r in every if self._rests_on(r, forgetting) & found}
+        )
         return [r for r in every if r.id in reached - {id}]
 
     def _show(self, r: Record, number: int) -> Json:
@@ -93,7 +98,7 @@ class Reads:
         out.update(version=number, status=v.status, consent=sorted(r.consent))
         out.update(valid_from=v.valid_from, valid_to=v.valid_to)
         if r.type == "view":
-            return out | {"kind": r.kind, "sources": pairs(r.sources)}
+            return out | {"kind": r.kind, "sources": pairs(r.sources), "predecessor": r.predecessor}
         if r.type == "candidate":
             for name in ("members", "evidence", "counterevidence"):
                 out[name] = [] if hollow else pairs(getattr(r, name))
@@ -102,6 +107,7 @@ class Reads:
         phases = [c.phase for c in live if r.id in ids(c.members)]
         out.update(phase=max(phases, key=PHASES.index, default="dispersed"), tier=r.tier)
         out.update(kind=r.kind, form=r.form, occurred_at=v.occurred_at, ended_at=v.ended_at)
+        out.update(predecessor=r.predecessor, successor=self._successor(r.id))
         return out | {"derived_from": pairs(r.sources), "quotes": pairs(v.quotes)}
 
     def _built_in_views(self, r: Record) -> list[Json]:
@@ -109,7 +115,7 @@ class Reads:
         for number, v in enumerate(r.versions, 1):
             status = "fresh" if v.status == "current" and "derive" in r.consent else "stale"
             blocked = in_order([*self._blocked(r, v), status])
-            for kind in BUILT_IN if v.has_views else []:
+            for kind in BUILT_IN + ["vector"] * self.has_embedder if v.has_views else []:
                 view: Json = {"kind": kind, "status": status, "sources": [[r.id, number]]}
                 if blocked or kind == r.form == "text":
                     view["body"] = None if blocked else v.text["content"]
@@ -151,30 +157,6 @@ class Reads:
             "evidence": [self.get(each) for each in sorted(evidence)],
             "counterevidence": [self.get(each) for each in sorted(against)],
         }
-
-    def timeline(
-        self, start: str | None = None, end: str | None = None, thread: str | None = None
-    ) -> list[Json]:
-        shown = [self.get(r.id) for r in self._all("observation") if not self._blocked(r)]
-        shown = [o for o in shown if start is None or start <= o["occurred_at"]]
-        shown = [o for o in shown if end is None or o["occurred_at"] < end]
-        shown = [o for o in shown if thread in (None, o["thread"])]
-        return sorted(shown, key=lambda o: o["occurred_at"])
-
-    def search(self, query: str) -> list[Json]:
-        hits: list[Json] = []
-        for id, r in sorted(self._records.items()):
-            # A record has at most one of these, and only a crystallized candidate a statement.
-            text = r.latest.text
-            main = text.get("content", text.get("body", text.get("statement")))
-            blocked = self._blocked(r)
-            findable = "retrieve" in r.consent and blocked in ([], ["no_consent"])
-            if findable and words(query) & words([main, text.get("speaker")]):
-                hits.append({"id": id, "version": r.ref[1], "text": None if blocked else main})
-        return hits
-
-    def records(self, after: str = "", limit: int = 100) -> list[Json]:
-        return [self.get(id) for id in sorted(self._records) if id > after][:limit]
 
     def connections(self, id: str) -> Json:
         start = self._find(id)

@@ -15,10 +15,11 @@ INVARIANTS = (
 ).split()
 TEXT_FIELDS = {
     "observation": (
-        "content speaker observer source confidence uncertainty alternatives thread metadata"
+        "content speaker observer source confidence uncertainty alternatives thread metadata "
+        "group position"
     ).split(),
     "view": ["body", "loss", "thread", "metadata"],
-    "candidate": ["cue", "statement", "uncertainty", "falsifiers"],
+    "candidate": ["cue", "statement", "uncertainty", "falsifiers", "measurements"],
     "relation": ["note"],
 }
 CLOSED_FORMS = {
@@ -68,6 +69,7 @@ class Record:
     members: list[Ref] = field(default_factory=list)
     evidence: list[Ref] = field(default_factory=list)
     counterevidence: list[Ref] = field(default_factory=list)
+    predecessor: str | None = None
     ends: list[str] = field(default_factory=list)
     # A candidate can let go of records whose words were already copied out of it.
     inherited: set[str] = field(default_factory=set)  # every change to these reaches this record

@@ -5,7 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from .reads import Reads, closure
+from .filters import passes
+from .reads import closure
+from .recall import Recall
 from .state import (
     TEXT_FIELDS,
     USES,
@@ -38,9 +40,7 @@ def receipt(changed: list[str], version: int | None = None) -> Json:
     return {"version": version, "changed": sorted(changed)}
 
 
-class ReferenceScope(Reads):
-    """One scope, with the method and argument names of the library's own API."""
-
+class Writes(Recall):
     def _pin(self, given: Any, role: str, faults: list[str]) -> list[Ref]:
         """Resolve refs, adding to `faults` whatever bars them from this role."""
         types = ["observation"] + ["view", "candidate"] * (role in ("source", "quote"))
@@ -116,6 +116,7 @@ class ReferenceScope(Reads):
         r.form = fields.get("form") or ("text" if isinstance(content, str) else "structured")
         r.consent = USES if fields.get("consent") is None else frozenset(fields["consent"])
         r.sources = self._pin(fields.get("derived_from"), "source", faults)
+        r.predecessor = fields.get("replaces") and self._find(fields["replaces"], "observation").id
         self._add_version(r, {}, fields | {"content": content}, faults)
         return self._create("observe", r)
 
@@ -161,9 +162,11 @@ class ReferenceScope(Reads):
         self, kind: str, body: Any, *, sources: Any, loss: str, id: str, **more: Any
     ) -> Json:
         faults: list[str] = []
+        old = more.get("replaces") and self._find(more.pop("replaces"), "view").id
         v = Version("fresh", deepcopy({"body": body, "loss": loss, **more}))
         view = Record(id, "view", [v], kind, sources=self._pin(sources, "source", faults))
         refuse(faults, identity=id in self._records, representation=blank(loss))
+        view.predecessor = old
         view.consent = narrow(USES, v, self._deref(view.sources))
         return self._create("derive", view)
 
@@ -214,6 +217,7 @@ class ReferenceScope(Reads):
         c.evidence, c.counterevidence = evidence, against + [self._records[t].ref for t in tied]
         c.phase, c.ever_crystallized = "crystallized", True
         c.latest.text.update(statement=statement, uncertainty=uncertainty, falsifiers=[*falsifiers])
+        c.latest.text["measurements"] = refs.get("measurements")
         return self._done("crystallize", id)
 
     def reopen(self, id: str) -> Json:
@@ -275,12 +279,12 @@ class ReferenceScope(Reads):
         return self._move("restore", id, tier, version)
 
     def rebalance(
-        self, *, warm_after: float | None = None, cold_after: float | None = None
+        self, *, warm_after: float | None = None, cold_after: float | None = None, where: Any = None
     ) -> Json:
         protected = {end for ends in self._ties() for end in ends}
         tiers = {}
         for r in self._all("observation", "candidate"):
-            if r.forgotten:
+            if r.forgotten or not passes(self.get(r.id), where):
                 continue
             since, now = datetime.fromisoformat(r.idle_since), datetime.fromisoformat(self.now)
             idle = (now - since).total_seconds()

@@ -132,6 +132,16 @@ _QUOTES = Universe(
         *_each("forget", "abv"),
     ),
 )
+_UPDATES = Universe(
+    "updates",
+    "an observation with an inference and a view, and its successor",
+    (
+        *(_observe("a"), _correct("a"), _infer("i", "a"), _derive("v", "i")),
+        {"op": "clock", "at": LATER},
+        {"op": "update", "id": "a", "new_id": "b", "content": "text of b", "at": LATER},
+        *_each("forget", "ab"),
+    ),
+)
 _CLAIMS = Universe(
     "claims",
     "an observation, a view and a candidate, each also written without something that it needs",
@@ -150,7 +160,7 @@ _CLAIMS = Universe(
     ),
 )
 
-DEFAULT = (_AXES, _CHAINS, _INSIGHTS, _REJECTIONS, _TIES, _QUOTES, _CLAIMS)
+DEFAULT = (_AXES, _CHAINS, _INSIGHTS, _REJECTIONS, _TIES, _QUOTES, _UPDATES, _CLAIMS)
 
 
 def _wider(universe: Universe, words: str, *steps: Json, versions: int = 2) -> Universe:
@@ -183,5 +193,6 @@ DEEP = (
     ),
     _wider(_TIES, "with restores", *_moves("ab", "hot"), *_falling_back("c")),
     _wider(_QUOTES, "with a relation", _relate("a", "b"), *_each("forget", "r"), versions=3),
+    _wider(_UPDATES, "with a candidate", _assemble("c", "a"), _crystallize("c"), _correct("i")),
     _CLAIMS,
 )

@@ -1,0 +1,1 @@
+"""From fragments to insight: a late cue, and sudden crystallization."""

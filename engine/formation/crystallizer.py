@@ -1,0 +1,71 @@
+"""Watches samples, and crystallizes a candidate when they leap."""
+
+import threading
+from collections.abc import Iterable
+
+from attrs import asdict, frozen
+
+from ...models.records import Candidate
+from .. import arguments as check
+from ..fields import Id
+from ..memory import Memory
+from ..reading.snapshot import to_json
+from .samples import Sample, Thresholds, measure
+
+
+@frozen
+class Decision:
+    """`candidate` is set by the one sample that fires. `unmet` says why another did not."""
+
+    candidate: Candidate | None
+    unmet: tuple[str, ...]
+    measurements: dict[str, float]
+
+
+class Crystallizer:
+    """Holds the previous sample in memory, and writes nothing until it fires."""
+
+    def __init__(
+        self,
+        memory: Memory,
+        id: Id,
+        statement: str,
+        *,
+        uncertainty: str,
+        falsifiers: Iterable[str],
+        thresholds: Thresholds = Thresholds(),  # noqa: B008 (It is frozen.)
+    ) -> None:
+        self._memory = memory
+        self._id = check.stored_id(id)
+        self._statement = check.text("statement", statement)
+        self._uncertainty = uncertainty
+        self._falsifiers = check.items("falsifiers", falsifiers)
+        self._thresholds = thresholds
+        self._previous: Sample | None = None
+        self._has_fired = False
+        self._lock = threading.Lock()
+
+    def feed(self, sample: Sample) -> Decision:
+        """If the memory refuses the insight, this raises and the sample does not count."""
+        if not isinstance(sample, Sample):
+            raise check.wrong_type("sample", "a Sample", sample)
+        with self._lock:
+            measured = measure(self._previous, sample) if self._previous else {}
+            unmet = self._thresholds.unmet(measured) if measured else ("previous_sample",)
+            unmet = ("already_fired",) if self._has_fired else unmet
+            candidate = None if unmet else self._fire(sample, measured)
+            self._previous, self._has_fired = sample, self._has_fired or not unmet
+        return Decision(candidate, unmet, measured)
+
+    def _fire(self, sample: Sample, measured: dict[str, float]) -> Candidate:
+        limits = {"at": to_json(sample.at), "thresholds": asdict(self._thresholds)}
+        with self._memory.batch():
+            self._memory.assemble(sample.evidence, id=self._id)
+            return self._memory.crystallize(
+                self._id,
+                self._statement,
+                uncertainty=self._uncertainty,
+                falsifiers=self._falsifiers,
+                evidence=sample.evidence,
+                measurements=measured | limits,
+            )

@@ -1,0 +1,56 @@
+"""Vectors as stored: of length one, in little-endian 32-bit floats. NumPy only makes it quick."""
+
+import heapq
+import importlib
+import math
+import operator
+import struct
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+
+def encoded(vector: Iterable[float]) -> bytes:
+    numbers = vector.tolist() if hasattr(vector, "tolist") else list(vector)
+    length = math.hypot(*numbers)
+    if not (numbers and math.isfinite(length)):
+        raise ValueError("a vector must be one or more finite numbers")
+    return struct.pack(f"<{len(numbers)}f", *[number / (length or 1) for number in numbers])
+
+
+def decoded(vector: bytes) -> tuple[float, ...]:
+    return struct.unpack(f"<{len(vector) // 4}f", vector)
+
+
+def likeness(one: bytes, other: bytes) -> float:
+    return float(likenesses(one, other)[0])
+
+
+def likenesses(rows: bytes, query: bytes) -> Any:
+    """The cosine of `query` with each of the vectors that stand end to end in `rows`."""
+    if numpy := _numpy():
+        return numpy.frombuffer(rows, "<f4").reshape(-1, len(query) // 4) @ numpy.frombuffer(
+            query, "<f4"
+        )
+    asked = decoded(query)
+    return [
+        sum(map(operator.mul, row, asked)) for row in struct.iter_unpack(f"<{len(asked)}f", rows)
+    ]
+
+
+def largest(values: Any, names: Sequence[int], count: int | None) -> list[tuple[int, float]]:
+    """The names of the largest values above zero, with those values, largest first."""
+    count = len(names) if count is None else min(count, len(names))
+    places: Iterable[int] = range(len(names))
+    if (numpy := _numpy()) and count:
+        places = numpy.argpartition(values, -count)[-count:].tolist()
+    best = heapq.nlargest(count, ((float(values[n]), -names[n]) for n in places))
+    return [(-name, value) for value, name in best if value > 1e-6]
+
+
+@cache
+def _numpy() -> Any:
+    try:
+        return importlib.import_module("numpy")
+    except ImportError:
+        return None

@@ -1,0 +1,173 @@
+"""Runs the caller's embedder outside the write lock. Its failure never fails a read or a write."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+from ...models.errors import StorageError
+from ...models.records import Backlog
+from ...models.rows import Row
+from ...storage.protocol import Shelf, Store
+from ..commit import Listing, listing
+from ..words import MAIN_FIELD, plain
+from .arithmetic import encoded, likeness
+from .nearest import Comparison, VectorCache
+
+Embedder: TypeAlias = Callable[[list[str]], Any]
+
+# An embedder is known by what it makes of this, so the text is part of the file format.
+PROBE = "On Monday 3 people drank tea and coffee at home, then took the dog to work by car. 猫"
+_SAME = 0.995  # One model's results differ a little from machine to machine.
+_CHUNK = 64
+_MOST_DUE = 10_000
+_log = logging.getLogger("topophase")
+
+
+class Query(NamedTuple):
+    space: int
+    vector: bytes
+
+
+class _Due(threading.local):
+    """What this thread's open transaction has indexed, by scope. `None` is too many to list."""
+
+    def __init__(self) -> None:
+        self.ids: dict[str, set[str] | None] = {}
+
+
+class Embedding:
+    """Each embedder's vectors are a space of their own, and only one space is ever compared."""
+
+    def __init__(self, embedder: Embedder, store: Store) -> None:
+        self.cache = VectorCache()
+        self._embedder = embedder
+        name = getattr(embedder, "name", "")
+        self._name = ascii(name) if isinstance(name, str) else "''"
+        self._store = store
+        self._probe: bytes | None = None
+        self._space: int | None = None
+        self._due = _Due()
+        self._has_warned = False
+
+    def note(self, scope: str, rows: Iterable[Row] | None) -> None:
+        """These rows, or with `None` any in the scope, may need a vector once committed."""
+        due = self._due.ids.setdefault(scope, set())
+        if due is not None and rows is not None:
+            due.update(row.id for row in rows if listing(row) == Listing.BY_INDEX)
+        if rows is None or (due and len(due) > _MOST_DUE):
+            self._due.ids[scope] = None
+
+    def catch_up(self) -> None:
+        if self._store.is_in_batch():
+            return
+        due, self._due.ids = self._due.ids, {}
+        try:
+            for scope, ids in due.items():
+                if ids is None or ids:
+                    self._fill(scope, ids)
+        except StorageError as error:
+            _log.warning("vectors were left in the backlog: %s", error)
+
+    def space(self, scope: str) -> int | None:
+        """`None` if this embedder has stored nothing yet, or is failing."""
+        if self._space is None and (probe := self._probed()):
+            with self._store.reading(scope) as shelf:
+                self._space = self._find(shelf, probe)
+        return self._space
+
+    def backlog(self, scope: str) -> Backlog:
+        space = self.space(scope)
+        with self._store.reading(scope) as shelf:
+            own = 0 if space is None else shelf.vector_stock(space).size
+            others = _in_other_spaces(shelf, space)
+            return Backlog(missing=shelf.totals()[0] - own - others, outdated=others)
+
+    def query(self, scope: str, text: str) -> Query | None:
+        space = self.space(scope)
+        if self._probe and not self._has_warned:
+            with self._store.reading(scope) as shelf:
+                self._has_warned = bool(_in_other_spaces(shelf, space))
+            if self._has_warned:
+                _log.warning("the embedder has changed; search by meaning needs reindex()")
+        if space is None or not text.strip() or not (vectors := self._embed([text])):
+            return None
+        return Query(space, vectors[0])
+
+    def compare(self, shelf: Shelf, scope: str, query: Query) -> Comparison:
+        return self.cache.compare(shelf, scope, *query, may_keep=not self._store.is_in_batch())
+
+    def _fill(self, scope: str, ids: set[str] | None) -> None:
+        space, after = self.space(scope), 0
+        chosen = None if ids is None else sorted(ids)
+        while self._probe and chosen != []:
+            with self._store.reading(scope) as shelf:
+                if chosen is None:
+                    rows = shelf.lacking_vectors(space, after, _CHUNK)
+                    if not rows:
+                        return
+                    after = shelf.number(rows[-1].id)
+                else:
+                    rows = [row for id in chosen[:_CHUNK] if (row := _lacking(shelf, id, space))]
+                    del chosen[:_CHUNK]
+            self._save(scope, rows, self._embed_each([*map(_text, rows)]))
+
+    def _save(self, scope: str, rows: list[Row], vectors: list[bytes | None]) -> None:
+        if not (any(vectors) and (probe := self._probe)):
+            return
+        with self._store.writing(scope) as shelf:
+            space = self._find(shelf, probe) or shelf.add_space(self._name, probe)
+            for row, vector in zip(rows, vectors, strict=True):
+                now = shelf.latest(row.id)
+                is_unchanged = now and (now.version, now.text) == (row.version, row.text)
+                if vector and is_unchanged and listing(now) == Listing.BY_INDEX:
+                    shelf.put_vector(row.id, space, vector)
+
+    def _find(self, shelf: Shelf, probe: bytes) -> int | None:
+        for key, name, known in shelf.spaces():
+            is_comparable = name == self._name and len(known) == len(probe)
+            if is_comparable and (known == probe or likeness(known, probe) > _SAME):
+                return key
+        return None
+
+    def _probed(self) -> bytes | None:
+        if self._probe is None and (vectors := self._embed([PROBE])):
+            self._probe = vectors[0]
+        return self._probe
+
+    def _embed_each(self, texts: list[str]) -> list[bytes | None]:
+        """One text that the embedder refuses must not keep the others from their vectors."""
+        if texts and (vectors := self._embed(texts)):
+            return [*vectors]
+        if len(texts) < 2:
+            return [None] * len(texts)
+        if not self._embed([PROBE]):
+            self._probe = self._space = None
+            return [None] * len(texts)
+        return [each for text in texts for each in self._embed_each([text])]
+
+    def _embed(self, texts: list[str]) -> list[bytes] | None:
+        try:
+            vectors = [*map(encoded, self._embedder(list(texts)))]
+            size = len(self._probe or vectors[0])
+            if len(vectors) != len(texts) or any(len(each) != size for each in vectors):
+                raise ValueError("an embedder must give one vector of one size for each text")
+        except Exception as error:
+            # Its message could quote the text.
+            _log.warning("the embedder failed with %s", type(error).__name__)
+            return None
+        return vectors
+
+
+def _in_other_spaces(shelf: Shelf, space: int | None) -> int:
+    return sum(shelf.vector_stock(key).size for key, *_ in shelf.spaces() if key != space)
+
+
+def _lacking(shelf: Shelf, id: str, space: int | None) -> Row | None:
+    row = shelf.latest(id)
+    is_due = listing(row) == Listing.BY_INDEX and not (space and shelf.vector(id, space))
+    return row if is_due else None
+
+
+def _text(row: Row) -> str:
+    return plain(row.fields()[MAIN_FIELD[row.type]])

@@ -1,0 +1,1 @@
+"""Other people's packages, each behind an extra. They use only the public `Memory`."""

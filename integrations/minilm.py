@@ -1,0 +1,68 @@
+"""A small English embedder that runs here, on ONNX Runtime."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ..models.errors import InvalidInput, TopoPhaseError, needing_extra
+
+with needing_extra("embed", "MiniLM"):
+    import huggingface_hub
+    import numpy
+    import onnxruntime
+    import tokenizers
+
+__all__ = ["MiniLM"]
+
+_MODEL = "Xenova/all-MiniLM-L6-v2"
+_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
+_LONGEST = 256  # Tokens, as the model was published.
+_MOST_CHARACTERS = 20 * _LONGEST
+
+
+class MiniLM:
+    """all-MiniLM-L6-v2, quantized. It is fetched once from Hugging Face, unless `folder` has it."""
+
+    name = _MODEL
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        words, model = (_local(Path(folder), file) if folder else _fetch(file) for file in _FILES)
+        self._tokenizer = tokenizers.Tokenizer.from_file(words).compile()
+        onnxruntime.disable_telemetry_events()
+        self._session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+
+    def __call__(self, texts: list[str]) -> list[Any]:
+        # One at a time: the model quantizes a batch as a whole, so texts would affect each other.
+        return [self._embed(text) for text in texts]
+
+    def _embed(self, text: str) -> Any:
+        truncation = tokenizers.Truncation(_LONGEST)
+        encoding = self._tokenizer.encode(
+            text[:_MOST_CHARACTERS], padding=None, truncation=truncation
+        )
+        ids = numpy.array([encoding.ids], dtype=numpy.int64)
+        given = {
+            "input_ids": ids,
+            "attention_mask": numpy.ones_like(ids),
+            "token_type_ids": 0 * ids,
+        }
+        mean = self._session.run(None, given)[0][0].mean(axis=0)
+        return mean / numpy.linalg.norm(mean)
+
+
+def _local(folder: Path, file: str) -> str:
+    if not (folder / file).is_file():
+        raise InvalidInput(f"{folder} must hold {' and '.join(_FILES)} from {_MODEL}")
+    return str(folder / file)
+
+
+def _fetch(file: str) -> str:
+    if isinstance(kept := huggingface_hub.try_to_load_from_cache(_MODEL, file), str):
+        return kept
+    try:
+        return huggingface_hub.hf_hub_download(_MODEL, file)
+    except Exception as error:
+        raise TopoPhaseError(
+            f"cannot fetch {file} of {_MODEL} ({type(error).__name__}); "
+            "download it yourself, and give MiniLM the folder"
+        ) from error

@@ -1,0 +1,104 @@
+"""The writes that are made of other writes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any
+
+from .state import Json, Refusal, refuse
+from .writes import Writes, status_faults
+
+CARRIED = "speaker observer source confidence uncertainty thread metadata".split()
+REASONS = {
+    "forget": "forgotten",
+    "staleness": "invalidated",
+    "consent": "no_consent",
+    "validity": "outside_window",
+}
+
+
+class ReferenceScope(Writes):
+    """One scope, with the method and argument names of the library's own API."""
+
+    @contextmanager
+    def _whole(self) -> Iterator[None]:
+        before = deepcopy((self._records, self._audit))
+        try:
+            yield
+        except Refusal:
+            self._records, self._audit = before
+            raise
+
+    def observe_group(self, items: list[Json], *, id: str) -> list[Json]:
+        own = [item.get("id", f"{id}.{n}") for n, item in enumerate(items)]
+        at = min((item["occurred_at"] for item in items if "occurred_at" in item), default=self.now)
+        with self._whole():
+            for n, item in enumerate(items):
+                self.observe(**{"occurred_at": at, **item, "id": own[n]}, group=id, position=n)
+            for n in range(1, len(own)):
+                self.relate("simultaneity", own[0], own[n], id=f"{id}~{n}")
+        return [self.get(each) for each in own]
+
+    def update(
+        self, id: str, content: Any, *, new_id: str, version: int | None = None, **fields: Any
+    ) -> Json:
+        old, at = self._find(id, "observation", version=version), fields.pop("at", self.now)
+        faults = status_faults(old)
+        faults += ["validity"] * (
+            not (old.latest.valid_from or at) <= at <= (old.latest.valid_to or at)
+        )
+        faults += ["lineage"] * (version not in (None, old.ref[1]) or bool(self._successor(id)))
+        fields = {
+            "kind": old.kind,
+            "occurred_at": at,
+            **{name: old.latest.text.get(name) for name in CARRIED},
+            **fields,
+            "consent": old.consent.intersection(fields.get("consent", old.consent)),
+        }
+        with self._whole():
+            old.idle_since = self.now
+            for v in [v for r in [old, *self._reach(id)] if not r.forgotten for v in r.versions]:
+                end = max(at, v.valid_from or at)
+                v.valid_to = min(end, v.valid_to or end)
+            try:
+                self.observe(content, id=new_id, valid_from=at, replaces=id, **fields)
+            except Refusal as refusal:
+                faults.append(refusal.invariant)
+            refuse(faults)
+        self._audit.pop()
+        return self._done("update", new_id, id)
+
+    def _objection(self, ref: Any) -> str | None:
+        faults: list[str] = []
+        try:
+            self._pin([ref], "member", faults)
+            refuse(faults)
+        except Refusal as refusal:
+            return refusal.invariant
+        return None
+
+    def _related(self, type: str, others: list[str]) -> list[str]:
+        """What relations of this type tie to any of those, oldest first."""
+        pairs = [r.ends for r in self._all("relation") if r.kind == type and not r.forgotten]
+        tied = {b for ends in pairs for a, b in (ends, ends[::-1]) if a in others}
+        found = [r for r in self._all("observation") if r.id in tied]
+        return [r.id for r in sorted(found, key=lambda r: r.latest.occurred_at)]
+
+    def gather(self, cue: Any, *, id: str, at_least: int = 2, at_most: int | None = None) -> Json:
+        refuse(filter(None, [self._objection(cue)]))
+        cue = cue if isinstance(cue, str) else cue[0]
+        cued = self._related("cue", [cue])
+        direct = [each for each in cued if not self._objection(each)][:at_most]
+        against = [each for each in self._related("contradiction", direct) if each not in direct]
+        members = direct + [each for each in against if not self._objection(each)]
+        left_out = [each for each in dict.fromkeys(cued + against) if each not in members]
+        return {
+            "candidate": self.assemble(members, id=id, cue=cue)
+            if len(direct) >= at_least
+            else None,
+            "chosen": [[each, "cue" if each in direct else "contradiction"] for each in members],
+            "left_out": [
+                [each, REASONS.get(self._objection(each) or "", "over_maximum")]
+                for each in left_out
+            ],
+        }

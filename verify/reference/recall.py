@@ -1,0 +1,92 @@
+"""The reads that choose among records. Nothing here ranks."""
+
+from .filters import passes
+from .reads import Reads
+from .state import Json, Record, ids, words
+
+
+class Recall(Reads):
+    def _is_findable(self, r: Record) -> bool:
+        return "retrieve" in r.consent and self._blocked(r) in ([], ["no_consent"])
+
+    def _beside(self, r: Record) -> list[Record]:
+        thread = r.latest.text.get("thread")
+        if r.type != "observation" or thread is None or self._blocked(r):
+            return []
+        kept = [o for o in self._all("observation") if o.tier != "cold"]
+        line = [o for o in kept if o.latest.text.get("thread") == thread]
+        line.sort(key=lambda o: o.latest.occurred_at)
+        near = [o for n, o in enumerate(line) if abs(n - line.index(r)) == 1]
+        return [o for o in near if not self._blocked(o)]
+
+    def search(self, query: str, where: Json | None = None) -> list[Json]:
+        def main(r: Record) -> object:
+            # A record has at most one of these, and only a crystallized candidate a statement.
+            text = r.latest.text
+            return text.get("content", text.get("body", text.get("statement")))
+
+        def admitted(records: list[Record]) -> list[Record]:
+            findable = [r for r in records if self._is_findable(r)]
+            return [r for r in findable if not where or passes(self.get(r.id), where)]
+
+        asked, every = words(query), self._records.values()
+        hits = admitted(
+            [r for r in every if asked & words([main(r), r.latest.text.get("speaker")])]
+        )
+        hits += admitted([other for r in hits for other in self._beside(r)])
+        return [
+            {"id": id, "version": r.ref[1], "text": None if self._blocked(r) else main(r)}
+            for id, r in sorted({r.id: r for r in hits}.items())
+        ]
+
+    def context(self, query: str) -> Json:
+        used = {hit["id"] for hit in self.search(query) if hit["text"] is not None}
+        for r in [self._records[id] for id in used]:
+            against = self._tied_to({r.id} | ids(r.evidence + r.sources)) | ids(r.counterevidence)
+            others = [self._records[id] for id in sorted(against - {r.id})]
+            used.update([o.id for o in others if self._is_findable(o) and not self._blocked(o)][:5])
+        refs = [self._records[id] for id in sorted(used)]
+        barred = [r for r in refs if "derive" not in r.consent]
+        return {"refs": [[*r.ref] for r in refs], "not_derivable": [[*r.ref] for r in barred]}
+
+    def records(self, after: str = "", limit: int = 100, where: Json | None = None) -> list[Json]:
+        shown = [self.get(id) for id in sorted(self._records) if id > after]
+        return [each for each in shown if passes(each, where)][:limit]
+
+    def timeline(
+        self, start: str | None = None, end: str | None = None, **within: str
+    ) -> list[Json]:
+        shown = [self.get(r.id) for r in self._all("observation") if not self._blocked(r)]
+        shown = [o for o in shown if start is None or start <= o["occurred_at"]]
+        shown = [o for o in shown if end is None or o["occurred_at"] < end]
+        return sorted((o for o in shown if passes(o, within)), key=lambda o: o["occurred_at"])
+
+    def _heir(self, id: str) -> Record:
+        following = self._successor(id)
+        return self._heir(following) if following else self._records[id]
+
+    def _to_redo(self, r: Record, asking: frozenset[str] = frozenset()) -> Json | None:
+        stands = r.latest.status in ("current", "fresh")
+        lost = any(self._records[id].forgotten for id in self._rests_on(r, forgetting=True))
+        if not r.sources or self._successor(r.id) or r.id in asking:
+            return None
+        if (stands and "expired" not in self._blocked(r)) or (
+            r.forgotten and not (r.type == "view" and lost)
+        ):
+            return None
+        heirs = {(heir := self._heir(id)).id: heir for id, _ in r.sources}
+        waiting = [id for id, heir in heirs.items() if self._to_redo(heir, asking | {r.id})]
+        sources = [
+            self.get(id)
+            for id, heir in heirs.items()
+            if heir.latest.status in ("current", "fresh", "live")
+            and (heir.type != "candidate" or heir.phase == "crystallized")
+            and "derive" in heir.consent
+            and not self._outside(heir.latest)
+        ]
+        if (sources or waiting) and (not stands or waiting or set(heirs) != ids(r.sources)):
+            return {"record": self.get(r.id), "sources": sources, "waiting": waiting}
+        return None
+
+    def outdated(self) -> list[Json]:
+        return [found for r in self._records.values() if (found := self._to_redo(r))]
