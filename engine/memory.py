@@ -1,31 +1,23 @@
-"""`Memory`. Each write goes one way: arguments, operation, decide, check, commit."""
+"""`Memory`, and its writes of observations, views, relations and tiers."""
 
-import os
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, Unpack
 
-from ..invariants.neighbours import existing, tied
+from ..invariants.neighbours import existing
 from ..models import operations as ops
 from ..models.errors import InvalidInput, refused_as
 from ..models.records import (
-    Candidate,
-    Gathering,
     Hit,
     Observation,
-    Proposal,
     Receipt,
     Relation,
     View,
 )
-from ..models.rows import Rows
 from ..models.states import RelationType, Tier
-from ..storage.protocol import Shelf
 from . import arguments as check
 from . import commit
-from .decide import Draft, decide
+from .decide import decide
 from .fields import (
     Content,
     Id,
@@ -41,14 +33,13 @@ from .fields import (
     text_fields,
 )
 from .filters import Where, compiled
-from .formation.gathering import CUED, choose
+from .insights import Insights
 from .instants import duration, instant
 from .reading.reader import Reader
-from .reads import MAX_QUERY, Reads
-from .words import plain
+from .writer import new_or_given
 
 
-class Memory(Reads):
+class Memory(Insights):
     """One scope of a store. Safe to share between threads.
 
     A write either happens whole or raises, having changed nothing: `InvalidInput` for a malformed
@@ -65,7 +56,7 @@ class Memory(Reads):
     ) -> Observation:
         """Record something seen, said or inferred, with where it came from."""
         record: Observation = self._record(
-            observation(_new_id(id, "obs"), content, tier, fields, self._zone)
+            observation(new_or_given(id, "obs"), content, tier, fields, self._zone)
         )
         return record
 
@@ -73,7 +64,7 @@ class Memory(Reads):
         self, items: Iterable[Mapping[str, Any]], *, id: str | None = None
     ) -> list[Observation]:
         """Record what happened together, as separate observations: all of them or none."""
-        operations = group(_new_id(id, "group"), items, self._now(), self._zone)
+        operations = group(new_or_given(id, "group"), items, self._now(), self._zone)
         with refused_as("observe_group"), self._writing() as shelf:
             drafts = [self._commit(operation, shelf)[0] for operation in operations]
             reader = Reader(shelf, drafts[-1].now)
@@ -92,7 +83,7 @@ class Memory(Reads):
         **fields: Unpack[ObservationFields],
     ) -> Observation:
         """It was right, and no longer is: end it at `at`, and return what takes over from then."""
-        new = observation(_new_id(new_id, "obs"), content, tier, fields, self._zone)
+        new = observation(new_or_given(new_id, "obs"), content, tier, fields, self._zone)
         when = None if at is None else instant("at", at, self._zone)
         version = check.optional_count("version", _version_read(id, version))
         record: Observation = self._record(
@@ -157,7 +148,7 @@ class Memory(Reads):
         pinned = check.pointers("sources", sources, needed=True)
         old = None if replaces is None else check.stored_id(replaces, "replaces")
         record: View = self._record(
-            ops.Derive(_new_id(id, "view"), check.label("kind", kind), text, pinned, old)
+            ops.Derive(new_or_given(id, "view"), check.label("kind", kind), text, pinned, old)
         )
         return record
 
@@ -167,7 +158,7 @@ class Memory(Reads):
         """Tie two observations together."""
         record: Relation = self._record(
             ops.Relate(
-                _new_id(id, "rel"),
+                new_or_given(id, "rel"),
                 check.choice("type", type, RelationType),
                 check.pointer("a", a),
                 check.pointer("b", b),
@@ -175,86 +166,6 @@ class Memory(Reads):
             )
         )
         return record
-
-    def assemble(
-        self, members: Iterable[RefLike], *, id: Id | None = None, cue: str | None = None
-    ) -> Candidate:
-        """Gather observations into a new candidate or, given its id, an existing one."""
-        pinned = check.pointers("members", members, needed=True)
-        cue = check.optional_text("cue", cue)
-        return self._candidate(ops.Assemble(_new_id(id, "cand"), pinned, cue))
-
-    def gather(
-        self,
-        cue: RefLike,
-        *,
-        id: Id | None = None,
-        at_least: int = 2,
-        at_most: int | None = None,
-        propose: int = 0,
-    ) -> Gathering:
-        """Assemble what `cue` relations tie to this observation, and what contradicts that."""
-        pointer, id = check.pointer("cue", cue), _new_id(id, "cand")
-        at_least, at_most = (
-            check.count("at_least", at_least),
-            check.optional_count("at_most", at_most),
-        )
-        if at_least < 1 or (at_most is not None and at_most < at_least):
-            raise InvalidInput("at_least must be 1 or more, and at_most no less than it")
-        with refused_as("gather"):
-            proposals = self._proposals(pointer.id, check.count("propose", propose))
-            with self._writing() as shelf:
-                chosen, left_out = choose(shelf, pointer, at_most, self._now())
-                candidate = None
-                if sum(choice.reason == CUED for choice in chosen) >= at_least:
-                    members = tuple(ops.Pointer(choice.id) for choice in chosen)
-                    # The cue's id, since a copy of its text would be out of `forget`'s reach.
-                    draft, _ = self._commit(ops.Assemble(id, members, pointer.id), shelf)
-                    row = draft.find(id)
-                    candidate = Reader(shelf, draft.now).candidate(row, row.version)
-        return Gathering(
-            candidate=candidate, chosen=tuple(chosen), left_out=tuple(left_out), proposals=proposals
-        )
-
-    def crystallize(
-        self,
-        id: Id,
-        statement: str,
-        *,
-        uncertainty: str,
-        falsifiers: Iterable[str],
-        evidence: Iterable[RefLike] | None = None,
-        counterevidence: Iterable[RefLike] = (),
-        measurements: Mapping[str, Any] | None = None,
-    ) -> Candidate:
-        """State a candidate's insight, with its evidence, its doubt and what would disprove it."""
-        statement = check.text("statement", statement)
-        if not statement.strip():
-            raise InvalidInput("statement must not be blank")
-        listed = [check.text("a falsifier", each) for each in check.items("falsifiers", falsifiers)]
-        return self._candidate(
-            ops.Crystallize(
-                check.stored_id(id),
-                statement,
-                check.optional_text("uncertainty", uncertainty),
-                tuple(check.json_value("falsifiers", listed)),
-                None if evidence is None else check.pointers("evidence", evidence),
-                check.pointers("counterevidence", counterevidence),
-                None if measurements is None else check.json_object("measurements", measurements),
-            )
-        )
-
-    def reopen(self, id: Id) -> Candidate:
-        """Take back the statement and keep the members."""
-        return self._candidate(ops.Reopen(check.stored_id(id)))
-
-    def disperse(self, id: Id) -> Candidate:
-        """Take back the statement and let the members go."""
-        return self._candidate(ops.Disperse(check.stored_id(id)))
-
-    def reject(self, id: Id, *, by: RefLike) -> Candidate:
-        """The user says that it is not so, in the self-report `by`. It cannot be made again."""
-        return self._candidate(ops.Reject(check.stored_id(id), check.pointer("by", by)))
 
     def move(self, id: Id, tier: str) -> Receipt:
         """Keep an observation or candidate in another tier. Leaving cold is a restore."""
@@ -288,54 +199,7 @@ class Memory(Reads):
         moved.sort()
         return Receipt(changed=tuple(moved))
 
-    def _decide(self, operation: ops.Operation, rows: Rows) -> Draft:
-        return decide(operation, rows, self._now())
-
-    def _proposals(self, cue: str, count: int) -> tuple[Proposal, ...]:
-        if not count or (content := getattr(self.get(cue), "content", None)) is None:
-            return ()
-        with self._reading() as (_, shelf):
-            known = {cue, *tied(shelf, cue, [RelationType.CUE])}
-        query, where = plain(content)[:MAX_QUERY], {"record": "observation"}
-        hits = self.search(query, limit=count + len(known), where=where)
-        return tuple(Proposal(hit.id, hit.score) for hit in hits if hit.id not in known)[:count]
-
-    @contextmanager
-    def _writing(self) -> Iterator[Shelf]:
-        with self._store.writing(self._scope) as shelf:
-            yield shelf
-        self._catch_up()
-
-    def _commit(self, operation: ops.Operation, shelf: Shelf) -> tuple[Draft, tuple[str, ...]]:
-        draft = self._decide(operation, shelf)
-        changed = commit.commit(draft, shelf)
-        self._note_for_embedding(draft.written.values())
-        return draft, changed
-
-    def _receipt(self, operation: ops.Operation) -> Receipt:
-        with self._writing() as shelf:
-            draft, changed = self._commit(operation, shelf)
-        if isinstance(operation, ops.Correct):
-            return Receipt(version=draft.written[operation.id].version, changed=changed)
-        return Receipt(changed=changed)
-
-    def _record(self, operation: ops.Operation, id: str | None = None) -> Any:
-        with self._writing() as shelf:
-            draft, _ = self._commit(operation, shelf)
-            return Reader(shelf, draft.now).record(draft.find(id or str(operation.id)))
-
-    def _candidate(self, operation: ops.Operation) -> Candidate:
-        record: Candidate = self._record(operation)
-        return record
-
 
 def _version_read(id: Id, version: int | None) -> int | None:
     """A record, unlike an id, says which version the caller saw."""
     return id.version if version is None and isinstance(id, Observation | Hit) else version
-
-
-def _new_id(given: object, prefix: str) -> str:
-    if given is not None:
-        return check.stored_id(given)
-    # Time first, so that ids sort by age and new rows land together in the index.
-    return f"{prefix}_{time.time_ns() // 1000:013x}{os.urandom(4).hex()}"

@@ -184,7 +184,10 @@ class Reads(Handle):
     ) -> Iterator[tuple[Reader, list[Hit]]]:
         query, matches = check.text("query", query, MAX_QUERY), compiled(where, self._zone)
         embedding, nearest = self._embedding, None
-        vector = embedding.query(self._scope, query) if embedding else None
+        if embedding:
+            with self._reading(as_of) as (reader, shelf):
+                meaning = search.without_speakers(reader, shelf, query)
+        vector = embedding.query(self._scope, meaning) if embedding else None
         with self._reading(as_of) as (reader, shelf):
             if embedding and vector:
                 nearest = embedding.compare(shelf, self._scope, vector).nearest

@@ -3,6 +3,7 @@
 A neighbour is credited when the query is asked. Its words in an index entry would outlive `forget`.
 """
 
+import heapq
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -25,8 +26,9 @@ FROM_BEFORE, FROM_AFTER = 0.4, 0.3  # An answer follows its question, and leaves
 FROM_THREAD = 0.5
 OTHER_SPEAKER = 0.6  # When the query names a speaker.
 OTHER_TIME = 0.5  # When it names a month or a year.
-_FEWEST_MATCHES = 30
+_FEWEST_MATCHES = 40
 _NEAREST = 100
+_WORD = re.compile(r"(\w+)(?:['\u2019]s)? ?")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 # "May" and "march" are also verbs.
 _MONTH = re.compile(
@@ -62,6 +64,18 @@ def search(
         scores[number] *= weight
     best = sorted(scores, key=lambda number: (-scores[number], number))[:limit]
     return [_hit(reader, found[number].row, scores[number]) for number in best]
+
+
+def without_speakers(reader: Reader, shelf: Shelf, query: str) -> str:
+    """The query to embed. A name would draw it to whatever greets that person."""
+    asked = query_terms(query)
+    scores = word_scores(shelf, asked)
+    rows = map(shelf.document, heapq.nlargest(_FEWEST_MATCHES, scores, key=scores.__getitem__))
+    speakers = {row.fields().get("speaker", "") for row in rows if not reader.blocked(row)}
+    names = {term for speaker in speakers for term in terms(speaker)}
+    if names.issuperset(asked):
+        return query
+    return _WORD.sub(lambda word: "" if names.issuperset(terms(word[1])) else word[0], query)
 
 
 def _own_scores(shelf: Shelf, asked: list[str], nearest: Nearest | None) -> dict[int, float]:

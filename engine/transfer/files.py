@@ -16,10 +16,10 @@ from ..files.source import Source, at
 from ..memory import Memory
 from ..tapes import parse_line
 from .adopting import adopt
+from .applying import Applier
 from .columns import NO_CONTENT, Columns
 from .exports import HEADER_KEY, check_header, export
 from .report import Imported
-from .writing import Writer
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 _LISTS = ("messages", "observations")
@@ -46,23 +46,23 @@ def import_file(
         raise unknown("order of dates", str(dates), ORDERS)
     report = Imported()
     naming = Columns(columns or {}, {"source": source, "thread": thread}, report)
-    with opened(file) as stream, memory.batch(), closing(Writer(memory, dates, report)) as writer:
+    with opened(file) as stream, memory.batch(), closing(Applier(memory, dates, report)) as applier:
         text = Source(stream, str(getattr(stream, "name", "the file")), encoding, progress)
         suffix, first = Path(text.name).suffix.lower(), text.peek()
         if suffix in (".json", ".jsonl", ".ndjson") or (first in "{[" and suffix != ".csv"):
-            _from_json(memory, text, naming, writer, report)
+            _from_json(memory, text, naming, applier, report)
         elif first:
             for place, cells in csv_rows.rows(text, naming.has_content, NO_CONTENT):
                 with at(place):
-                    _observe(writer, naming.from_csv(cells), place, report)
-        writer.finish()
+                    _observe(applier, naming.from_csv(cells), place, report)
+        applier.finish()
         with at(text.name):
             naming.check_all_seen()
     return report
 
 
 def _from_json(
-    memory: Memory, text: Source, naming: Columns, writer: Writer, report: Imported
+    memory: Memory, text: Source, naming: Columns, applier: Applier, report: Imported
 ) -> None:
     items = json_rows.items(text, _LISTS, naming.has_content)
     for place, value, around, position in items:
@@ -78,22 +78,22 @@ def _from_json(
         with at(place):
             if "op" not in keys and keys != {"#"}:
                 _observe(
-                    writer,
+                    applier,
                     naming.from_json(value, around, position, Path(text.name).stem),
                     place,
                     report,
                 )
             elif line := parse_line(value, place):
-                writer.play(line)
+                applier.play(line)
 
 
 def _observe(
-    writer: Writer, arguments: dict[str, object] | None, place: str, report: Imported
+    applier: Applier, arguments: dict[str, object] | None, place: str, report: Imported
 ) -> None:
     if arguments is None:
         report.without_text += 1
     else:
-        writer.observe(arguments, place)
+        applier.observe(arguments, place)
 
 
 def opened(file: File) -> AbstractContextManager[IO[bytes]]:

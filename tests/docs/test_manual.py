@@ -101,3 +101,13 @@ def test_a_walk_through_prints_what_it_shows(page, tmp_path):
             )
             matches = doctest.OutputChecker().check_output(shown, done.stdout, doctest.ELLIPSIS)
             assert matches, done.stdout + done.stderr
+
+
+def test_the_support_agent_does_what_it_says():
+    program = [sys.executable, ROOT / "examples" / "support_agent.py"]
+    said = subprocess.run(program, capture_output=True, text=True, check=True).stdout
+    before, _, after = said.partition("Delete everything about my health: complete")
+    assert "Now: Lives in Porto\nIn March: Lives in Lisbon\nBob: Lives in Oslo" in before
+    assert "confidence 0.9) Is allergic to peanuts" in before
+    assert re.search("Takes warfarin +current cold", before)
+    assert after.endswith("Lisbon / My parcel is late\nStill in the file: nothing\n")

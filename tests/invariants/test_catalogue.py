@@ -16,7 +16,7 @@ from topophase.models.rows import Link, RecordType, Role
 from topophase.verify.planting.patching import rewritten
 from topophase.verify.search.world import State, World
 
-TAPE = Path(__file__).parents[1] / "fixtures" / "tape-v1.jsonl"
+TAPES = sorted((Path(__file__).parents[1] / "fixtures").glob("tape-*.jsonl"))
 CORRUPTIONS = [
     *({"status": status} for status in Status),
     *({"phase": phase} for phase in Phase),
@@ -47,9 +47,10 @@ def history():
             writes.append([evolve(step, rows=world) for step in draft.steps()])
             return draft
 
-    with TAPE.open("rb") as file, Player(opener=Recording) as player:
-        for line in read_tape(file, TAPE.name):
-            player.play(line)
+    for tape in TAPES:
+        with tape.open("rb") as file, Player(opener=Recording) as player:
+            for line in read_tape(file, tape.name):
+                player.play(line)
     return [step for steps in writes for step in steps]
 
 

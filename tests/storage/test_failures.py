@@ -56,13 +56,9 @@ def test_a_pending_erasure_is_finished_after_a_crash(path):
 def test_a_failure_at_each_statement_of_each_write_damages_nothing(path):
     """SQLite's tracer stops the nth statement, for every n that the operation gets to."""
     interrupted = set()
-    with Player(path) as player:
-        for tape in sorted((HERE.parent / "fixtures").glob("tape-v*.jsonl")):
-            with tape.open("rb") as file:
-                lines = read_tape(file, tape.name)
-            for name in player.memory.scopes():
-                player.memory.scope(name).forget_scope()
-            for line in lines:
+    for tape in (HERE.parent / "fixtures").glob("tape-*.jsonl"):
+        with tape.open("rb") as file, Player(path.with_name(tape.stem)) as player:
+            for line in read_tape(file, tape.name):
                 if line.op not in WRITES or line.refused or line.fault:
                     player.play(line)
                 elif fail_each_statement(player, line):

@@ -34,7 +34,7 @@ def _first_of(group: dict[str, Any]) -> str | None:
     return f"{group['id']}.0" if group.get("id") else None
 
 
-class Writer:
+class Applier:
     """A tape's checks and reads are for `topophase run`, and are passed over."""
 
     def __init__(self, memory: Memory, dates: str | None, report: Imported) -> None:
