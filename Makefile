@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip --quiet --disable-pip-version-check
-SOURCES := api cli integrations verify engine storage invariants fsm models specs
+SOURCES := api cli integrations verify tracking engine storage invariants fsm models specs
 
 .PHONY: demo test lint spec setup
 

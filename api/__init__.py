@@ -40,6 +40,7 @@ from topophase.models.states import (
     Tier,
     Use,
 )
+from topophase.tracking.ledger import Ledger
 
 __version__ = "0.1.0"
 
@@ -59,6 +60,7 @@ __all__ = [
     "InvalidInput",
     "Invariant",
     "Kind",
+    "Ledger",
     "Memory",
     "NotFound",
     "Observation",

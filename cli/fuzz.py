@@ -16,6 +16,7 @@ from rich.table import Table
 
 from ..verify.campaign import Report, Target, campaign
 from ..verify.findings import Json
+from ..verify.fuzzing.ledger import LedgerTarget
 from ..verify.fuzzing.target import CoreTarget
 from ..verify.fuzzing.trial import BACKENDS
 from ..verify.systems.fuzzing import SystemTarget
@@ -48,25 +49,35 @@ def fuzz(
     """Take random steps, and check each one.
 
     SYSTEM is file.py:name or module:name. Without it, the memory core is compared with its
-    reference model.
+    reference model, and with the word `ledger` a Ledger is.
     """
-    subject = Subject(system)
+    is_ledger = system == "ledger"
+    subject = Subject(None if is_ledger else system)
     if subject.loaded and backend:
         raise click.UsageError("--backend is for the memory core; a SYSTEM has no store")
     seed = random.randrange(10**6) if seed is None else seed
     seconds = seconds or (5 if subject.loaded else 20)
     if not as_json:
-        say(f"Fuzzing {subject.heading}")
+        say(f"Fuzzing {'a ledger on ' * is_ledger}{subject.heading}")
         say(f"Seed {seed}, {seconds:g} s" + ", on files" * (backend == "file"))
-    report = watched_fuzz(target_of(subject, backend), seconds, seed, workers)
+    target = LedgerTarget(backend or "ram") if is_ledger else target_of(subject, backend)
+    report = watched_fuzz(target, seconds, seed, workers)
     failure = report.failure
     (tape,) = failures.keep([failure], subject, save, itf) if failure else [None]
     if as_json:
-        output.say_json(subject.identity | report.as_json() | {"tape": tape and str(tape)})
+        output.say_json(
+            subject.identity
+            | ({"system": "ledger"} if is_ledger else {})
+            | report.as_json()
+            | {"tape": tape and str(tape)}
+        )
     elif failure:
         failures.tell_with_replay(failure, tape, subject, *["--db", "new.db"] * (backend == "file"))
     else:
-        _coverage(report.tally, subject.spec["machines"], is_core=not subject.loaded)
+        if is_ledger:
+            _ledger_coverage(report.tally)
+        else:
+            _coverage(report.tally, subject.spec["machines"], is_core=not subject.loaded)
         say(("No failure", GOOD), f" in {summary(report)}.")
     sys.exit(1 if failure else 0)
 
@@ -86,7 +97,8 @@ def watched_fuzz(target: Target, seconds: float, seed: int, workers: int = 1) ->
 
         def update(tally: Tally) -> None:
             taken = len(tally.transitions) - len(unseen(tally.transitions))
-            remark = f"{tally.steps:,} steps, {taken} of {len(tally.transitions)} transitions"
+            remark = f"{tally.steps:,} steps"
+            remark += f", {taken} of {len(tally.transitions)} transitions" * bool(tally.transitions)
             advance(time.monotonic() - started, remark)
 
         return campaign(target, seconds, seed, workers, progress=update)
@@ -119,6 +131,16 @@ def _coverage(tally: Tally, machines: Json, is_core: bool) -> None:
     ):
         if missing := unseen(counts):
             say((f"warning: {what}: ", WARNING), "; ".join(missing))
+
+
+def _ledger_coverage(tally: Tally) -> None:
+    counted = [
+        ("operation", "taken", tally.operations),
+        ("a slot was unknown", "times", tally.guards),
+    ]
+    say()
+    output.show(Columns([_counts(*each) for each in counted], padding=(1, 3)))
+    say()
 
 
 def _counts(heading: str, verb: str, counts: Counter[str]) -> Table:

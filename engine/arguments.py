@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from itertools import islice
+from numbers import Real
 from typing import Any, TypeVar
 
 from ..models.errors import InvalidInput, unknown
@@ -94,6 +95,10 @@ def items(name: str, values: object) -> list[Any]:
     return found
 
 
+def texts(name: str, values: object) -> Any:
+    return json_value(name, [text(f"each of {name}", each) for each in items(name, values)])
+
+
 def count(name: str, value: object) -> int:
     if not isinstance(value, int) or isinstance(value, bool):
         raise wrong_type(name, "a whole number", value)
@@ -107,7 +112,7 @@ def optional_count(name: str, value: object) -> int | None:
 
 
 def share(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
+    if isinstance(value, bool) or not isinstance(value, Real) or value < 0 or not value <= 1:
         raise InvalidInput(f"{name} must be a number from 0 to 1")
     return float(value)
 

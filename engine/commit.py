@@ -68,6 +68,8 @@ def listing(row: Row | None) -> Listing:
     unstated = row.type == RecordType.CANDIDATE and row.phase != Phase.CRYSTALLIZED
     if unstated or row.tier == Tier.COLD or Use.RETRIEVE not in row.consent:
         return Listing.NOT_AT_ALL
+    if row.text and '"searchable"' in row.text and row.fields().get("searchable") == []:
+        return Listing.NOT_AT_ALL
     return Listing.BY_INDEX if Use.DERIVE in row.consent else Listing.BY_READING
 
 

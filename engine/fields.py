@@ -34,6 +34,7 @@ class VersionFields(TypedDict, total=False):
     alternatives: Sequence[Any] | None
     thread: str | None
     metadata: Mapping[str, Any] | None
+    searchable: Iterable[str] | None
     occurred_at: Instant | None
     ended_at: Instant | None
     valid_from: Instant | None
@@ -47,6 +48,7 @@ class ObservationFields(VersionFields, total=False):
     consent: Uses | None
     derived_from: Iterable[RefLike] | None
     replaces: Id | None
+    label: Mapping[str, Any] | None
 
 
 def _material(name: str, value: object) -> Any:
@@ -71,6 +73,7 @@ TEXT_FIELDS: dict[str, Callable[[str, object], Any]] = {
     "alternatives": lambda name, value: check.json_value(name, check.items(name, value)),
     "thread": check.text,
     "metadata": check.json_object,
+    "searchable": check.texts,
 }
 _TIMES = ("occurred_at", "ended_at", "valid_from", "valid_to")
 _FIXED = {
@@ -78,6 +81,7 @@ _FIXED = {
     "form": "observe it anew",
     "derived_from": "observe it anew",
     "replaces": "observe it anew",
+    "label": "observe it anew",
     "consent": "use withdraw",
     "tier": "use move",
 }
@@ -115,6 +119,7 @@ def observation(
         derived_from=derived_from,
         quotes=check.pointers("quotes", given.get("quotes")),
         replaces=replaces,
+        label=check.json_object("label", given["label"]) if "label" in given else None,
     )
 
 

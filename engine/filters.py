@@ -25,9 +25,9 @@ _STATES: dict[str, type[StrEnum]] = {
     "tier": Tier,
 }
 _TIMES = ("occurred_at", "ended_at", "recorded_at", "valid_from", "valid_to")
-_STRUCTURE = ("id", "version", "kind", *_STATES, *_TIMES)
+_STRUCTURE = ("id", "version", "kind", "label", *_STATES, *_TIMES)
 _TEXT = ("speaker", "observer", "source", "thread", "group", "confidence", "content", "metadata")
-_NESTED = ("content", "metadata")
+_NESTED = ("content", "metadata", "label")
 _ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 _OPERATORS = ("$eq", "$ne", "$in", "$nin", *_ORDERS, "$exists")
 _JOINS = {"$and": all, "$or": any}
@@ -64,19 +64,23 @@ def _on_field(name: str, asked: object, zone: tzinfo | None) -> Filter:
     tests = [_test(name, str(key), value, zone) for key, value in conditions.items()]
 
     def on_structure(reader: Reader, row: Row) -> bool:
-        value = _structure(reader, row, field)
+        value = _inside(_structure(reader, row, field), path)
         return all(test(value) for test in tests)
 
     def on_text(reader: Reader, row: Row) -> bool:
         # Even "is not" would say something about text that may not be read.
         if reader.blocked(row):
             return False
-        value: Any = row.fields()
-        for key in (field, *path):
-            value = value.get(key) if isinstance(value, dict) else None
+        value = _inside(row.fields(), [field, *path])
         return all(test(value) for test in tests)
 
     return on_structure if field in _STRUCTURE else on_text
+
+
+def _inside(value: Any, path: list[str]) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 def _structure(reader: Reader, row: Row, field: str) -> Any:
@@ -86,13 +90,10 @@ def _structure(reader: Reader, row: Row, field: str) -> Any:
         return reader.observation(row).phase
     if field == "status" and row.type == RecordType.RELATION:
         return None
-    return (
-        row.type
-        if field == "record"
-        else row.kind or None
-        if field == "kind"
-        else getattr(row, field)
-    )
+    if field == "label":
+        return row.labels() or None
+    value = getattr(row, "type" if field == "record" else field)
+    return None if value == "" else value
 
 
 def _test(name: str, how: str, given: object, zone: tzinfo | None) -> _Test:

@@ -75,6 +75,8 @@ class Handle:
 
     def reindex(self) -> Backlog:
         """Embed the backlog, and return what is left of it. A batch puts this off to its end."""
+        if self._embedding:
+            self._embedding.meet_again()
         self._note_for_embedding(None)
         self._catch_up()
         return self.backlog()

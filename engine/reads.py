@@ -1,6 +1,6 @@
 """The reading half of `Memory`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -104,11 +104,21 @@ class Reads(Handle):
         with self._searching(query, check.count("limit", limit), where, as_of) as (_, hits):
             return hits
 
-    def context(self, query: str, *, max_chars: int = 4000, where: Where | None = None) -> Context:
+    def context(
+        self,
+        query: str,
+        *,
+        max_chars: int = 4000,
+        where: Where | None = None,
+        include: Iterable[context.HasContext] = (),
+    ) -> Context:
         """The best matches as text for a prompt, with their sources, doubts and counterevidence."""
         limit = min(10 + check.count("max_chars", max_chars) // _SHORTEST_LINE, _MOST_LINES)
+        first = context.of_others(check.items("include", include), max_chars)
         with self._searching(query, limit, where) as (reader, hits):
-            return context.context(reader, hits, max_chars)
+            return context.joined(
+                first, context.context(reader, hits, context.room_after(first, max_chars))
+            )
 
     def records(
         self,

@@ -24,10 +24,6 @@ class _Shape(NamedTuple):
     needed: str | None = None
 
 
-def _texts(name: str, value: object) -> list[str]:
-    return [check.text(name, each) for each in check.items(name, value)]
-
-
 _BUILT = (Role.SOURCE, Role.BASIS, Role.ECHO, Role.PREDECESSOR)
 _SHAPES = {
     RecordType.OBSERVATION: _Shape(
@@ -52,7 +48,7 @@ _SHAPES = {
         (Role.MEMBER, Role.EVIDENCE, Role.COUNTEREVIDENCE, Role.REJECTED_BY),
         {
             **dict.fromkeys(["cue", "statement", "uncertainty"], check.text),
-            "falsifiers": _texts,
+            "falsifiers": check.texts,
             "measurements": check.json_object,
         },
     ),
@@ -76,6 +72,7 @@ def check_shape(row: Row) -> None:
         row.type == each for each in (RecordType.OBSERVATION, RecordType.CANDIDATE)
     )
     check.stored_id(row.id)
+    check.json_object("label", row.labels())
     if is_observation or row.type == RecordType.RELATION:
         check.choice("kind", row.kind, Kind if is_observation else RelationType)
     elif row.kind or not is_candidate:
@@ -86,6 +83,7 @@ def check_shape(row: Row) -> None:
         f"the status {row.status}": row.status not in shape.statuses,
         "links in those roles": any(link.role not in shape.roles for link in row.links),
         "other than two ends": row.type == RecordType.RELATION and len(row.links) != 2,
+        "a label": row.label is not None and not is_observation,
         "a phase": not is_candidate and (row.stated or row.phase != Phase.DISPERSED),
         "an unstated insight": row.phase == Phase.CRYSTALLIZED and not row.stated,
         "a tier or a second version": not (is_observation or is_candidate)

@@ -86,7 +86,13 @@ MAIN_FIELD = {
 
 def row_terms(row: Row) -> list[str]:
     fields = row.fields()
-    return terms(plain([fields.get(MAIN_FIELD[row.type]), fields.get("speaker")]))
+    return terms(plain([searched(row, fields), fields.get("speaker")]))
+
+
+def searched(row: Row, fields: dict[str, Any]) -> Any:
+    """The part of the main text that words and vectors are made from."""
+    main, keys = fields.get(MAIN_FIELD[row.type]), fields.get("searchable")
+    return [main.get(key) for key in keys] if keys is not None and isinstance(main, dict) else main
 
 
 def _leaves(value: Any) -> Iterator[str]:

@@ -37,7 +37,11 @@ class ClaimFacts:
 @frozen
 class EndFacts(VersionFacts):
     inside_window: bool = True
-    has_successor: bool = False
+
+
+@frozen
+class HeirFacts:
+    has_successor: bool
 
 
 @frozen
@@ -136,10 +140,10 @@ def ends_inside_window(facts: EndFacts) -> bool:
 
 
 @protects(Invariant.LINEAGE)
-def has_no_successor(facts: EndFacts) -> bool:
+def has_no_successor(facts: HeirFacts) -> bool:
     """Nothing has taken over from it yet.
 
-    Update its successor.
+    Update or replace its successor.
     """
     return not facts.has_successor
 
@@ -235,11 +239,11 @@ END: Gate[EndFacts] = Gate(
     not_outdated,
     ends_inside_window,
     corrects_latest,
-    has_no_successor,
 )
+TAKE_OVER: Gate[HeirFacts] = Gate("take over from", has_no_successor)
 MENTION: Gate[Facts] = Gate("pin as counterevidence, or withdraw", not_forgotten)
 
 GATES: tuple[Gate[Any], ...] = (
     *(NEW_VERSION, NEW_VIEW, NEW_RELATION),
-    *(BUILD_ON, CITE, TIE, QUOTE, END, MENTION),
+    *(BUILD_ON, CITE, TIE, QUOTE, END, TAKE_OVER, MENTION),
 )

@@ -32,7 +32,7 @@ def tied(rows: Rows, id: str, types: Collection[RelationType]) -> set[str]:
 
 
 def successor(rows: Rows, id: str) -> Row | None:
-    """The last record to have taken over from this one, be it forgotten since."""
+    """The record that took over from this one, be it forgotten since."""
     return next(reversed(referring(rows, [id], [Role.PREDECESSOR])), None)
 
 

@@ -10,6 +10,7 @@ from ..models.states import Status, Tier, Use
 from .neighbours import existing, opponents, referring, set_was_rejected, was_rejected
 from .subjects import Step
 
+_FIXED = ("type", "kind", "form", "label")
 _STATUS_MACHINE: dict[RecordType, Table[Status, Any]] = {
     RecordType.OBSERVATION: OBSERVATION,
     RecordType.CANDIDATE: CANDIDATE,
@@ -18,14 +19,14 @@ _STATUS_MACHINE: dict[RecordType, Table[Status, Any]] = {
 
 
 def id_is_not_reused(it: Step) -> bool:
-    """An id keeps its type, kind and form, and no creation lands on a used one."""
+    """An id keeps its type, kind, form and label, and no creation lands on a used one."""
     before, after = it.before, it.after
     if before is None:
         return after.id in ops.named_ids(it.operation)
     creates = isinstance(it.operation, ops.Observe | ops.Derive | ops.Relate) or (
         isinstance(it.operation, ops.Update) and after.id == it.operation.successor.id
     )
-    same = (before.type, before.kind, before.form) == (after.type, after.kind, after.form)
+    same = all(getattr(before, name) == getattr(after, name) for name in _FIXED)
     return same and not creates
 
 

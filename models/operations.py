@@ -28,6 +28,7 @@ class Observe:
     derived_from: tuple[Pointer, ...] = ()
     quotes: tuple[Pointer, ...] = ()
     replaces: str | None = None
+    label: Mapping[str, Any] | None = None
 
 
 @frozen

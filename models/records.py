@@ -38,6 +38,7 @@ class Observation:
     thread: str | None = None
     group: str | None = None
     position: int | None = None
+    searchable: list[str] | None = None
     metadata: dict[str, Any] | None = None
     consent: frozenset[Use]
     occurred_at: datetime
@@ -49,6 +50,7 @@ class Observation:
     quotes: tuple[Ref, ...]
     predecessor: str | None = None
     successor: str | None = None
+    label: dict[str, Any] | None = None
 
 
 @frozen(kw_only=True)

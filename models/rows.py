@@ -81,6 +81,7 @@ class Row:
     stated: bool = False  # The candidate has been crystallized at least once.
     erased: bool = False  # Forgetting reached a view or relation, which have no such status.
     withheld: bool = False  # This version came from an export that left its text out.
+    label: str | None = None  # The caller's own structure, as JSON. It outlives forgetting.
 
     @property
     def forgotten(self) -> bool:
@@ -99,6 +100,10 @@ class Row:
         """A new copy of the text, by field name."""
         fields: dict[str, Any] = {} if self.text is None else msgspec.json.decode(self.text)
         return fields
+
+    def labels(self) -> dict[str, Any]:
+        labels: dict[str, Any] = {} if self.label is None else msgspec.json.decode(self.label)
+        return labels
 
     def linked(self, *roles: Role) -> tuple[Link, ...]:
         return tuple(link for link in self.links if link.role in roles) if self.links else ()

@@ -37,11 +37,24 @@ class VectorStock(NamedTuple):
     size: int
 
 
+class Position(NamedTuple):
+    """How long a scope's audit is. A scope that is forgotten and used again has another key."""
+
+    scope: int | None
+    changes: int
+
+
+class Transaction:
+    """Stands for an open batch until any of its writes is undone, when another takes its place."""
+
+    is_committed = False
+
+
 class Shelf(Rows, Protocol):
     """One scope inside one transaction."""
 
-    def page(self, after: str, limit: int | None) -> list[Row]:
-        """The latest rows whose ids follow `after`, by id."""
+    def page(self, after: str, limit: int | None, before: str | None = None) -> list[Row]:
+        """The latest rows whose ids lie between `after` and `before`, by id."""
 
     def walk(self, after: int = 0, skip_damaged: bool = False) -> Iterator[list[Row]]:
         """The latest rows, oldest record first, a few at a time and in bounded memory."""
@@ -66,7 +79,10 @@ class Shelf(Rows, Protocol):
     def beside(self, number: int, thread: str, at: int) -> tuple[int | None, int | None]:
         """The records just before and after this one, in the order of `by_time`."""
 
-    def audit(self) -> list[Logged]: ...
+    def audit(self, after: int) -> Iterator[Logged]:
+        """All but the first so many entries."""
+
+    def position(self) -> Position: ...
 
     def totals(self) -> tuple[int, int]:
         """How many documents are indexed, and how many terms they have."""
@@ -131,7 +147,8 @@ class Store(Protocol):
 
     def batch(self) -> AbstractContextManager[object]: ...
 
-    def is_in_batch(self) -> bool: ...
+    def transaction(self) -> Transaction | None:
+        """The caller's own open batch."""
 
     def revision(self) -> object | None:
         """Differs after a commit by any process. `None` when nothing may be cached."""

@@ -7,8 +7,8 @@ from attrs import evolve
 
 from ...fsm.facts import Facts, VersionFacts
 from ...fsm.guard import Gate
-from ...invariants.gates import BUILD_ON, MENTION, QUOTE, SourceFacts
-from ...invariants.neighbours import existing
+from ...invariants.gates import BUILD_ON, MENTION, QUOTE, TAKE_OVER, HeirFacts, SourceFacts
+from ...invariants.neighbours import existing, successor
 from ...models.operations import Pointer
 from ...models.rows import Link, RecordType, Role, Row
 from ...models.states import Phase, Status, Use
@@ -70,7 +70,11 @@ def counterevidence(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ..
 
 
 def predecessor(draft: Draft, id: str | None, type: RecordType) -> tuple[Link, ...]:
-    return () if id is None else (Link(Role.PREDECESSOR, id, draft.find(id, type).version),)
+    if id is None:
+        return ()
+    row = draft.find(id, type)
+    draft.require(TAKE_OVER, HeirFacts(successor(draft, id) is not None), id)
+    return (Link(Role.PREDECESSOR, id, row.version),)
 
 
 def latest_of(draft: Draft, pointer: Pointer, role: Role, gate: Gate[VersionFacts]) -> Link:

@@ -30,6 +30,7 @@ def observe(draft: Draft, op: ops.Observe) -> None:
         kind=op.kind,
         form=op.form,
         consent=op.consent,
+        label=as_text(op.label or {}),
         links=pinning.once(
             pinning.sources(draft, op.derived_from) + pinning.quotes(draft, op.quotes)
         )

@@ -3,16 +3,17 @@
 from attrs import evolve
 
 from ...invariants.gates import END, EndFacts
-from ...invariants.neighbours import successor
 from ...models import operations as ops
-from ...models.rows import DEPENDENCE, RecordType, Row, is_early, is_late
+from ...models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Row, is_early, is_late
 from ...models.states import Kind
 from .draft import Draft
 from .propagation import reach
 from .records import observe
 
 # The rest describes the old wording or the old moment.
-_CARRIED = ("speaker", "observer", "source", "confidence", "uncertainty", "thread", "metadata")
+_CARRIED = ("speaker", "observer", "source", "confidence", "thread", "searchable")
+# These could repeat what the old record was drawn from, and forgetting that would not reach them.
+_CARRIED_IF_ITS_OWN = ("uncertainty", "metadata")
 
 
 def update(draft: Draft, op: ops.Update) -> None:
@@ -22,12 +23,12 @@ def update(draft: Draft, op: ops.Update) -> None:
         old.status,
         latest=op.version in (None, old.version),
         inside_window=not is_early(old.valid_from, at) and not is_late(old.valid_to, at - 1),
-        has_successor=successor(draft, op.id) is not None,
     )
     draft.require(END, facts, old.id)
     for row in [evolve(old, touched_at=draft.now), *reach(draft, old.id, DEPENDENCE)]:
         _end(draft, row, at)
-    carried = {name: value for name, value in old.fields().items() if name in _CARRIED}
+    names = _CARRIED if old.linked(*CARRIES_TEXT) else _CARRIED + _CARRIED_IF_ITS_OWN
+    carried = {name: value for name, value in old.fields().items() if name in names}
     new = op.successor
     observe(
         draft,

@@ -5,7 +5,10 @@ from collections.abc import Iterable
 
 from attrs import asdict, frozen
 
+from ...invariants.gates import said
+from ...models.errors import InvalidInput
 from ...models.records import Candidate
+from ...storage.protocol import Transaction
 from .. import arguments as check
 from ..fields import Id
 from ..memory import Memory
@@ -35,14 +38,19 @@ class Crystallizer:
         falsifiers: Iterable[str],
         thresholds: Thresholds = Thresholds(),  # noqa: B008 (It is frozen.)
     ) -> None:
+        if not isinstance(thresholds, Thresholds):
+            raise check.wrong_type("thresholds", "a Thresholds", thresholds)
         self._memory = memory
         self._id = check.stored_id(id)
         self._statement = check.text("statement", statement)
-        self._uncertainty = uncertainty
-        self._falsifiers = check.items("falsifiers", falsifiers)
+        self._uncertainty = check.text("uncertainty", uncertainty)
+        self._falsifiers = check.texts("falsifiers", falsifiers)
+        if not (said(statement) and said(uncertainty) and any(map(said, self._falsifiers))):
+            raise InvalidInput("an insight needs a statement, an uncertainty and a falsifier")
         self._thresholds = thresholds
         self._previous: Sample | None = None
         self._has_fired = False
+        self._fired_in: Transaction | None = None
         self._lock = threading.Lock()
 
     def feed(self, sample: Sample) -> Decision:
@@ -50,11 +58,16 @@ class Crystallizer:
         if not isinstance(sample, Sample):
             raise check.wrong_type("sample", "a Sample", sample)
         with self._lock:
+            batch = self._memory._store.transaction()
+            if self._fired_in and not self._fired_in.is_committed and self._fired_in is not batch:
+                self._has_fired, self._fired_in = False, None  # That batch was undone.
             measured = measure(self._previous, sample) if self._previous else {}
             unmet = self._thresholds.unmet(measured) if measured else ("previous_sample",)
             unmet = ("already_fired",) if self._has_fired else unmet
             candidate = None if unmet else self._fire(sample, measured)
-            self._previous, self._has_fired = sample, self._has_fired or not unmet
+            if candidate:
+                self._has_fired, self._fired_in = True, batch
+            self._previous = sample
         return Decision(candidate, unmet, measured)
 
     def _fire(self, sample: Sample, measured: dict[str, float]) -> Candidate:

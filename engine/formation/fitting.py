@@ -7,6 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from itertools import pairwise
 from statistics import median_low
+from typing import TypeVar
 
 from attrs import evolve, field, frozen
 
@@ -15,6 +16,7 @@ from .. import arguments as check
 from ..instants import instant, moment
 from .samples import MEASURES, Sample, Thresholds, measure
 
+T = TypeVar("T")
 _SHARES = [step / 50 for step in range(51)]
 _ROUNDS = 4
 
@@ -35,8 +37,15 @@ def _window(given: Sequence[datetime | str] | None) -> tuple[datetime, datetime]
     return times[0], times[1]
 
 
+def _all(given: Iterable[T], kind: type[T]) -> list[T]:
+    every = list(given) if isinstance(given, Iterable) else [given]
+    for wrong in (each for each in every if not isinstance(each, kind)):
+        raise check.wrong_type("each item", f"a {kind.__name__}", wrong)
+    return every
+
+
 def _samples(given: Iterable[Sample]) -> tuple[Sample, ...]:
-    return tuple(given)
+    return tuple(_all(given, Sample))
 
 
 @frozen
@@ -67,13 +76,13 @@ def score(thresholds: Thresholds, series: Iterable[Series]) -> Counter[Timing]:
         timing(
             next((at for at, step in one._steps if not thresholds.unmet(step)), None), one.expected
         )
-        for one in series
+        for one in _all(series, Series)
     )
 
 
 def fit(series: Iterable[Series]) -> Thresholds:
     """A local search for the most series on time, one threshold at a time."""
-    every = list(series)
+    every = _all(series, Series)
     leaps = [
         max(inside, key=lambda step: step["rise"] + step["fall"])
         for one in every
@@ -103,7 +112,7 @@ def _climb(best: Thresholds, series: list[Series], counts: list[int]) -> Thresho
 
 def cross_validate(series: Iterable[Series], folds: int = 5) -> Counter[Timing]:
     """Scores each series with thresholds that were fitted without it."""
-    every = list(series)
+    every = _all(series, Series)
     if not 2 <= check.count("folds", folds) <= len(every):
         raise InvalidInput("folds must be at least 2, and no more than there are series")
     total: Counter[Timing] = Counter()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from attrs import Attribute, field, frozen
+from attrs import Attribute, Converter, field, frozen
 
 from ...models.errors import InvalidInput
 from .. import arguments as check
@@ -11,8 +11,11 @@ from ..fields import RefLike
 from ..instants import instant, moment
 
 
-def _share(_: object, attribute: "Attribute[float]", value: object) -> None:
-    check.share(attribute.name, value)
+def _checked(value: float, of: "Attribute[float]") -> float:
+    return check.share(of.name, value)
+
+
+_share = Converter(_checked, takes_field=True)
 
 
 def _at(value: datetime | str) -> datetime:
@@ -30,8 +33,8 @@ class Sample:
 
     at: datetime = field(converter=_at)
     evidence: tuple[RefLike, ...] = field(converter=_evidence)
-    density: float = field(validator=_share)
-    error: float = field(validator=_share)
+    density: float = field(converter=_share)
+    error: float = field(converter=_share)
 
 
 @frozen(kw_only=True)
@@ -39,9 +42,9 @@ class Thresholds:
     """The least of each measurement. `rise` and `fall` are since the sample before."""
 
     evidence: int = field(default=3, validator=lambda _, __, n: check.count("evidence", n))
-    density: float = field(default=0.7, validator=_share)
-    rise: float = field(default=0.3, validator=_share)
-    fall: float = field(default=0.3, validator=_share)
+    density: float = field(default=0.7, converter=_share)
+    rise: float = field(default=0.3, converter=_share)
+    fall: float = field(default=0.3, converter=_share)
 
     def unmet(self, measured: dict[str, float]) -> tuple[str, ...]:
         return tuple(name for name in MEASURES if measured[name] < getattr(self, name))

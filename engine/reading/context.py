@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import msgspec
 
@@ -11,6 +11,7 @@ from ...invariants.neighbours import existing, opponents
 from ...models.records import Candidate, Context, Hit, Observation, Ref, View
 from ...models.rows import Role
 from ...models.states import Kind, Use
+from ..arguments import wrong_type
 from .reader import Reader
 
 _Shown = Observation | View | Candidate
@@ -18,6 +19,34 @@ _MOST_AGAINST = 5
 _SHORTEST_CUT = 40
 _LINE_BREAKS = re.compile("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _KINDS = {Kind.SYSTEM_INFERENCE: "inference", Kind.RECOGNIZER_CANDIDATE: "unconfirmed recognition"}
+
+
+@runtime_checkable
+class HasContext(Protocol):
+    def context(self, *, max_chars: int) -> Context: ...
+
+
+def of_others(others: Iterable[object], max_chars: int) -> Context:
+    found = Context(text="", refs=(), sources=(), not_derivable=())
+    for other in others:
+        if not isinstance(other, HasContext):
+            raise wrong_type("each of include", "a Ledger", other)
+        found = joined(found, other.context(max_chars=room_after(found, max_chars)))
+    return found
+
+
+def room_after(first: Context, max_chars: int) -> int:
+    return max(0, max_chars - len(first.text) - bool(first.text))
+
+
+def joined(one: Context, other: Context) -> Context:
+    return Context(
+        text="\n".join(filter(None, [one.text, other.text])),
+        **{
+            name: tuple(dict.fromkeys(getattr(one, name) + getattr(other, name)))
+            for name in ("refs", "sources", "not_derivable")
+        },
+    )
 
 
 def context(reader: Reader, hits: Iterable[Hit], max_chars: int) -> Context:

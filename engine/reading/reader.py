@@ -89,6 +89,7 @@ class Reader:
             quotes=_refs(row, Role.QUOTE),
             predecessor=min(row.ids(Role.PREDECESSOR), default=None),
             successor=successors[-1] if successors else None,
+            label=row.labels() or None,
             **times(row),
             **self._text(row, blocked),
         )

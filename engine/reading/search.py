@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from ...models.records import Hit
 from ...models.rows import Row
 from ...storage.protocol import Shelf
+from ..commit import Listing, listing
 from ..files.dates import MONTHS
 from ..filters import Filter
 from ..instants import moment
@@ -50,7 +51,7 @@ def search(
     def admitted(number: int) -> _Found | None:
         row = shelf.document(number)
         allowed = reader.access(row)
-        if allowed.findable and matches(reader, row):
+        if allowed.findable and listing(row) != Listing.NOT_AT_ALL and matches(reader, row):
             return _Found(row, {} if allowed.blocked else row.fields())
         return None
 
@@ -75,7 +76,12 @@ def without_speakers(reader: Reader, shelf: Shelf, query: str) -> str:
     names = {term for speaker in speakers for term in terms(speaker)}
     if names.issuperset(asked):
         return query
-    return _WORD.sub(lambda word: "" if names.issuperset(terms(word[1])) else word[0], query)
+
+    def unless_a_name(word: re.Match[str]) -> str:
+        # A speaker called "user" leaves "user manual" alone.
+        return "" if word[1][0].isupper() and names.issuperset(terms(word[1])) else word[0]
+
+    return _WORD.sub(unless_a_name, query)
 
 
 def _own_scores(shelf: Shelf, asked: list[str], nearest: Nearest | None) -> dict[int, float]:

@@ -20,7 +20,7 @@ def to_json(result: object) -> Any:
 
 
 def audit(shelf: Shelf) -> list[AuditEntry]:
-    return [AuditEntry(op=op, at=moment(at), ids=ids) for op, at, ids in shelf.audit()]
+    return [AuditEntry(op=op, at=moment(at), ids=ids) for op, at, ids in shelf.audit(0)]
 
 
 def snapshot(reader: Reader, shelf: Shelf) -> Any:

@@ -1,8 +1,8 @@
 """One line of a tape, checked as far as it can be without playing it."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from attrs import frozen
 
@@ -56,7 +56,7 @@ def _signature(method: Callable[..., Any]) -> tuple[list[str], list[str]]:
     for name, parameter in list(inspect.signature(method).parameters.items())[1:]:
         if parameter.kind == parameter.VAR_KEYWORD:
             named += [*ObservationFields.__annotations__, "tier"]
-        else:
+        elif name != "include":  # It takes objects.
             named.append(name)
             needed += [name] * (parameter.default is parameter.empty)
     return list(dict.fromkeys(named)), needed
@@ -67,6 +67,32 @@ _SIGNATURES: dict[str, tuple[list[str], list[str]]] = {
     **{name: ([], []) for name in CONTROLS},
     "clock": (["at"], ["at"]),
 }
+
+
+class Subject(NamedTuple):
+    """Something built on a memory. A line names one under `key`, and calls a method of it."""
+
+    key: str
+    make: Callable[[Memory, Any], object]
+    is_write: bool
+
+
+SUBJECTS: dict[str, Subject] = {}
+
+
+def add_subject(key: str, make: type, writes: Sequence[str], reads: Sequence[str]) -> None:
+    """For the folders above the engine, which it cannot import."""
+    for op in (*writes, *reads):
+        named, needed = _signature(getattr(make, op))
+        _SIGNATURES[op] = [key, *named], [key, *needed]
+        SUBJECTS[op] = Subject(key, make, op in writes)
+
+
+def call(memory: Memory, op: str, arguments: Mapping[str, Any]) -> Any:
+    subject = SUBJECTS.get(op)
+    owner = subject.make(memory, arguments[subject.key]) if subject else memory
+    given = {name: value for name, value in arguments.items() if not subject or name != subject.key}
+    return getattr(owner, op)(**given)
 
 
 def parse_line(source: object, place: str = "") -> Line | None:
@@ -101,12 +127,8 @@ def parse_line(source: object, place: str = "") -> Line | None:
         source,
         place,
         scope=check.label("scope", source["scope"]) if "scope" in source else None,
-        shows=_strings("shows", source.get("shows")),
-        hides=_strings("hides", source.get("hides")),
+        shows=tuple(check.texts("shows", source.get("shows"))),
+        hides=tuple(check.texts("hides", source.get("hides"))),
         refused=None if refused is None else check.choice("invariant", refused, Invariant),
         fault=int(fault) if isinstance(fault, bool) else check.count("fault", fault),
     )
-
-
-def _strings(name: str, values: object) -> tuple[str, ...]:
-    return tuple(check.text(f"each of {name}", each) for each in check.items(name, values))

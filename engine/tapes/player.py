@@ -19,7 +19,7 @@ from ..memory import Memory
 from ..reading.snapshot import to_json
 from ..vectors.embedding import Embedding
 from ..vectors.vocabulary import Vocabulary
-from .lines import Line
+from .lines import Line, call
 from .matching import Mismatch, brief, mismatch, strings
 
 
@@ -125,7 +125,7 @@ class Player:
                 memory = self._scoped(line)
                 if line.fault:
                     memory._store = failing(memory._store, line.fault)
-                result = getattr(memory, line.op)(**line.arguments)
+                result = call(memory, line.op, line.arguments)
                 return result if line.op == "snapshot" else to_json(result)
         return None
 

@@ -11,7 +11,7 @@ from ...models.states import Invariant, Phase
 from ..files.dates import read_time
 from ..memory import Memory
 from ..tapes import Line, Player
-from ..tapes.lines import WRITES
+from ..tapes.lines import SUBJECTS, WRITES, call
 from ..tapes.matching import strings
 from .report import Imported
 
@@ -62,7 +62,7 @@ class Applier:
     def play(self, line: Line) -> None:
         if line.op == "forget_scope":
             raise InvalidInput("an import cannot forget a scope; use `topophase run` for this tape")
-        if line.op in WRITES:
+        if line.op in WRITES or (line.op in SUBJECTS and SUBJECTS[line.op].is_write):
             if not (line.refused or line.fault or line.arguments.get("dry_run")):
                 memory = self._player.memory.scope(line.scope or self._memory._scope)
                 self._write(memory, line.op, dict(line.arguments), line.place, is_tape=True)
@@ -100,7 +100,11 @@ class Applier:
                 self._repeated[key] += op == "correct"
         else:
             try:
-                getattr(memory, op)(**arguments)
+                changes = self._changes(memory) if op in SUBJECTS else None
+                call(memory, op, arguments)
+                if changes is not None and changes == self._changes(memory):
+                    self._report.already_there += 1
+                    return
                 self._report.added += 1
                 self._report.erased += [key[1]] * (op == "forget")
                 if memory._scope not in self._written:
@@ -112,6 +116,10 @@ class Applier:
                 if refusal.invariant != Invariant.FORGET and not follows:
                     raise
                 self._leave_out(key)
+
+    def _changes(self, memory: Memory) -> int:
+        with memory._store.reading(memory._scope) as shelf:
+            return shelf.position().changes
 
     def _stored(
         self, memory: Memory, op: str, id: str | None, arguments: dict[str, Any]

@@ -11,7 +11,14 @@ from ..fields import ObservationFields
 from ..files.json_rows import parse
 from .report import Imported
 
-FIELDS = ("content", "id", "tier", "role", *ObservationFields.__annotations__)
+# A column named `label` must not become structure, which outlives forgetting.
+FIELDS = (
+    "content",
+    "id",
+    "tier",
+    "role",
+    *(f for f in ObservationFields.__annotations__ if f != "label"),
+)
 NO_CONTENT = "no column is named content, text or message; name it with --column content=NAME."
 _ALIASES = {
     "content": ("text", "message", "body", "parts"),
@@ -21,7 +28,7 @@ _ALIASES = {
 }
 _ORIGINS = ("speaker", "observer", "source", "material")
 _CONVERSATION_IDS = ("thread", *_ALIASES["thread"], "id")
-_LISTS = ("consent", "quotes", "derived_from", "alternatives")
+_LISTS = ("consent", "quotes", "derived_from", "alternatives", "searchable")
 _MOST_NAMES = 100
 
 

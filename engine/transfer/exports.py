@@ -48,6 +48,7 @@ class _Line(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, kw_o
     has_views: bool = False
     stated: bool = False
     erased: bool = False
+    label: dict[str, Any] | None = None
 
 
 _SHARED = [name for name in _Line.__struct_fields__ if name != "earlier"]
@@ -75,6 +76,7 @@ def _line(reader: Reader, row: Row, latest: Row) -> dict[str, Any]:
             values[name] = moment(values[name]).isoformat().replace("+00:00", "Z")
     values["consent"] = sorted(row.consent)
     values["text"] = (row.fields() or None) if shared else None
+    values["label"] = row.labels() or None
     values["withheld"] |= row.text is not None and not shared and not is_relation
     encoded = msgspec.json.encode(_Line(**values, earlier=row is not latest))
     line: dict[str, Any] = msgspec.json.decode(encoded)
@@ -103,6 +105,7 @@ def read_line(value: object) -> tuple[Row, bool]:
         check.count("a link's version", link.version)
     values["consent"] = frozenset(line.consent)
     values["text"] = as_text(checked_text(line.type, line.text or {}))
+    values["label"] = as_text(check.json_object("label", line.label or {}))
     row = Row(**values)
     check_shape(row)
     return row, line.earlier

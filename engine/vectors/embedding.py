@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 from ...models.errors import StorageError
@@ -10,7 +11,7 @@ from ...models.records import Backlog
 from ...models.rows import Row
 from ...storage.protocol import Shelf, Store
 from ..commit import Listing, listing
-from ..words import MAIN_FIELD, plain
+from ..words import plain, searched
 from .arithmetic import encoded, likeness
 from .nearest import Comparison, VectorCache
 
@@ -58,8 +59,12 @@ class Embedding:
         if rows is None or (due and len(due) > _MOST_DUE):
             self._due.ids[scope] = None
 
+    def meet_again(self) -> None:
+        """What is behind the function may have been changed since it was probed."""
+        self._probe = self._space = None
+
     def catch_up(self) -> None:
-        if self._store.is_in_batch():
+        if self._store.transaction():
             return
         due, self._due.ids = self._due.ids, {}
         try:
@@ -95,7 +100,7 @@ class Embedding:
         return Query(space, vectors[0])
 
     def compare(self, shelf: Shelf, scope: str, query: Query) -> Comparison:
-        return self.cache.compare(shelf, scope, *query, may_keep=not self._store.is_in_batch())
+        return self.cache.compare(shelf, scope, *query, may_keep=not self._store.transaction())
 
     def _fill(self, scope: str, ids: set[str] | None) -> None:
         space, after = self.space(scope), 0
@@ -142,21 +147,24 @@ class Embedding:
         if len(texts) < 2:
             return [None] * len(texts)
         if not self._embed([PROBE]):
-            self._probe = self._space = None
+            self.meet_again()
             return [None] * len(texts)
         return [each for text in texts for each in self._embed_each([text])]
 
     def _embed(self, texts: list[str]) -> list[bytes] | None:
         try:
-            vectors = [*map(encoded, self._embedder(list(texts)))]
-            size = len(self._probe or vectors[0])
-            if len(vectors) != len(texts) or any(len(each) != size for each in vectors):
-                raise ValueError("an embedder must give one vector of one size for each text")
+            given = list(self._embedder(list(texts)))
         except Exception as error:
             # Its message could quote the text.
             _log.warning("the embedder failed with %s", type(error).__name__)
             return None
-        return vectors
+        with suppress(TypeError, ValueError, OverflowError):
+            vectors = [*map(encoded, given)]
+            sizes = {*map(len, vectors), *map(len, filter(None, [self._probe]))}
+            if (len(vectors), len(sizes)) == (len(texts), 1):
+                return vectors
+        _log.warning("the embedder failed to give each text a finite vector of its usual size")
+        return None
 
 
 def _in_other_spaces(shelf: Shelf, space: int | None) -> int:
@@ -170,4 +178,4 @@ def _lacking(shelf: Shelf, id: str, space: int | None) -> Row | None:
 
 
 def _text(row: Row) -> str:
-    return plain(row.fields()[MAIN_FIELD[row.type]])
+    return plain(searched(row, row.fields()))

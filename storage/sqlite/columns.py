@@ -15,7 +15,7 @@ from .packing import pack, unpack
 COLUMNS = (
     "id, version, type, kind, form, status, phase, tier, consent, recorded_at, touched_at, "
     "valid_from, valid_to, occurred_at, ended_at, has_views, stated, erased, links, text, "
-    "packed, withheld"
+    "packed, withheld, label"
 )
 SLOTS = ", ".join("?" for _ in COLUMNS.split(","))
 
@@ -33,13 +33,14 @@ def to_columns(row: Row, tier: Tier) -> tuple[Any, ...]:
         msgspec.json.encode(row.links).decode() if row.links else None,
         *((None, pack(row.text)) if row.text and tier == Tier.COLD else (row.text, None)),
         row.withheld,
+        row.label,
     )
 
 
 def from_columns(values: Sequence[Any]) -> Row:
     id, version, type, kind, form, status, phase, tier, consent = values[:9]
     recorded_at, touched_at, valid_from, valid_to, occurred_at, ended_at = values[9:15]
-    has_views, stated, erased, links, text, packed, withheld = values[15:]
+    has_views, stated, erased, links, text, packed, withheld, label = values[15:]
     try:
         if type in _KINDS and kind not in _KINDS[type]:
             raise ValueError
@@ -57,6 +58,7 @@ def from_columns(values: Sequence[Any]) -> Row:
             stated=bool(stated),
             erased=bool(erased),
             withheld=bool(withheld),
+            label=label,
             links=_LINKS.decode(links) if links else (),
             text=text if packed is None else unpack(packed),
             **_states(type, form, status, phase, tier, consent),

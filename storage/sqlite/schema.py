@@ -18,7 +18,7 @@ _ROW = """
     recorded_at INTEGER NOT NULL, touched_at INTEGER NOT NULL,
     valid_from INTEGER, valid_to INTEGER, occurred_at INTEGER, ended_at INTEGER,
     has_views INTEGER NOT NULL, stated INTEGER NOT NULL, erased INTEGER NOT NULL,
-    links TEXT, text TEXT, packed BLOB, withheld INTEGER NOT NULL DEFAULT 0
+    links TEXT, text TEXT, packed BLOB, withheld INTEGER NOT NULL DEFAULT 0, label TEXT
 """
 _BY_TIME = """
 CREATE INDEX records_by_time ON records (scope, occurred_at)
@@ -71,8 +71,10 @@ PRAGMA application_id = {APPLICATION_ID};
 _FROM_1 = f"""
 ALTER TABLE records ADD packed BLOB;
 ALTER TABLE records ADD withheld INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE records ADD label TEXT;
 ALTER TABLE versions ADD packed BLOB;
 ALTER TABLE versions ADD withheld INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE versions ADD label TEXT;
 UPDATE records SET packed = pack(text), text = NULL WHERE tier = 'cold' AND text IS NOT NULL;
 UPDATE versions SET packed = pack(text), text = NULL
     WHERE text IS NOT NULL AND (scope, id) IN (SELECT scope, id FROM records WHERE tier = 'cold');

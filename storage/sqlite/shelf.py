@@ -10,7 +10,7 @@ import msgspec
 from ...models.errors import StorageError
 from ...models.rows import Role, Row
 from ...models.states import Tier
-from ..protocol import Entry, Logged, Posting, VectorStock
+from ..protocol import Entry, Logged, Position, Posting, VectorStock
 from .columns import COLUMNS, SLOTS, from_columns, to_columns
 from .word_index import WordIndex
 
@@ -67,8 +67,10 @@ class SQLiteShelf:
     def ids(self) -> list[str]:
         return [row.id for row in self.page("", None)]
 
-    def page(self, after: str, limit: int | None) -> list[Row]:
-        return self._select("AND id > ? ORDER BY id LIMIT ?", after, -1 if limit is None else limit)
+    def page(self, after: str, limit: int | None, before: str | None = None) -> list[Row]:
+        bounds, up_to = ([after], "") if before is None else ([after, before], "AND id < ?")
+        most = -1 if limit is None else limit
+        return self._select(f"AND id > ? {up_to} ORDER BY id LIMIT ?", *bounds, most)
 
     def walk(self, after: int = 0, skip_damaged: bool = False) -> Iterator[list[Row]]:
         while True:
@@ -114,11 +116,16 @@ class SQLiteShelf:
         before, after = self._run(_BESIDE, (self._scope, thread, at, number)).get
         return before, after
 
-    def audit(self) -> list[Logged]:
+    def audit(self, after: int) -> Iterator[Logged]:
         found = self._run(
-            "SELECT op, at, ids FROM audit WHERE scope = ? ORDER BY sequence", (self._scope,)
+            "SELECT op, at, ids FROM audit WHERE scope = ? AND sequence > ? ORDER BY sequence",
+            (self._scope, after),
         )
-        return [Logged(op, at, tuple(msgspec.json.decode(ids))) for op, at, ids in found]
+        return (Logged(op, at, tuple(msgspec.json.decode(ids))) for op, at, ids in found)
+
+    def position(self) -> Position:
+        last = self._run("SELECT max(sequence) FROM audit WHERE scope = ?", (self._scope,)).get
+        return Position(self._scope, last or 0)
 
     def totals(self) -> tuple[int, int]:
         found = self._run("SELECT documents, terms FROM scopes WHERE key = ?", (self._scope,)).get

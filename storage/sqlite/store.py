@@ -9,6 +9,7 @@ import msgspec
 
 from ...models.errors import StorageError
 from ...models.states import Erasure
+from ..protocol import Transaction
 from . import files, inspection, schema
 from .connections import Connections
 from .erasure import Eraser
@@ -41,6 +42,7 @@ class SQLiteStore:
         self._turn = Turn(timeout)
         self._closed = False
         self._commits = 0
+        self._open = Transaction()
         with self._explained("open"):
             if path is not None:
                 files.make_ready(path, create)
@@ -70,8 +72,8 @@ class SQLiteStore:
     def batch(self) -> AbstractContextManager[None]:
         return self._savepoint() if self._turn.is_mine() else self._transaction()
 
-    def is_in_batch(self) -> bool:
-        return self._turn.is_mine()
+    def transaction(self) -> Transaction | None:
+        return self._open if self._turn.is_mine() else None
 
     def revision(self) -> object | None:
         if self._closed or self._eraser.is_owing or self._turn.is_mine():
@@ -149,7 +151,7 @@ class SQLiteStore:
         with self._turn:
             with self._explained("write to"):
                 changes = self._writer.total_changes()
-                self._words = WordIndex(self._writer)
+                self._words, self._open = WordIndex(self._writer), Transaction()
                 self._writer.execute("BEGIN IMMEDIATE")
             try:
                 yield
@@ -157,6 +159,7 @@ class SQLiteStore:
                     self._still_open()
                     self._words.write()
                     self._writer.execute("COMMIT")
+                self._open.is_committed = True
             except BaseException:
                 self._words.discard()
                 self._undo("ROLLBACK")
@@ -175,6 +178,7 @@ class SQLiteStore:
             self._still_open()
             self._words.write_if_large()
             self._writer.execute("SAVEPOINT part")
+            changes = self._writer.total_changes()
         self._words.open_level()
         try:
             yield
@@ -183,6 +187,8 @@ class SQLiteStore:
                 self._writer.execute("RELEASE part")
         except BaseException:
             self._words.undo_level()
+            if not self._closed and self._writer.total_changes() != changes:
+                self._open = Transaction()
             self._undo("ROLLBACK TO part; RELEASE part")
             raise
         self._words.keep_level()

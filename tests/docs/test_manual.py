@@ -2,6 +2,7 @@ import doctest
 import io
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -92,6 +93,8 @@ def test_a_walk_through_prints_what_it_shows(page, tmp_path):
         first, *rest = block.splitlines()
         if language in ("python", "csv"):
             (tmp_path / first.removeprefix("# ")).write_text(block)
+        elif language == "text" and first.startswith("// "):
+            (tmp_path / first.removeprefix("// ")).write_text(block)
         elif language == "diff":
             file = tmp_path / first.removeprefix("--- ")
             file.write_text(file.read_text().replace(rest[0][1:], rest[1][1:]))
@@ -111,3 +114,11 @@ def test_the_support_agent_does_what_it_says():
     assert "confidence 0.9) Is allergic to peanuts" in before
     assert re.search("Takes warfarin +current cold", before)
     assert after.endswith("Lisbon / My parcel is late\nStill in the file: nothing\n")
+
+
+def test_the_work_log_does_what_it_says(capsys):
+    runpy.run_path(ROOT / "examples" / "work_log.py")
+    before, _, after = capsys.readouterr().out.partition("After the correction")
+    assert "'night shift': 'Mina'" in before
+    assert 'night shift = "Lena"' in after
+    assert "billing is unknown: forgotten" in after

@@ -97,6 +97,15 @@ def test_a_bad_or_refused_sample_does_not_count(memory, watcher):
     assert watcher.feed(Sample(day(2), ["a", "b", "c"], 0.9, 0.1)).candidate
 
 
+def test_firing_in_a_batch_that_is_undone_does_not_count(memory, watcher):
+    leap = [Sample(day(n), "a b c".split(), n % 2, 1 - n % 2) for n in range(4)]
+    batch = memory.batch()
+    batch.__enter__()
+    assert [watcher.feed(sample).candidate is None for sample in leap[:2]] == [True, False]
+    batch.__exit__(KeyError, KeyError(), None)
+    assert [watcher.feed(sample).candidate is None for sample in leap[2:]] == [True, False]
+
+
 def test_timing():
     fired = [day(1), day(2), day(3), day(4), None]
     verdicts = [timing(at, (day(2), day(3))) for at in fired]

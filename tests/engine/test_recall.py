@@ -116,6 +116,14 @@ def test_a_move_keeps_what_was_true_of_its_time(memory, clock):
     assert memory.get(new).content == "Lives in Porto"
 
 
+def test_a_successor_inherits_no_text_that_forgetting_could_miss(memory):
+    said = memory.observe("I take warfarin", source="x")
+    guess = {"kind": "system_inference", "source": "x", "confidence": 1, "derived_from": [said]}
+    memory.update(memory.observe("A dose", metadata={"of": "warfarin"}, **guess), "Twice the dose")
+    memory.forget(said)
+    assert b"warfarin" not in memory._store.image()
+
+
 def test_a_backdated_update_empties_a_window_that_had_not_begun(memory):
     memory.observe("one", id="a", source="x")
     memory.observe("two", id="b", source="x", valid_from=JUNE)

@@ -34,6 +34,7 @@ _BY_OPERATION = {
     "forget": Invariant.FORGET,
     "forget_scope": Invariant.FORGET,
     "update": Invariant.VALIDITY,
+    **dict.fromkeys(["table", "unknown", "value", "explain"], Invariant.STALENESS),
     "withdraw": Invariant.CONSENT,
     "reject": Invariant.REJECTION,
     "correct": Invariant.STALENESS,
@@ -63,7 +64,7 @@ def of_outcome(outcome: Outcome, cause: str) -> Invariant:
     expected, got = outcome.line.source.get("expect"), outcome.result
     if isinstance(expected, list) and isinstance(got, list) and len(expected) == len(got):
         expected, got = next(pair for pair in zip(expected, got, strict=True) if mismatch(*pair))
-    if isinstance(expected, dict) and isinstance(got, dict):
+    if isinstance(expected, dict) and isinstance(got, dict) and cause not in ("table", "unknown"):
         return _of_record(expected, got, cause)
     return _BY_OPERATION.get(cause, Invariant.AVAILABILITY)
 

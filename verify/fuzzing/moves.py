@@ -174,6 +174,7 @@ class Moves:
             thread=(0.35, self._thread),
             metadata=(0.1, lambda: {"mood": self._marker("metadata")}),
             alternatives=(0.1, lambda: [self._marker("alternative")]),
+            searchable=(0.08, lambda: self._random.choice([[], ["said"], ["other"]])),
             uncertainty=(0.1, lambda: self._marker("doubt")),
         )
 

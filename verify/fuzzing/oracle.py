@@ -5,9 +5,11 @@ from typing import Any
 
 from ..findings import Json
 from ..reference import ReferenceScope, Refusal
+from ..reference.ledger import ReferenceLedger
 
 START = ReferenceScope().now
 HOME = "default"
+SLOTS = ("slot_a", "slot_b", "slot_c")
 STORE_WIDE = {
     "clock",
     "restart",
@@ -42,6 +44,9 @@ class Oracle:
         self.scopes[name].has_embedder = self.has_embedder
         return self.scopes[name]
 
+    def ledger(self, scope: str, name: str) -> ReferenceLedger:
+        return ReferenceLedger(self.scope(scope), name)
+
     def predict(self, step: Json) -> Json:
         """Take the step, and return it as a tape line that says what must happen."""
         line = {key: value for key, value in step.items() if key != "fault"}
@@ -56,9 +61,11 @@ class Oracle:
         if before and (erases or before.audit() != self.scope(name).audit()):
             self.scopes[name] = before
             return step
+        if step["op"] in ("table", "unknown"):
+            line["hides"] = [slot for slot in SLOTS if slot not in result]  # `expect` allows more.
         if erases:
             result |= {"erasure": "pending" if self.saved else "complete"}
-        return line if result is None else line | {"expect": result}
+        return line if result is None and step["op"] != "value" else line | {"expect": result}
 
     def _take(self, step: Json, name: str) -> Any:
         match step["op"]:
@@ -88,6 +95,8 @@ class Oracle:
                 return sorted(each for each, scope in self.scopes.items() if scope.audit())
             case op:
                 arguments = {k: v for k, v in step.items() if k not in _NOT_ARGUMENTS}
+                if "ledger" in arguments:
+                    return getattr(self.ledger(name, arguments.pop("ledger")), op)(**arguments)
                 scope = self.scope(name)
                 scope.now = arguments.pop("as_of", self.now)
                 return getattr(scope, op)(**arguments)

@@ -32,7 +32,7 @@ from .oracle import HOME, INSPECTIONS, READS, START, Oracle
 # A marker, backwards: a pattern that starts with a fixed letter is several times quicker.
 _MARKER = re.compile("x[0-9]+[a-z]+")
 BACKENDS = ("ram", "file")
-_READS = {*READS, *INSPECTIONS}
+_READS = {*READS, *INSPECTIONS, "table", "unknown", "value", "explain"}
 _RECORDS = ("observations", "views", "candidates", "relations")
 _EMPTY = Oracle().scope(HOME).snapshot()
 
@@ -130,7 +130,7 @@ class Trial:
     def _check_leaks(self, outcome: Outcome, scope: str, is_step: bool = False) -> None:
         """Look for markers in all of a result, also in the parts that the model leaves out."""
         came = set(markers(str(outcome.error) if outcome.error else outcome.result))
-        if outcome.line.op in ("export", "disclose"):
+        if outcome.line.op in ("export", "disclose", "table", "value"):
             came -= set(markers(outcome.line.source.get("expect")))
         if came and (leaked := came - self._shown(outcome, scope)):
             stored = self.oracle.scope(scope).markers()[0]

@@ -8,7 +8,7 @@ from typing import Any
 from .state import Json, Refusal, refuse
 from .writes import Writes, status_faults
 
-CARRIED = "speaker observer source confidence uncertainty thread metadata".split()
+CARRIED = "speaker observer source confidence thread searchable".split()
 REASONS = {
     "forget": "forgotten",
     "staleness": "invalidated",
@@ -47,11 +47,13 @@ class ReferenceScope(Writes):
         faults += ["validity"] * (
             not (old.latest.valid_from or at) <= at <= (old.latest.valid_to or at)
         )
-        faults += ["lineage"] * (version not in (None, old.ref[1]) or bool(self._successor(id)))
+        faults += ["lineage"] * (version not in (None, old.ref[1]))
+        repeats_others = self._rests_on(old, forgetting=True)
+        carried = CARRIED + ["uncertainty", "metadata"] * (not repeats_others)
         fields = {
             "kind": old.kind,
             "occurred_at": at,
-            **{name: old.latest.text.get(name) for name in CARRIED},
+            **{name: old.latest.text.get(name) for name in carried},
             **fields,
             "consent": old.consent.intersection(fields.get("consent", old.consent)),
         }

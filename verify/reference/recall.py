@@ -25,14 +25,19 @@ class Recall(Reads):
             text = r.latest.text
             return text.get("content", text.get("body", text.get("statement")))
 
+        def own_words(r: Record) -> set[str]:
+            text, keys = main(r), r.latest.text.get("searchable")
+            if keys and isinstance(text, dict):
+                text = [text.get(key) for key in keys]
+            return words([text, r.latest.text.get("speaker")])
+
         def admitted(records: list[Record]) -> list[Record]:
             findable = [r for r in records if self._is_findable(r)]
+            findable = [r for r in findable if r.latest.text.get("searchable") != []]
             return [r for r in findable if not where or passes(self.get(r.id), where)]
 
         asked, every = words(query), self._records.values()
-        hits = admitted(
-            [r for r in every if asked & words([main(r), r.latest.text.get("speaker")])]
-        )
+        hits = admitted([r for r in every if asked & own_words(r)])
         hits += admitted([other for r in hits for other in self._beside(r)])
         return [
             {"id": id, "version": r.ref[1], "text": None if self._blocked(r) else main(r)}

@@ -16,7 +16,7 @@ INVARIANTS = (
 TEXT_FIELDS = {
     "observation": (
         "content speaker observer source confidence uncertainty alternatives thread metadata "
-        "group position"
+        "group position searchable"
     ).split(),
     "view": ["body", "loss", "thread", "metadata"],
     "candidate": ["cue", "statement", "uncertainty", "falsifiers", "measurements"],
@@ -69,6 +69,8 @@ class Record:
     members: list[Ref] = field(default_factory=list)
     evidence: list[Ref] = field(default_factory=list)
     counterevidence: list[Ref] = field(default_factory=list)
+    label: Json = field(default_factory=dict)
+    has_lost_a_use: bool = False
     predecessor: str | None = None
     ends: list[str] = field(default_factory=list)
     # A candidate can let go of records whose words were already copied out of it.

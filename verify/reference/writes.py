@@ -116,7 +116,9 @@ class Writes(Recall):
         r.form = fields.get("form") or ("text" if isinstance(content, str) else "structured")
         r.consent = USES if fields.get("consent") is None else frozenset(fields["consent"])
         r.sources = self._pin(fields.get("derived_from"), "source", faults)
+        r.label = fields.get("label") or {}
         r.predecessor = fields.get("replaces") and self._find(fields["replaces"], "observation").id
+        faults += ["lineage"] * bool(r.predecessor and self._successor(r.predecessor))
         self._add_version(r, {}, fields | {"content": content}, faults)
         return self._create("observe", r)
 
@@ -140,7 +142,7 @@ class Writes(Recall):
             return receipt([])
         for each in [r, *self._reach(id)]:
             each.consent -= lost
-        r.idle_since = self.now
+        r.idle_since, r.has_lost_a_use = self.now, True
         changed = self._invalidate(id)
         self._log("withdraw", id, *changed)
         return receipt(changed)
@@ -163,6 +165,7 @@ class Writes(Recall):
     ) -> Json:
         faults: list[str] = []
         old = more.get("replaces") and self._find(more.pop("replaces"), "view").id
+        faults += ["lineage"] * bool(old and self._successor(old))
         v = Version("fresh", deepcopy({"body": body, "loss": loss, **more}))
         view = Record(id, "view", [v], kind, sources=self._pin(sources, "source", faults))
         refuse(faults, identity=id in self._records, representation=blank(loss))

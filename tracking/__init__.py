@@ -1,0 +1,1 @@
+"""Current values through chains of references, and problems to test readers of such chains."""
