@@ -1,5 +1,7 @@
 """Agent memory on declared state machines, with checked invariants."""
 
+from typing import TYPE_CHECKING
+
 from topophase.engine.memory import Memory
 from topophase.engine.reading.snapshot import to_json
 from topophase.engine.transfer.files import export_file, import_file
@@ -42,10 +44,14 @@ from topophase.models.states import (
 )
 from topophase.tracking.ledger import Ledger
 
+if TYPE_CHECKING:
+    from topophase.engine.asynchronous import AsyncMemory
+
 __version__ = "0.1.0"
 
 __all__ = [
     "AlreadyExists",
+    "AsyncMemory",
     "AuditEntry",
     "Backlog",
     "Blocked",
@@ -83,3 +89,14 @@ __all__ = [
     "import_file",
     "to_json",
 ]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # Importing asyncio would add a tenth to everyone's start.
+        if name != "AsyncMemory":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from topophase.engine.asynchronous import AsyncMemory
+
+        return AsyncMemory

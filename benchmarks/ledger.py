@@ -57,9 +57,7 @@ def main(updates=1_000_000):
         with Memory(Path(folder, "large.db")) as again:
             print(f"first read in a new process: {seconds(Ledger(again, 'log').table):.1f} s")
     short, long = (source(Recipe(length=length), 0) for length in (updates // 10, updates))
-    print(
-        f"solving ten times the length: {seconds(run, long) / seconds(run, short):.1f} times as long"
-    )
+    print(f"ten times the program: {seconds(run, long) / seconds(run, short):.1f} times as long")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from ..verify.fuzzing.target import CoreTarget
 from ..verify.fuzzing.trial import BACKENDS
 from ..verify.systems.fuzzing import SystemTarget
 from ..verify.tally import Tally, unseen
-from . import failures, output
+from . import failures, fuzz_store, output
 from .options import SECONDS, itf_option, save_option, system_argument
 from .output import GOOD, WARNING, say
 from .subject import Subject
@@ -33,6 +33,11 @@ from .subject import Subject
 @click.option("--seed", type=int, metavar="N", help="Repeat a run.  [default: a new seed]")
 @click.option("--workers", type=click.IntRange(1, 256), default=1, metavar="N", help="[default: 1]")
 @click.option("--backend", type=click.Choice(BACKENDS), help="The core's store.  [default: ram]")
+@click.option(
+    "--store",
+    metavar="ADAPTER",
+    help=f"Another memory: file.py:name, {', '.join(fuzz_store.STORES)}.",
+)
 @save_option
 @itf_option
 @output.json_option
@@ -42,6 +47,7 @@ def fuzz(
     seed: int | None,
     workers: int,
     backend: str | None,
+    store: str | None,
     save: Path,
     itf: Path | None,
     as_json: bool,
@@ -51,11 +57,15 @@ def fuzz(
     SYSTEM is file.py:name or module:name. Without it, the memory core is compared with its
     reference model, and with the word `ledger` a Ledger is.
     """
+    seed = random.randrange(10**6) if seed is None else seed
+    if store and (system or backend or itf or workers > 1):
+        raise click.UsageError("--store goes only with --seconds, --seed and --json")
+    if store:
+        fuzz_store.run(store, seconds or 10, seed, as_json)
     is_ledger = system == "ledger"
     subject = Subject(None if is_ledger else system)
     if subject.loaded and backend:
         raise click.UsageError("--backend is for the memory core; a SYSTEM has no store")
-    seed = random.randrange(10**6) if seed is None else seed
     seconds = seconds or (5 if subject.loaded else 20)
     if not as_json:
         say(f"Fuzzing {'a ledger on ' * is_ledger}{subject.heading}")

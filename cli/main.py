@@ -17,7 +17,7 @@ _COMMANDS = {
     **{name: name for name in ("demo", "run", "fuzz", "check", "mutate", "ablate", "spec")},
     **dict.fromkeys(["import", "export", "backup"], "transfer"),
     **dict.fromkeys(["search", "show", "disclose"], "lookup"),
-    **{name: name for name in ("forget", "doctor", "track")},
+    **{name: name for name in ("forget", "doctor", "track", "mcp")},
 }
 
 

@@ -47,6 +47,7 @@ class ObservationFields(VersionFields, total=False):
     form: str | None
     consent: Uses | None
     derived_from: Iterable[RefLike] | None
+    key: str | None
     replaces: Id | None
     label: Mapping[str, Any] | None
 
@@ -73,6 +74,7 @@ TEXT_FIELDS: dict[str, Callable[[str, object], Any]] = {
     "alternatives": lambda name, value: check.json_value(name, check.items(name, value)),
     "thread": check.text,
     "metadata": check.json_object,
+    "key": check.text,
     "searchable": check.texts,
 }
 _TIMES = ("occurred_at", "ended_at", "valid_from", "valid_to")
@@ -81,6 +83,7 @@ _FIXED = {
     "form": "observe it anew",
     "derived_from": "observe it anew",
     "replaces": "observe it anew",
+    "key": "observe it anew",
     "label": "observe it anew",
     "consent": "use withdraw",
     "tier": "use move",

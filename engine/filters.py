@@ -26,10 +26,20 @@ _STATES: dict[str, type[StrEnum]] = {
 }
 _TIMES = ("occurred_at", "ended_at", "recorded_at", "valid_from", "valid_to")
 _STRUCTURE = ("id", "version", "kind", "label", *_STATES, *_TIMES)
-_TEXT = ("speaker", "observer", "source", "thread", "group", "confidence", "content", "metadata")
+_TEXT = (
+    "key",
+    "speaker",
+    "observer",
+    "source",
+    "thread",
+    "group",
+    "confidence",
+    "content",
+    "metadata",
+)
 _NESTED = ("content", "metadata", "label")
 _ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
-_OPERATORS = ("$eq", "$ne", "$in", "$nin", *_ORDERS, "$exists")
+_OPERATORS = ("$eq", "$ne", "$in", "$nin", *_ORDERS, "$exists", "$prefix")
 _JOINS = {"$and": all, "$or": any}
 
 
@@ -109,6 +119,9 @@ def _test(name: str, how: str, given: object, zone: tzinfo | None) -> _Test:
     if how == "$exists":
         wanted = check.flag(how, given)
         return lambda value: (value is not None) == wanted
+    if how == "$prefix":
+        start = check.text(how, given)
+        return lambda value: isinstance(value, str) and value.startswith(start)
     if how in _ORDERS:
         bound, compare = operand(given), _ORDERS[how]
         if _sort(bound) not in (str, float) or name in _STATES:

@@ -14,7 +14,7 @@ from ..models.rows import Row
 from ..storage.opening import file_path, open_store
 from ..storage.protocol import Shelf
 from . import arguments as check
-from .instants import duration, instant, time_zone
+from .instants import duration, instant, moment, time_zone
 from .reading.cache import HotCache
 from .reading.reader import Reader
 from .vectors.arithmetic import decoded
@@ -68,6 +68,10 @@ class Handle:
         with self._store.batch():
             yield
         self._catch_up()
+
+    def now(self) -> datetime:
+        """The present, by this memory's clock."""
+        return moment(self._now())
 
     def backlog(self) -> Backlog:
         """How many of this scope's records search cannot yet find by meaning."""

@@ -103,6 +103,13 @@ class Memory(Insights):
         version = _version_read(id, version)
         return self._receipt(correction(check.stored_id(id), content, version, fields, self._zone))
 
+    def extend(self, id: Id, until: Instant | None, *, version: int | None = None) -> Observation:
+        """Put off the end of its window, with no new version. Its dependents keep theirs."""
+        end = None if until is None else instant("until", until, self._zone)
+        version = check.optional_count("version", _version_read(id, version))
+        record: Observation = self._record(ops.Extend(check.stored_id(id), end, version))
+        return record
+
     def withdraw(self, id: Id, uses: Uses) -> Receipt:
         """Take these uses away for good, and end whatever was made from the observation."""
         return self._receipt(ops.Withdraw(check.stored_id(id), check.uses("uses", uses)))

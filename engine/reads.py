@@ -140,6 +140,27 @@ class Reads(Handle):
                 shelf.release()
         return found
 
+    def keyed(
+        self, key: str, *, prefix: bool = False, after: Id | None = None, limit: int = 100
+    ) -> list[Observation]:
+        """The observations with this key or, of the readable ones, those whose keys start so."""
+        key, prefix, limit = (
+            check.text("key", key),
+            check.flag("prefix", prefix),
+            check.count("limit", limit),
+        )
+        found: list[Observation] = []
+        with self._reading() as (reader, shelf):
+            last = (
+                0 if after is None else shelf.number(find(shelf, "keyed", check.any_id(after)).id)
+            )
+            while rows := shelf.keyed(key, prefix, last, limit - len(found)):
+                found += [
+                    each for each in map(reader.observation, rows) if not (prefix and each.blocked)
+                ]
+                last = shelf.number(rows[-1].id)
+        return found
+
     def timeline(
         self,
         *,

@@ -139,6 +139,12 @@ def ends_inside_window(facts: EndFacts) -> bool:
     return facts.inside_window
 
 
+@protects(Invariant.VALIDITY)
+def extends_in_time(facts: EndFacts) -> bool:
+    """The record is inside its window, so that nothing expired comes back."""
+    return facts.inside_window
+
+
 @protects(Invariant.LINEAGE)
 def has_no_successor(facts: HeirFacts) -> bool:
     """Nothing has taken over from it yet.
@@ -240,10 +246,13 @@ END: Gate[EndFacts] = Gate(
     ends_inside_window,
     corrects_latest,
 )
-TAKE_OVER: Gate[HeirFacts] = Gate("take over from", has_no_successor)
+EXTEND: Gate[EndFacts] = Gate(
+    "extend", not_forgotten, not_outdated, extends_in_time, corrects_latest
+)
+TAKE_OVER: Gate[HeirFacts] = Gate("take over from, or extend", has_no_successor)
 MENTION: Gate[Facts] = Gate("pin as counterevidence, or withdraw", not_forgotten)
 
 GATES: tuple[Gate[Any], ...] = (
     *(NEW_VERSION, NEW_VIEW, NEW_RELATION),
-    *(BUILD_ON, CITE, TIE, QUOTE, END, TAKE_OVER, MENTION),
+    *(BUILD_ON, CITE, TIE, QUOTE, END, EXTEND, TAKE_OVER, MENTION),
 )

@@ -56,6 +56,14 @@ class Correct:
 
 
 @frozen
+class Extend:
+    name: ClassVar[str] = "extend"
+    id: str
+    until: int | None
+    version: int | None = None
+
+
+@frozen
 class Withdraw:
     name: ClassVar[str] = "withdraw"
     id: str
@@ -159,6 +167,7 @@ Operation: TypeAlias = (
     Observe
     | Correct
     | Update
+    | Extend
     | Withdraw
     | Forget
     | Derive

@@ -38,6 +38,7 @@ class Observation:
     thread: str | None = None
     group: str | None = None
     position: int | None = None
+    key: str | None = None
     searchable: list[str] | None = None
     metadata: dict[str, Any] | None = None
     consent: frozenset[Use]

@@ -92,6 +92,10 @@ class Row:
         return self.status in USABLE
 
     @property
+    def key(self) -> str | None:
+        return self.fields().get("key") if self.text and '"key":' in self.text else None
+
+    @property
     def weight(self) -> int:
         """Roughly how many bytes this takes in memory."""
         return 600 + sys.getsizeof(self.text) + 150 * len(self.links)

@@ -56,6 +56,9 @@ class Shelf(Rows, Protocol):
     def page(self, after: str, limit: int | None, before: str | None = None) -> list[Row]:
         """The latest rows whose ids lie between `after` and `before`, by id."""
 
+    def keyed(self, key: str, is_prefix: bool, after: int, limit: int) -> list[Row]:
+        """The rows with this `Row.key`, or one that starts so, from after this number on."""
+
     def walk(self, after: int = 0, skip_damaged: bool = False) -> Iterator[list[Row]]:
         """The latest rows, oldest record first, a few at a time and in bounded memory."""
 

@@ -14,6 +14,7 @@ _RULES: dict[type, Callable[[Draft, Any], None]] = {
     ops.Observe: records.observe,
     ops.Correct: records.correct,
     ops.Update: succession.update,
+    ops.Extend: succession.extend,
     ops.Withdraw: records.withdraw,
     ops.Forget: records.forget,
     ops.Derive: records.derive,

@@ -1,12 +1,14 @@
-"""`update`: a fact that was right ends, and another takes over from it."""
+"""When a fact ends: `update` hands over to another, and `extend` puts the end off."""
 
 from attrs import evolve
 
-from ...invariants.gates import END, EndFacts
+from ...invariants.gates import END, EXTEND, TAKE_OVER, EndFacts, HeirFacts
+from ...invariants.neighbours import successor
 from ...models import operations as ops
 from ...models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Row, is_early, is_late
 from ...models.states import Kind
 from .draft import Draft
+from .pinning import narrowed
 from .propagation import reach
 from .records import observe
 
@@ -41,6 +43,16 @@ def update(draft: Draft, op: ops.Update) -> None:
             replaces=old.id,
         ),
     )
+
+
+def extend(draft: Draft, op: ops.Extend) -> None:
+    row = draft.find(op.id, RecordType.OBSERVATION, version=op.version)
+    latest = op.version in (None, row.version)
+    draft.require(EXTEND, EndFacts(row.status, latest, row.in_window(draft.now)), row.id)
+    draft.require(TAKE_OVER, HeirFacts(successor(draft, row.id) is not None), row.id)
+    longer = narrowed(draft, evolve(row, valid_to=op.until))
+    if row.valid_to is not None and not is_late(longer.valid_to, row.valid_to):
+        draft.put(evolve(row, valid_to=longer.valid_to))
 
 
 def _end(draft: Draft, row: Row, at: int) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from attrs import Attribute, Converter, field, frozen
+from attrs import field, frozen
 
 from ...models.errors import InvalidInput
 from .. import arguments as check
@@ -11,11 +11,8 @@ from ..fields import RefLike
 from ..instants import instant, moment
 
 
-def _checked(value: float, of: "Attribute[float]") -> float:
-    return check.share(of.name, value)
-
-
-_share = Converter(_checked, takes_field=True)
+def _share(value: float) -> float:
+    return check.share("each of density, error, rise and fall", value)
 
 
 def _at(value: datetime | str) -> datetime:

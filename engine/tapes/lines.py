@@ -15,12 +15,12 @@ from ..memory import Memory
 WRITES = (
     *("observe", "correct", "withdraw", "forget", "forget_scope", "derive", "relate"),
     *("assemble", "crystallize", "reopen", "disperse", "reject", "move", "restore", "rebalance"),
-    *("observe_group", "update", "gather"),
+    *("observe_group", "update", "extend", "gather"),
 )
 METHODS = (
     *WRITES,
     *("get", "history", "views", "trace", "search", "records", "timeline", "audit"),
-    *("context", "outdated", "backlog", "reindex"),
+    *("context", "keyed", "outdated", "backlog", "reindex"),
     *("connections", "disclose", "export", "snapshot", "scopes"),
 )
 CONTROLS = (

@@ -15,7 +15,7 @@ from ..tapes.lines import SUBJECTS, WRITES, call
 from ..tapes.matching import strings
 from .report import Imported
 
-_TIMES = ("occurred_at", "ended_at", "valid_from", "valid_to", "at")
+_TIMES = ("occurred_at", "ended_at", "valid_from", "valid_to", "at", "until")
 _CREATES = {
     "observe": (RecordType.OBSERVATION, "content"),
     "derive": (RecordType.VIEW, "body"),

@@ -11,13 +11,13 @@ from ..fields import ObservationFields
 from ..files.json_rows import parse
 from .report import Imported
 
-# A column named `label` must not become structure, which outlives forgetting.
+# Columns named `label` or `key` are common, and a label would outlive forgetting.
 FIELDS = (
     "content",
     "id",
     "tier",
     "role",
-    *(f for f in ObservationFields.__annotations__ if f != "label"),
+    *(f for f in ObservationFields.__annotations__ if f not in ("label", "key")),
 )
 NO_CONTENT = "no column is named content, text or message; name it with --column content=NAME."
 _ALIASES = {

@@ -42,6 +42,8 @@ _COUNTS = {
         WHERE (scope, id) = (old.scope, old.id) AND version > old.version)""",
     "records are not stored as their tier says": """
         SELECT count(*) FROM records WHERE iif(tier = 'cold', text, packed) IS NOT NULL""",
+    "records are filed under the wrong key": """
+        SELECT count(*) FROM records WHERE packed IS NULL AND lookup IS NOT text ->> 'key'""",
     "audit entries cannot be read": "SELECT count(*) FROM audit WHERE NOT json_valid(ids)",
 }
 

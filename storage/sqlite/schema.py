@@ -11,7 +11,7 @@ FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"ToPh")
 
 # Times are microseconds since 1970, UTC. `links` and `text` are JSON. A cold record has its text
-# in `packed` instead.
+# in `packed` instead. `lookup` repeats the caller's `key` from the text.
 _ROW = """
     id TEXT NOT NULL, version INTEGER NOT NULL, type TEXT NOT NULL, kind TEXT NOT NULL, form TEXT,
     status TEXT NOT NULL, phase TEXT NOT NULL, tier TEXT NOT NULL, consent TEXT NOT NULL,
@@ -31,6 +31,7 @@ CREATE VIRTUAL TABLE postings USING fts5vocab (words, instance);
 """
 _NEW_IN_2 = """
 CREATE INDEX records_by_age ON records (scope);
+CREATE INDEX records_by_lookup ON records (scope, lookup) WHERE lookup IS NOT NULL;
 CREATE TABLE spaces (key INTEGER PRIMARY KEY, name TEXT NOT NULL, probe BLOB NOT NULL) STRICT;
 CREATE TABLE vectors (
     serial INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER NOT NULL UNIQUE,
@@ -47,7 +48,7 @@ CREATE TABLE scopes (
     documents INTEGER NOT NULL DEFAULT 0, terms INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE TABLE records (
-    key INTEGER PRIMARY KEY, scope INTEGER NOT NULL, {_ROW}, UNIQUE (scope, id)
+    key INTEGER PRIMARY KEY, scope INTEGER NOT NULL, {_ROW}, lookup TEXT, UNIQUE (scope, id)
 ) STRICT;
 {_BY_TIME}
 CREATE INDEX records_by_thread ON records (scope, text ->> 'thread', occurred_at)
@@ -72,6 +73,7 @@ _FROM_1 = f"""
 ALTER TABLE records ADD packed BLOB;
 ALTER TABLE records ADD withheld INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE records ADD label TEXT;
+ALTER TABLE records ADD lookup TEXT;
 ALTER TABLE versions ADD packed BLOB;
 ALTER TABLE versions ADD withheld INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE versions ADD label TEXT;

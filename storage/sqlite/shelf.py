@@ -72,6 +72,16 @@ class SQLiteShelf:
         most = -1 if limit is None else limit
         return self._select(f"AND id > ? {up_to} ORDER BY id LIMIT ?", *bounds, most)
 
+    def keyed(self, key: str, is_prefix: bool, after: int, limit: int) -> list[Row]:
+        # As bytes, a prefix with FF after it comes after all the text that starts with it.
+        last = key.encode() + b"\xff" * is_prefix
+        return self._select(
+            "AND key IN (SELECT key FROM records INDEXED BY records_by_lookup WHERE scope = ?1"
+            " AND lookup BETWEEN ? AND CAST(? AS TEXT) AND key > ? ORDER BY +key LIMIT ?)"
+            " ORDER BY key",
+            *(key, last, after, limit),
+        )
+
     def walk(self, after: int = 0, skip_damaged: bool = False) -> Iterator[list[Row]]:
         while True:
             self.release()
@@ -213,14 +223,14 @@ class SQLiteShelf:
             self._scope = self._connection.last_insert_rowid()
         if before is None:
             self._run(
-                f"INSERT INTO records (scope, {COLUMNS}) VALUES (?, {SLOTS})",
-                (self._scope, *to_columns(row, row.tier)),
+                f"INSERT INTO records (scope, {COLUMNS}, lookup) VALUES (?, {SLOTS}, ?)",
+                (self._scope, *to_columns(row, row.tier), row.key),
             )
             self._keys[row.id] = self._connection.last_insert_rowid()
         else:
             self._run(
-                f"UPDATE records SET ({COLUMNS}) = ({SLOTS}) WHERE key = ?",
-                (*to_columns(row, row.tier), self._keys[row.id]),
+                f"UPDATE records SET ({COLUMNS}, lookup) = ({SLOTS}, ?) WHERE key = ?",
+                (*to_columns(row, row.tier), row.key, self._keys[row.id]),
             )
         self._rows[row.id] = row
         if row.links != (before.links if before else ()):

@@ -90,7 +90,7 @@ def test_a_bad_or_refused_sample_does_not_count(memory, watcher):
     watcher.feed(Sample(day(1), ["a"], 0.1, 0.9))
     with pytest.raises(InvalidInput, match="later"):
         watcher.feed(Sample(day(1), ["a"], 0.9, 0.1))
-    with pytest.raises(InvalidInput, match="density must be a number from 0 to 1"):
+    with pytest.raises(InvalidInput, match=r"density.* must be a number from 0 to 1"):
         Sample(day(2), ["a"], float("nan"), 0.1)
     with pytest.raises(Refused, match="nobody"):
         watcher.feed(Sample(day(2), ["a", "b", "nobody"], 0.9, 0.1))

@@ -20,7 +20,8 @@ RECIPES = st.builds(
     values=st.integers(2, 100),
     queries=st.integers(1, 2),
 )
-WORKED = "c <- 9; b <- 10; d <- 58;\na <- 37; TMP <- a; a <- c; c <- TMP;\nTMP <- d;\nd <- b; b <- TMP;\n"
+WORKED = "c <- 9; b <- 10; d <- 58;\na <- 37; TMP <- a; a <- c; c <- TMP;\n"
+WORKED += "TMP <- d;\nd <- b; b <- TMP;\n"
 
 
 def read(text):
@@ -28,6 +29,7 @@ def read(text):
 
 
 def states(program):
+    """After each step."""
     return [
         run(evolve(program, updates=program.updates[:n])).state
         for n in range(len(program.updates) + 1)

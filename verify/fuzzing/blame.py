@@ -33,6 +33,7 @@ _BY_FIELD = {
 _BY_OPERATION = {
     "forget": Invariant.FORGET,
     "forget_scope": Invariant.FORGET,
+    "extend": Invariant.VALIDITY,
     "update": Invariant.VALIDITY,
     **dict.fromkeys(["table", "unknown", "value", "explain"], Invariant.STALENESS),
     "withdraw": Invariant.CONSENT,

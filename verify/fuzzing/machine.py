@@ -21,6 +21,7 @@ _MIX = {
     "observe": 9,
     "correct": 7,
     "update": 4,
+    "extend": 2,
     "observe_group": 1,
     "gather": 3,
     "withdraw": 3,
@@ -78,7 +79,7 @@ class MemoryMachine(RuleBasedStateMachine):
 
     observe = _rule("observe")
     correct = _rule("correct")
-    update = _rule("update")
+    update = _rule("update", "update", "extend")
     gather = _rule("gather", "gather", "gather", "observe_group")
     withdraw = _rule("withdraw")
     forget = _rule("forget")

@@ -121,7 +121,9 @@ class Moves:
         elif self._chance(0.1):
             step["content"] = {"said": [step["content"]]}
         return {**step, "kind": str(kind), **needed, **self._version_fields()} | self._some(
-            consent=(0.15, lambda: self._uses(3, 4)), tier=(0.15, self._tier)
+            consent=(0.15, lambda: self._uses(3, 4)),
+            tier=(0.15, self._tier),
+            key=(0.15, lambda: self._marker("key")),
         )
 
     def _correct(self) -> Json:
@@ -155,6 +157,17 @@ class Moves:
             at=(0.5, lambda: self._time(-1, 0, 1, 2)),
             version=(0.3, lambda: self._version(target, 0.6)),
         )
+
+    def _extend(self) -> Json:
+        target = self._pick(
+            self._observations, _has_changed if self._chance(0.3) else lambda o: o["valid_to"]
+        )
+        step = {"id": target["id"], "until": None if self._chance(0.2) else self._time(0, 2, 3)}
+        return step | self._some(version=(0.4, lambda: self._version(target, 0.6)))
+
+    def _keyed(self) -> Json:
+        keys = [{"key": step["key"]} for step in self._past if "key" in step]
+        return self._random.choice([*keys, {"key": "key", "prefix": True}])
 
     def _gather(self) -> Json:
         cues = {each[end] for each in self._relations if each["type"] == "cue" for end in "ab"}

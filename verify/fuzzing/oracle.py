@@ -24,7 +24,7 @@ STORE_WIDE = {
 # These change nothing, not even the audit.
 READS = (
     *("get", "history", "views", "search", "records", "timeline", "audit", "scopes"),
-    *("connections", "export", "context", "outdated"),
+    *("connections", "export", "context", "outdated", "keyed"),
 )
 INSPECTIONS = ("doctor", "reimport", "backlog", "reindex")
 _NOT_ARGUMENTS = ("op", "scope", "fault")

@@ -51,7 +51,7 @@ def _smaller(steps: list[Json]) -> Iterator[list[Json]]:
 
 def _plainer(step: Json) -> Iterator[Json]:
     for key, value in step.items():
-        if key not in ("op", "id"):
+        if key not in ("op", "id", "new_id"):
             yield {name: kept for name, kept in step.items() if name != key}
         if key in (*_REF_LISTS, "uses") and isinstance(value, list) and len(value) > 1:
             yield from (step | {key: [one]} for one in value)

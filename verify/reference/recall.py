@@ -66,6 +66,13 @@ class Recall(Reads):
         shown = [o for o in shown if end is None or o["occurred_at"] < end]
         return sorted((o for o in shown if passes(o, within)), key=lambda o: o["occurred_at"])
 
+    def keyed(self, key: str, prefix: bool = False) -> list[Json]:
+        keys = {r.id: r.latest.text.get("key") or "" for r in self._all("observation")}
+        if not prefix:
+            return [self.get(id) for id, own in keys.items() if own == key]
+        shown = [self.get(id) for id, own in keys.items() if own.startswith(key)]
+        return [each for each in shown if not each["blocked"]]
+
     def _heir(self, id: str) -> Record:
         following = self._successor(id)
         return self._heir(following) if following else self._records[id]

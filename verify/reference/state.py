@@ -16,7 +16,7 @@ INVARIANTS = (
 TEXT_FIELDS = {
     "observation": (
         "content speaker observer source confidence uncertainty alternatives thread metadata "
-        "group position searchable"
+        "group position searchable key"
     ).split(),
     "view": ["body", "loss", "thread", "metadata"],
     "candidate": ["cue", "statement", "uncertainty", "falsifiers", "measurements"],

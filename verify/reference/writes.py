@@ -134,6 +134,17 @@ class Writes(Recall):
         self._log("correct", id, *changed)
         return receipt(changed, len(r.versions))
 
+    def extend(self, id: str, until: str | None, *, version: int | None = None) -> Json:
+        r = self._find(id, "observation", version=version)
+        is_replaced = version not in (None, r.ref[1]) or self._successor(id)
+        refuse(status_faults(r), validity=self._outside(r.latest), lineage=is_replaced)
+        ends = [until, *(source.latest.valid_to for source in self._deref(r.sources))]
+        end = min(filter(None, ends), default=None)
+        if r.latest.valid_to is None or (end and end <= r.latest.valid_to):
+            return self.get(id)
+        r.latest.valid_to = end
+        return self._done("extend", id)
+
     def withdraw(self, id: str, uses: list[str] | str) -> Json:
         r = self._find(id, "observation")
         refuse(forget=r.forgotten)

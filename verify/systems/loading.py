@@ -36,10 +36,11 @@ class Loaded:
         return _load_once, (self.address,)
 
 
-def load(address: str) -> Loaded:
+def module_at(address: str, what: str) -> tuple[ModuleType, str]:
+    """The module of `file.py:name` or `module:name`, and the name."""
     place, _, name = address.rpartition(":")
     if not place or not name.isidentifier():
-        raise InvalidInput(f"{address!r} is no system; write file.py:name or module:name")
+        raise InvalidInput(f"{address!r} is no {what}; write file.py:name or module:name")
     is_file = place.endswith(".py")
     if is_file and not Path(place).is_file():
         raise InvalidInput(f"cannot load {address}: there is no file {place}")
@@ -48,11 +49,16 @@ def load(address: str) -> Loaded:
             module = _run(Path(place).resolve()) if is_file else importlib.import_module(place)
     except (Exception, SystemExit) as error:
         raise InvalidInput(f"cannot load {address}: {explained(error)}") from None
+    return module, name
+
+
+def load(address: str) -> Loaded:
+    module, name = module_at(address, "system")
     systems = {key: each for key, each in vars(module).items() if isinstance(each, System)}
     if name not in systems:
         if name in vars(module):
             raise InvalidInput(f"{address} is no System; wrap it in topophase.fsm.System(...)")
-        raise unknown(f"system in {place}:", name, list(systems))
+        raise unknown(f"system in {address.removesuffix(name)}", name, list(systems))
     return Loaded(systems[name]._declared, name, address)
 
 
