@@ -5,7 +5,7 @@ import json
 import operator
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
@@ -135,7 +135,7 @@ class TopoPhaseStore(base.BaseStore):
         fields: dict[str, Any] = {
             "metadata": {"namespace": op.namespace, "key": op.key, "value": value, "ttl": op.ttl},
             "searchable": None if texts else [],
-            "valid_to": None if op.ttl is None else memory.now() + timedelta(minutes=op.ttl),
+            "valid_to": None if op.ttl is None else self._after(op.ttl),
         }
         if old is None:
             memory.observe("\n".join(texts), key=key, label=_LABEL, source="LangGraph", **fields)
@@ -145,13 +145,18 @@ class TopoPhaseStore(base.BaseStore):
             with suppress(Refused):  # It may have expired at once, or not consent.
                 memory.restore(old.id)
 
+    def _after(self, minutes: float) -> datetime:
+        with suppress(TypeError, ValueError, OverflowError):
+            return self.memory.now() + timedelta(minutes=minutes)
+        raise InvalidInput("ttl must be a number of minutes that ends before the year 10000")
+
     def _refresh(self, records: list[Observation]) -> None:
         ttls = [(record, ttl) for record in records if (ttl := (record.metadata or {})["ttl"])]
         if ttls:
             with self.memory.batch():
                 for record, ttl in ttls:
                     with suppress(Refused):  # It has been changed, or has expired, since the read.
-                        self.memory.extend(record, self.memory.now() + timedelta(minutes=ttl))
+                        self.memory.extend(record, self._after(ttl))
 
 
 def _path(namespace: tuple[str, ...]) -> str:

@@ -6,6 +6,7 @@ from functools import wraps
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
+from ..engine.files.json_rows import parse
 from ..engine.memory import Memory
 from ..engine.reading.snapshot import to_json
 from ..models.errors import InvalidInput, Refused, StorageError, TopoPhaseError, needing_extra
@@ -104,6 +105,8 @@ _RECORDS = ("hits", "evidence", "counterevidence", "updates")
 
 
 class _Tools:
+    """Text has parameters of its own, or the SDK would read "null" as null."""
+
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
 
@@ -151,11 +154,13 @@ class _Tools:
         include = [Ledger(self._memory, name) for name in ledgers or ()]
         return _json(self._memory.context(query, max_chars=max_chars, include=include))
 
-    def correct(self, id: str, content: str | Json, version: int | None = None) -> Json:
+    def correct(self, id: str, content: str, version: int | None = None) -> Json:
         """Replace a record that was wrong. Whatever was drawn from it ends for good. If it was
         right and things have changed, use `update`. Give the `version` that you read. For a
-        ledger's update, `content` is {"value": ...}."""
-        return _json(self._memory.correct(id, content, version=version))
+        ledger's update, `content` is the JSON {"value": ...}."""
+        is_text = getattr(self._memory.get(id), "form", "text") == "text"
+        given = content if is_text else parse(content, " of content, which must be a JSON object")
+        return _json(self._memory.correct(id, given, version=version))
 
     def update(self, id: str, content: str, at: str | None = None) -> Json:
         """Record that a fact has changed, as when someone moves house. The old one stays true
@@ -222,14 +227,18 @@ class _Tools:
         ledger: str,
         op: Literal["set", "copy", "add"],
         slot: str,
-        value: Any = None,
+        text: str | None = None,
+        number: int | float | None = None,
         from_slot: str | None = None,
     ) -> Json:
-        """Track current values, such as owners or counts, in a named ledger. `set` writes `value`,
-        `copy` writes what `from_slot` holds now, and `add` adds the number `value`. Names of
+        """Track current values, such as owners or counts, in a named ledger. `set` writes `text`
+        or `number`, `copy` writes what `from_slot` holds now, and `add` adds `number`. Names of
         ledgers and slots cannot be forgotten, so put no secret in them."""
         write = getattr(Ledger(self._memory, ledger), op)
-        return _json(write(slot, from_slot if op == "copy" else value))
+        given = [each for each in (text, number, from_slot) if each is not None]
+        if len(given) != 1 or (op == "copy") != (from_slot is not None):
+            raise InvalidInput("set takes `text` or `number`, add `number`, and copy `from_slot`")
+        return _json(write(slot, *given))
 
     def read_ledger(self, ledger: str, explain: str | None = None) -> Json:
         """A ledger's current `table`, and its `unknown` slots with the reason. `explain` names a

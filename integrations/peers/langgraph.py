@@ -1,5 +1,6 @@
 """The adapter for any LangGraph `BaseStore`."""
 
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import count
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.memory import Memory
-from ...models.errors import needing_extra
+from ...models.errors import InvalidInput, needing_extra
 from ...verify.stores.adapter import DIMENSIONS, hashed_words
 from ..langgraph import TopoPhaseStore
 
@@ -66,6 +67,9 @@ def in_memory(folder: Path) -> BaseStoreAdapter:
 def on_sqlite(folder: Path) -> BaseStoreAdapter:
     with needing_extra("peers", "LangGraph's SqliteStore"):
         from langgraph.store.sqlite import SqliteStore
+
+    if not hasattr(sqlite3.Connection, "enable_load_extension"):
+        raise InvalidInput("its vector index needs a Python whose sqlite3 loads extensions")
 
     def opened(folder: Path) -> Any:
         return SqliteStore.from_conn_string(str(folder / "store.db"), index=_INDEX)

@@ -1,5 +1,6 @@
 """The adapter for mem0, on local Qdrant files. Import it before anything else imports mem0."""
 
+import logging
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ from ...models.errors import needing_extra
 from ...verify.stores.adapter import DIMENSIONS, hashed_words
 
 os.environ["MEM0_TELEMETRY"] = "False"
+logging.getLogger("mem0").setLevel(logging.ERROR)  # It lists its own extras at every opening.
 with needing_extra("peers", "The mem0 adapter"):
     import mem0
     from mem0.utils.factory import EmbedderFactory, LlmFactory

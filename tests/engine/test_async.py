@@ -72,7 +72,8 @@ def test_a_cancelled_call_or_batch_is_whole_or_absent(target):
     async def write(memory, name):
         items = [{"content": "part", "source": "x"}] * 2
         if name % 2:
-            return await memory.observe_group(items, id=f"g{name}")
+            await memory.observe_group(items, id=f"g{name}")
+            return
         async with memory.batch():
             for part in (".0", ".1", "~1"):
                 await memory.observe("part", id=f"g{name}{part}", source="x")

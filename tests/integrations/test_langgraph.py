@@ -13,7 +13,7 @@ from langgraph.store.memory import InMemoryStore
 from topophase import Memory
 from topophase.integrations.langgraph import TopoPhaseStore
 
-LABELS = st.sampled_from(["a", "ab", 'a"/"b', "é\0"])
+LABELS = st.sampled_from(["a", "ab", 'a"/"b', "é "])
 NAMESPACES = st.lists(LABELS, min_size=1, max_size=3).map(tuple)
 PREFIXES = st.lists(LABELS, max_size=2).map(tuple)
 PATTERNS = st.lists(LABELS | st.just("*"), max_size=2).map(tuple)
@@ -39,7 +39,8 @@ class BothStores(RuleBasedStateMachine):
 
     @rule(
         ops=st.lists(
-            st.builds(PutOp, NAMESPACES, KEYS, VALUES) | st.builds(GetOp, NAMESPACES, KEYS)
+            st.tuples(NAMESPACES, KEYS, VALUES).map(lambda put: PutOp(*put))
+            | st.builds(GetOp, NAMESPACES, KEYS)
         )
     )
     def batch(self, ops):

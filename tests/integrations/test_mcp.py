@@ -92,13 +92,14 @@ def test_every_tool_through_the_real_client(path):
                 await call(client, "correct", id=note["id"], content='{"a": 1}')
                 assert (note["content"], note["thread"]) == (text, text)
                 written = await call(
-                    client, "write_ledger", ledger="l", op="set", slot="t", value=text
+                    client, "write_ledger", ledger="l", op="set", slot="t", text=text
                 )
                 assert written["content"] == {"value": text}
-            await call(client, "write_ledger", ledger="l", op="set", slot="a", value=1)
+            await call(client, "write_ledger", ledger="l", op="set", slot="a", number=1)
             await call(client, "write_ledger", ledger="l", op="copy", slot="b", from_slot="a")
+            await call(client, "correct", id=written["id"], content='{"value": [2]}')
             read = await call(client, "read_ledger", ledger="l", explain="b")
-            assert (read["table"]["b"], len(read["updates"])) == (1, 2)
+            assert (read["table"], len(read["updates"])) == ({"t": [2], "a": 1, "b": 1}, 2)
             assert "b = 1" in (await call(client, "context", query="x", ledgers=["l"]))["text"]
 
     asyncio.run(main())
@@ -108,8 +109,10 @@ def test_two_servers_on_one_file_with_parallel_calls(path):
     async def main():
         async with serving(path) as one, serving(path) as other:
             count = {"ledger": "l", "slot": "n"}
-            await call(one, "write_ledger", **count, op="set", value=0)
-            calls = [call(c, "write_ledger", **count, op="add", value=1) for c in [one, other] * 20]
+            await call(one, "write_ledger", **count, op="set", number=0)
+            calls = [
+                call(c, "write_ledger", **count, op="add", number=1) for c in [one, other] * 20
+            ]
             calls += [call(c, "remember", content="a note") for c in [one, other] * 10]
             *_, last = await asyncio.gather(*calls)
             assert (await call(other, "read_ledger", ledger="l"))["table"] == {"n": 40}
