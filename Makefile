@@ -9,7 +9,7 @@ demo: setup
 	@$(BIN)/topophase demo
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .
@@ -35,6 +35,6 @@ setup: .venv/installed
 	@echo "Installing into .venv ..."
 	@$(PYTHON) -m venv .venv
 	@$(PIP) install -c constraints.txt --config-settings editable_mode=strict -e '.[all]' \
-		build import-linter mypy pytest ruff setuptools
+		build import-linter mypy pytest pytest-xdist ruff setuptools
 	@rm -f .venv/files.linked
 	@touch $@

@@ -30,13 +30,13 @@ def doctor(db: str, scope: str | None, rebuild: bool, as_json: bool) -> None:
     with Memory(db, create=False) as memory:
         store, scopes = memory._store, memory.scopes()
         if scope is not None and scope not in scopes:
-            raise InvalidInput(f"{db} has no scope {scope!r}")
+            raise InvalidInput(f"the store has no scope {scope!r}")
         if rebuild:
-            with _counting("indexed", checkup.size(store, scopes)) as advance:
+            with counting("indexed", checkup.size(store, scopes)) as advance:
                 checkup.rebuild(store, advance)
         scopes = scopes if scope is None else [scope]
         records = checkup.size(store, scopes)
-        with _counting("checked", records) as advance:
+        with counting("checked", records) as advance:
             problems = list(islice(checkup.examine(store, scopes, advance), _MOST_FOUND))
         erasure = store.finish_erasure()
     if as_json:
@@ -54,7 +54,7 @@ def doctor(db: str, scope: str | None, rebuild: bool, as_json: bool) -> None:
 
 
 @contextmanager
-def _counting(verb: str, total: int) -> Iterator[checkup.Progress]:
+def counting(verb: str, total: int) -> Iterator[checkup.Progress]:
     done = 0
     with progress(total) as advance:
 

@@ -16,9 +16,9 @@ from rich.table import Table
 
 from ..verify.campaign import Report, Target, campaign
 from ..verify.findings import Json
+from ..verify.fuzzing.backends import checked
 from ..verify.fuzzing.ledger import LedgerTarget
 from ..verify.fuzzing.target import CoreTarget
-from ..verify.fuzzing.trial import BACKENDS
 from ..verify.systems.fuzzing import SystemTarget
 from ..verify.tally import Tally, unseen
 from . import failures, fuzz_store, output
@@ -32,7 +32,9 @@ from .subject import Subject
 @click.option("--seconds", type=SECONDS, metavar="N", help="[default: 20, or 5 for a SYSTEM]")
 @click.option("--seed", type=int, metavar="N", help="Repeat a run.  [default: a new seed]")
 @click.option("--workers", type=click.IntRange(1, 256), default=1, metavar="N", help="[default: 1]")
-@click.option("--backend", type=click.Choice(BACKENDS), help="The core's store.  [default: ram]")
+@click.option(
+    "--backend", metavar="STORE", help="ram, file or a postgresql:// URL.  [default: ram]"
+)
 @click.option(
     "--store",
     metavar="ADAPTER",
@@ -62,6 +64,7 @@ def fuzz(
         raise click.UsageError("--store goes only with --seconds, --seed and --json")
     if store:
         fuzz_store.run(store, seconds or 10, seed, as_json)
+    backend = backend and checked(backend)
     is_ledger = system == "ledger"
     subject = Subject(None if is_ledger else system)
     if subject.loaded and backend:
@@ -69,7 +72,10 @@ def fuzz(
     seconds = seconds or (5 if subject.loaded else 20)
     if not as_json:
         say(f"Fuzzing {'a ledger on ' * is_ledger}{subject.heading}")
-        say(f"Seed {seed}, {seconds:g} s" + ", on files" * (backend == "file"))
+        say(
+            f"Seed {seed}, {seconds:g} s"
+            + {None: "", "ram": "", "file": ", on files"}.get(backend, ", on PostgreSQL")
+        )
     target = LedgerTarget(backend or "ram") if is_ledger else target_of(subject, backend)
     report = watched_fuzz(target, seconds, seed, workers)
     failure = report.failure
@@ -82,7 +88,10 @@ def fuzz(
             | {"tape": tape and str(tape)}
         )
     elif failure:
-        failures.tell_with_replay(failure, tape, subject, *["--db", "new.db"] * (backend == "file"))
+        new = "new.db" if backend == "file" else "postgresql://...?schema=new"
+        failures.tell_with_replay(
+            failure, tape, subject, *["--db", new] * (backend not in (None, "ram"))
+        )
     else:
         if is_ledger:
             _ledger_coverage(report.tally)

@@ -13,10 +13,10 @@ from .output import QUIET, WARNING, say
 db_option = click.option(
     "--db",
     required=True,
-    metavar="FILE",
+    metavar="STORE",
     envvar="TOPOPHASE_DB",
     show_envvar=True,
-    help="The store.",
+    help="A file, or a postgresql:// URL.",
 )
 scope_option = click.option(
     "--scope", default="default", metavar="NAME", show_default=True, help="The user or tenant."

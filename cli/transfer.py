@@ -1,4 +1,4 @@
-"""`topophase import`, `export` and `backup`."""
+"""`topophase import`, `export`, `backup` and `copy`."""
 
 import os
 import sys
@@ -7,11 +7,14 @@ from typing import IO, Any
 
 import click
 
+from ..engine.doctor import size
 from ..engine.files.dates import ORDERS
 from ..engine.memory import Memory
+from ..engine.transfer.copying import copy_store
 from ..engine.transfer.files import export_file, import_file, opened
 from ..engine.transfer.report import Imported
 from ..models.errors import InvalidInput, TopoPhaseError
+from .doctor import counting
 from .output import QUIET, WARNING, json_option, many, progress, say, say_json
 from .store import db_option, existing, scope_option, some
 
@@ -76,9 +79,9 @@ def import_(
 
 
 def _import(memory: Memory, stream: IO[bytes], options: dict[str, Any]) -> Imported:
-    size = os.fstat(stream.fileno()).st_size if stream.seekable() else 0
-    of = f" of {size / 1e6:,.1f}" if size else ""
-    with progress(size or None) as advance:
+    total = os.fstat(stream.fileno()).st_size if stream.seekable() else 0
+    of = f" of {total / 1e6:,.1f}" if total else ""
+    with progress(total or None) as advance:
         return import_file(
             memory,
             stream,
@@ -150,3 +153,23 @@ def backup(file: str | None, db: str, output: str | None, as_json: bool) -> None
         say_json({"file": file, "scopes": scopes})
     else:
         say(f"Copied {many(scopes, 'scope')} to {file}. ", _OUT_OF_REACH)
+
+
+@click.command()
+@click.argument("destination")
+@db_option
+@json_option
+def copy(destination: str, db: str, as_json: bool) -> None:
+    """Copy a whole store to PostgreSQL, or from it to a file.
+
+    Tombstones, vectors and the audit go too. Stop its writers first. DESTINATION must have none of
+    its scopes.
+    """
+    with Memory(db, create=False) as old, Memory(destination) as new:
+        records = size(old._store, old.scopes())
+        with counting("copied", records) as advance:
+            scopes = copy_store(old._store, new._store, advance)
+    if as_json:
+        say_json({"records": records, "scopes": scopes})
+    else:
+        say(f"Copied {many(records, 'record')} in {many(scopes, 'scope')}. ", _OUT_OF_REACH)

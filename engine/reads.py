@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -114,11 +115,16 @@ class Reads(Handle):
     ) -> Context:
         """The best matches as text for a prompt, with their sources, doubts and counterevidence."""
         limit = min(10 + check.count("max_chars", max_chars) // _SHORTEST_LINE, _MOST_LINES)
-        first = context.of_others(check.items("include", include), max_chars)
+        others = check.items("include", include)
+        # They may take all that the hits leave, but the hits can have half.
+        room = max(
+            max_chars // 2, context.room_after(context.of_others(others, max_chars), max_chars)
+        )
         with self._searching(query, limit, where) as (reader, hits):
-            return context.joined(
-                first, context.context(reader, hits, context.room_after(first, max_chars))
-            )
+            found = context.context(reader, hits, room)
+        return context.joined(
+            context.of_others(others, context.room_after(found, max_chars)), found
+        )
 
     def records(
         self,
@@ -221,5 +227,5 @@ class Reads(Handle):
         vector = embedding.query(self._scope, meaning) if embedding else None
         with self._reading(as_of) as (reader, shelf):
             if embedding and vector:
-                nearest = embedding.compare(shelf, self._scope, vector).nearest
+                nearest = partial(embedding.nearest, shelf, self._scope, vector)
             yield reader, search.search(reader, shelf, query, limit, matches, nearest)

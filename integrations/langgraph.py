@@ -13,7 +13,7 @@ from ..engine.memory import Memory
 from ..engine.words import plain
 from ..models.errors import InvalidInput, Refused, needing_extra, unknown
 from ..models.records import Observation
-from ..models.states import Blocked, Tier
+from ..models.states import Blocked, Tier, Use
 
 with needing_extra("langgraph", "TopoPhaseStore"):
     from langgraph.store import base
@@ -26,7 +26,7 @@ _ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": 
 
 
 class TopoPhaseStore(base.BaseStore):
-    """An item is an observation. Its content is the indexed text, and its metadata the value."""
+    """An item is an observation. Its content has the value as JSON, and the indexed text."""
 
     supports_ttl = True
 
@@ -37,6 +37,8 @@ class TopoPhaseStore(base.BaseStore):
         index: base.IndexConfig | None = None,
         ttl: base.TTLConfig | None = None,
     ) -> None:
+        if not isinstance(memory, Memory):
+            raise InvalidInput("the store takes a Memory, also under asyncio")
         if index and index.get("embed") is not None:
             raise InvalidInput(
                 "give the embedder to the memory, as in Memory(path, embedder=embeddings."
@@ -53,9 +55,14 @@ class TopoPhaseStore(base.BaseStore):
             base.validate_op_namespace(op)
         results = [None if isinstance(op, base.PutOp) else self._read(op) for op in every]
         if puts := {_key(op.namespace, op.key): op for op in every if isinstance(op, base.PutOp)}:
+            deleted = {
+                _key(op.namespace, op.key)
+                for op in every
+                if isinstance(op, base.PutOp) and op.value is None
+            }
             with self.memory.batch():
                 for key, op in puts.items():
-                    self._put(key, op)
+                    self._put(key, op, erase=key in deleted)
         return results
 
     async def abatch(self, ops: Iterable[base.Op]) -> list[base.Result]:
@@ -100,7 +107,7 @@ class TopoPhaseStore(base.BaseStore):
     def _under(self, namespace: tuple[str, ...]) -> Iterator[Observation]:
         after = None
         while page := self.memory.keyed(_path(namespace), prefix=True, after=after, limit=_PAGE):
-            yield from page
+            yield from (record for record in page if Use.RETRIEVE in record.consent)
             after = page[-1]
 
     def _ranked(self, op: base.SearchOp) -> Iterator[tuple[Any, float | None]]:
@@ -122,25 +129,30 @@ class TopoPhaseStore(base.BaseStore):
             found = {each for each in found if not path or _is_like(each[ends], path)}
         return sorted({each[: op.max_depth] for each in found})[op.offset : op.offset + op.limit]
 
-    def _put(self, key: str, op: base.PutOp) -> None:
+    def _put(self, key: str, op: base.PutOp, erase: bool) -> None:
         memory, old = self.memory, self.record(op.namespace, op.key)
-        if old and (op.value is None or set(old.blocked) - {Blocked.COLD}):
+        if old and (erase or set(old.blocked) - {Blocked.COLD}):
             memory.forget(old)
             old = None
         if op.value is None:
             return
         value = dict(op.value)
         paths = [] if op.index is False else self._fields if op.index is None else op.index
-        texts = [text for path in paths for text in _texts(value, path)]
+        try:
+            texts = [text for path in paths for text in _texts(value, path)]
+            # As text, so that a key such as `mood` in it is not taken for a measurement.
+            content = {"json": json.dumps(value, ensure_ascii=False), "text": "\n".join(texts)}
+        except (TypeError, ValueError, RecursionError):
+            raise InvalidInput("the value must be JSON") from None
         fields: dict[str, Any] = {
-            "metadata": {"namespace": op.namespace, "key": op.key, "value": value, "ttl": op.ttl},
-            "searchable": None if texts else [],
+            "metadata": {"namespace": op.namespace, "key": op.key, "ttl": op.ttl},
+            "searchable": ["text"] if texts else [],
             "valid_to": None if op.ttl is None else self._after(op.ttl),
         }
         if old is None:
-            memory.observe("\n".join(texts), key=key, label=_LABEL, source="LangGraph", **fields)
+            memory.observe(content, key=key, label=_LABEL, source="LangGraph", **fields)
             return
-        memory.correct(old, "\n".join(texts), **fields)
+        memory.correct(old, content, **fields)
         if old.tier == Tier.COLD:
             with suppress(Refused):  # It may have expired at once, or not consent.
                 memory.restore(old.id)
@@ -171,11 +183,15 @@ def _key(namespace: tuple[str, ...], key: str) -> str:
 
 def _item(record: Observation) -> dict[str, Any]:
     stored = record.metadata or {}
+    try:
+        value = json.loads(record.content["json"])
+    except (TypeError, ValueError, KeyError):
+        value = record.content  # It was corrected through the memory, and that stands.
     times = {"created_at": record.occurred_at, "updated_at": record.recorded_at}
     return {
         "namespace": tuple(stored["namespace"]),
         "key": stored["key"],
-        "value": stored["value"],
+        "value": value,
         **times,
     }
 

@@ -9,7 +9,14 @@ from typing import Annotated, Any, Literal
 from ..engine.files.json_rows import parse
 from ..engine.memory import Memory
 from ..engine.reading.snapshot import to_json
-from ..models.errors import InvalidInput, Refused, StorageError, TopoPhaseError, needing_extra
+from ..models.errors import (
+    InvalidInput,
+    Refused,
+    StorageError,
+    TopoPhaseError,
+    needing_extra,
+    unknown,
+)
 from ..models.states import Invariant
 from ..tracking.ledger import Ledger
 
@@ -52,7 +59,7 @@ _ADDS, _DESTROYS = (
 
 def server(memory: Memory) -> MCPServer:
     """Call `run()` on it to serve over standard input and output."""
-    made = MCPServer(
+    made = _StrictServer(
         "topophase", instructions=_INSTRUCTIONS, version=version("topophase"), log_level="WARNING"
     )
     tools = _Tools(memory)
@@ -66,6 +73,17 @@ def server(memory: Memory) -> MCPServer:
         words = " ".join((inspect.getdoc(tool) or "").split())
         made.add_tool(_explained(tool), description=words, annotations=hint)
     return made
+
+
+class _StrictServer(MCPServer):
+    """The SDK ignores an unknown argument, so a misspelt `dry_run` would erase."""
+
+    async def call_tool(self, name: str, arguments: Json, *more: Any, **options: Any) -> Any:
+        for tool in (each for each in await self.list_tools() if each.name == name):
+            known = list(tool.input_schema["properties"])
+            for key in arguments.keys() - known:
+                raise ToolError(f"{unknown('argument', key, known)} Nothing was changed.")
+        return await super().call_tool(name, arguments, *more, **options)
 
 
 def _explained(tool: Callable[..., Json]) -> Callable[..., Json]:

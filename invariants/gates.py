@@ -37,6 +37,7 @@ class ClaimFacts:
 @frozen
 class EndFacts(VersionFacts):
     inside_window: bool = True
+    labelled: bool = False
 
 
 @frozen
@@ -146,6 +147,15 @@ def extends_in_time(facts: EndFacts) -> bool:
 
 
 @protects(Invariant.LINEAGE)
+def is_unlabelled(facts: EndFacts) -> bool:
+    """The record has no label, which its successor would lack.
+
+    Write the new value where this one was written, as with a ledger's `set`.
+    """
+    return not facts.labelled
+
+
+@protects(Invariant.LINEAGE)
 def has_no_successor(facts: HeirFacts) -> bool:
     """Nothing has taken over from it yet.
 
@@ -245,6 +255,7 @@ END: Gate[EndFacts] = Gate(
     not_outdated,
     ends_inside_window,
     corrects_latest,
+    is_unlabelled,
 )
 EXTEND: Gate[EndFacts] = Gate(
     "extend", not_forgotten, not_outdated, extends_in_time, corrects_latest

@@ -106,10 +106,15 @@ class Shelf(Rows, Protocol):
 
     def vector_serials(self, space: int) -> list[int]: ...
 
-    def vectors(self, serials: Sequence[int]) -> list[tuple[int, bytes]]:
+    def vectors(self, space: int, serials: Sequence[int]) -> list[tuple[int, bytes]]:
         """Each one's document and value."""
 
     def vector(self, id: str, space: int) -> bytes | None: ...
+
+    def nearest(
+        self, space: int, query: bytes, count: int | None
+    ) -> list[tuple[int, float]] | None:
+        """Documents by falling dot product, or `None` if the back end cannot work that out."""
 
     def lacking_vectors(self, space: int | None, after: int, limit: int) -> list[Row]:
         """The indexed documents after this one that have no vector in this space."""

@@ -1,3 +1,4 @@
+import os
 import runpy
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ from hypothesis import settings
 
 from topophase import Memory
 from topophase.cli.main import topophase
+from topophase.verify.fuzzing.backends import scratch
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -38,8 +40,35 @@ def path(tmp_path):
     return tmp_path / "memory.db"
 
 
-@pytest.fixture(params=["ram", "file"])
+@pytest.fixture
+def server():
+    if not (url := os.environ.get("TOPOPHASE_TEST_POSTGRES")):
+        pytest.skip("no PostgreSQL server: set TOPOPHASE_TEST_POSTGRES to its URL")
+    return url
+
+
+@pytest.fixture
+def url(server):
+    with scratch(server) as made:
+        yield made
+
+
+@pytest.fixture(params=["file", "postgres"])
+def shared(request, path):
+    """A store that other processes can open."""
+    return path if request.param == "file" else request.getfixturevalue("url")
+
+
+@pytest.fixture
+def erased(request):
+    """What a finished erasure is called on this test's back end."""
+    return "logical" if "postgres" in request.node.callspec.params.values() else "complete"
+
+
+@pytest.fixture(params=["ram", "file", "postgres"])
 def target(request, path):
+    if request.param == "postgres":
+        return request.getfixturevalue("url")
     return path if request.param == "file" else None
 
 

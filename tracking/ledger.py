@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from copy import deepcopy
+from itertools import takewhile
 from typing import Any, Unpack
 
 from ..engine import arguments as check
@@ -21,7 +22,7 @@ from .following import follower, update_id
 from .table import Cell, Table, is_number
 
 _LONGEST_NAME = 200
-_OWN_FIELDS = ("id", "form", "label", "searchable")
+_OWN_FIELDS = ("id", "content", "form", "label", "searchable")
 _INVARIANTS = {
     "forgotten": Invariant.FORGET,
     **dict.fromkeys(["invalidated", "gap"], Invariant.STALENESS),
@@ -109,21 +110,27 @@ class Ledger:
 
     def context(self, *, max_chars: int = 4000) -> Context:
         """The table as lines for a prompt, as far as it fits, with the updates behind them."""
-        room = check.count("max_chars", max_chars) + 1
+        room, cells = check.count("max_chars", max_chars) + 1, self._cells()
+        every = [self._line(*each) for each in cells]
+        is_cut = sum(len(line) + 1 for line in every) > room
+        room -= len(self._remark(len(cells))) + 1 if is_cut else 0
         lines, refs = [], dict[Ref, None]()
-        for slot, cell, why in self._cells():
-            said = (
-                f"is unknown: {why}" if why else f"= {json.dumps(cell.value, ensure_ascii=False)}"
-            )
-            line = "- " + as_line(self._name, ["current value"], f"{slot} {said}")
+        for line, (_, cell, why) in zip(every, cells, strict=True):
             if len(line) < room:
                 room -= len(line) + 1
                 lines.append(line)
-                for ref in () if why else self._refs(cell):
-                    if ref in refs:
-                        break  # The rest of this chain is another slot's too.
-                    refs[ref] = None
+                # From where a chain meets another slot's, they are the same.
+                unseen = takewhile(lambda ref: ref not in refs, () if why else self._refs(cell))
+                refs.update(dict.fromkeys(unseen))
+        lines += [self._remark(len(cells) - len(lines))] * (is_cut and room >= 0)
         return Context(text="\n".join(lines), refs=(*refs,), sources=(*refs,), not_derivable=())
+
+    def _line(self, slot: str, cell: Cell, why: str | None) -> str:
+        said = f"is unknown: {why}" if why else f"= {json.dumps(cell.value, ensure_ascii=False)}"
+        return "- " + as_line(self._name, ["current value"], f"{slot} {said}")
+
+    def _remark(self, omitted: int) -> str:
+        return "- " + as_line(self._name, ["cut short"], f"{omitted} more slots are not shown")
 
     def _append(
         self, label: dict[str, Any], content: Any, seq: int | None, fields: dict[str, Any]

@@ -25,6 +25,7 @@ def update(draft: Draft, op: ops.Update) -> None:
         old.status,
         latest=op.version in (None, old.version),
         inside_window=not is_early(old.valid_from, at) and not is_late(old.valid_to, at - 1),
+        labelled=old.label is not None,
     )
     draft.require(END, facts, old.id)
     for row in [evolve(old, touched_at=draft.now), *reach(draft, old.id, DEPENDENCE)]:

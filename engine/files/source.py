@@ -136,7 +136,7 @@ class Source:
             line = self.line + len(re.findall("\r\n|\r|\n", self.text + good))
             raise InvalidInput(
                 f"{self.name}:{line}: this is not {str(self._encoding).upper()} text; save the "
-                "file as UTF-8, or import it with --encoding (such as cp1252)"
+                "file as UTF-8, or give `topophase import` its --encoding"
             ) from None
 
 

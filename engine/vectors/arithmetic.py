@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
+UNRELATED = 1e-6  # A cosine of zero, after rounding.
+
 
 def encoded(vector: Iterable[float]) -> bytes:
     numbers = vector.tolist() if hasattr(vector, "tolist") else list(vector)
@@ -45,7 +47,7 @@ def largest(values: Any, names: Sequence[int], count: int | None) -> list[tuple[
     if (numpy := _numpy()) and count:
         places = numpy.argpartition(values, -count)[-count:].tolist()
     best = heapq.nlargest(count, ((float(values[n]), -names[n]) for n in places))
-    return [(-name, value) for value, name in best if value > 1e-6]
+    return [(-name, value) for value, name in best if value > UNRELATED]
 
 
 @cache

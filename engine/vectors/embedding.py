@@ -12,8 +12,8 @@ from ...models.rows import Row
 from ...storage.protocol import Shelf, Store
 from ..commit import Listing, listing
 from ..words import plain, searched
-from .arithmetic import encoded, likeness
-from .nearest import Comparison, VectorCache
+from .arithmetic import UNRELATED, encoded, likeness
+from .nearest import VectorCache
 
 Embedder: TypeAlias = Callable[[list[str]], Any]
 
@@ -99,8 +99,13 @@ class Embedding:
             return None
         return Query(space, vectors[0])
 
-    def compare(self, shelf: Shelf, scope: str, query: Query) -> Comparison:
-        return self.cache.compare(shelf, scope, *query, may_keep=not self._store.transaction())
+    def nearest(
+        self, shelf: Shelf, scope: str, query: Query, count: int | None
+    ) -> list[tuple[int, float]]:
+        if (found := shelf.nearest(*query, count)) is not None:
+            return [each for each in found if each[1] > UNRELATED]
+        may_keep = not self._store.transaction()
+        return self.cache.compare(shelf, scope, *query, may_keep).nearest(count)
 
     def _fill(self, scope: str, ids: set[str] | None) -> None:
         space, after = self.space(scope), 0

@@ -47,7 +47,7 @@ class VectorCache:
             kept += [block] * may_keep
         if may_keep:
             self._keep((scope, space), _Held(stock, kept))
-        return Comparison(parts, stock.size)
+        return Comparison(parts)
 
     def clear(self) -> None:
         with self._lock:
@@ -64,7 +64,6 @@ class VectorCache:
 
 class Comparison(NamedTuple):
     parts: list[tuple[Any, list[int]]]
-    size: int
 
     def nearest(self, count: int | None) -> list[tuple[int, float]]:
         """Documents and their cosines, nearest first."""
@@ -86,5 +85,5 @@ def _blocks(shelf: Shelf, space: int, held: _Held | None) -> Iterator[_Block]:
     serials = sorted(unplaced)
     for start in range(0, len(serials), _BLOCK):
         wanted = tuple(serials[start : start + _BLOCK])
-        found = shelf.vectors(wanted)
+        found = shelf.vectors(space, wanted)
         yield _Block(wanted, [number for number, _ in found], b"".join(row for _, row in found))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import apsw
 
 from ...models.errors import StorageError
+from ..columns import COLUMNS, from_columns
 from . import schema
-from .columns import COLUMNS, from_columns
 
 _HELD_LINKS = (
     "SELECT DISTINCT scope, value ->> 1 AS target, value ->> 0 AS role, records.key AS holder"

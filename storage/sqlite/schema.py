@@ -5,7 +5,7 @@ import time
 import apsw
 
 from ...models.errors import StorageError
-from .packing import pack
+from ..packing import pack
 
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"ToPh")

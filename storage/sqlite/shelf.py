@@ -1,22 +1,20 @@
 """The statements on one scope. Each one is bound to the scope's key and served by an index."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
 import apsw
 import msgspec
 
-from ...models.errors import StorageError
 from ...models.rows import Role, Row
-from ...models.states import Tier
-from ..protocol import Entry, Logged, Position, Posting, VectorStock
-from .columns import COLUMNS, SLOTS, from_columns, to_columns
+from ..columns import COLUMNS, SLOTS, to_columns
+from ..protocol import Entry, Logged, Position, Posting
+from ..shelf import FIRST, LAST, PAGE_BYTES, SELECT, SqlShelf
 from .word_index import WordIndex
 
-_SELECT = f"SELECT key, {COLUMNS} FROM records WHERE scope = ?"
-_IN_SPACE = "FROM vectors WHERE scope = ? AND space = ?"
-_FIRST, _LAST = -(2**63), 2**63 - 1
+_INSERT = f"INSERT INTO records (scope, {COLUMNS}, lookup) VALUES (?, {SLOTS}, ?)"
+_UPDATE = f"UPDATE records SET ({COLUMNS}, lookup) = ({SLOTS}, ?) WHERE key = ?"
 _IN_THREAD = (
     "SELECT key FROM records INDEXED BY records_by_thread"
     " WHERE scope = ?1 AND text ->> 'thread' = ?2 AND occurred_at"
@@ -27,33 +25,16 @@ _BESIDE = "SELECT " + ", ".join(
     f" ({_IN_THREAD} {side} ?3 ORDER BY occurred_at {order}, key {order} LIMIT 1))"
     for side, order in [("<", "DESC"), (">", "ASC")]
 )
-_PAGE_BYTES = 500_000
 
 
-class SQLiteShelf:
-    """Lives for one operation, so what it remembers cannot go out of date."""
-
+class SQLiteShelf(SqlShelf):
     def __init__(self, connection: apsw.Connection, name: str, words: WordIndex) -> None:
         self._run = connection.execute
         self._connection = connection
         self._name = name
         self._words = words
         # `None` until the first write, and then equal to no row's scope.
-        self._scope: int | None = self._run("SELECT key FROM scopes WHERE name = ?", (name,)).get
-        self._rows: dict[str, Row | None] = {}
-        self._keys: dict[str, int] = {}
-
-    def latest(self, id: str) -> Row | None:
-        if id not in self._rows and not self._select("AND id = ?", id):
-            self._rows[id] = None
-        return self._rows[id]
-
-    def earlier(self, id: str, version: int) -> Row | None:
-        found = self._run(
-            f"SELECT {COLUMNS} FROM versions WHERE scope = ? AND id = ? AND version = ?",
-            (self._scope, id, version),
-        ).get
-        return from_columns(found) if found else None
+        SqlShelf.__init__(self, self._run("SELECT key FROM scopes WHERE name = ?", (name,)).get)
 
     def referrers(self, id: str, roles: Collection[Role]) -> list[str]:
         found = self._run(
@@ -63,14 +44,6 @@ class SQLiteShelf:
             (self._scope, id, *roles),
         )
         return [holder for (holder,) in found]
-
-    def ids(self) -> list[str]:
-        return [row.id for row in self.page("", None)]
-
-    def page(self, after: str, limit: int | None, before: str | None = None) -> list[Row]:
-        bounds, up_to = ([after], "") if before is None else ([after, before], "AND id < ?")
-        most = -1 if limit is None else limit
-        return self._select(f"AND id > ? {up_to} ORDER BY id LIMIT ?", *bounds, most)
 
     def keyed(self, key: str, is_prefix: bool, after: int, limit: int) -> list[Row]:
         # As bytes, a prefix with FF after it comes after all the text that starts with it.
@@ -82,40 +55,9 @@ class SQLiteShelf:
             *(key, last, after, limit),
         )
 
-    def walk(self, after: int = 0, skip_damaged: bool = False) -> Iterator[list[Row]]:
-        while True:
-            self.release()
-            rows, size, start = [], 0, after
-            cursor = self._run(f"{_SELECT} AND key > ? ORDER BY key", (self._scope, after))
-            for found in cursor:
-                after = found[0]
-                with suppress(StorageError) if skip_damaged else nullcontext():
-                    rows.append(self._remember(found))
-                    size += rows[-1].weight
-                if size > _PAGE_BYTES:
-                    break
-            cursor.close()
-            if after == start:
-                return
-            yield rows
-
-    def release(self) -> None:
-        self._rows.clear()
-        self._keys.clear()
-
-    def count(self) -> int:
-        return int(self._run("SELECT count(*) FROM records WHERE scope = ?", (self._scope,)).get)
-
-    def newest(self) -> int:
-        return self._run("SELECT max(key) FROM records WHERE scope = ?", (self._scope,)).get or 0
-
-    def number(self, id: str) -> int:
-        self.latest(id)
-        return self._keys[id]
-
     def by_time(self, start: int | None, end: int | None, within: Mapping[str, str]) -> list[Row]:
         during = "AND tier != 'cold' AND {0} >= ? AND {0} < ? ORDER BY {0}, key"
-        bounds = (_FIRST if start is None else start, _LAST if end is None else end)
+        bounds = (FIRST if start is None else start, LAST if end is None else end)
         if not within:
             return self._select(during.format("occurred_at"), *bounds)
         # The plus keeps SQLite from walking the whole scope in order of time.
@@ -126,15 +68,8 @@ class SQLiteShelf:
         before, after = self._run(_BESIDE, (self._scope, thread, at, number)).get
         return before, after
 
-    def audit(self, after: int) -> Iterator[Logged]:
-        found = self._run(
-            "SELECT op, at, ids FROM audit WHERE scope = ? AND sequence > ? ORDER BY sequence",
-            (self._scope, after),
-        )
-        return (Logged(op, at, tuple(msgspec.json.decode(ids))) for op, at, ids in found)
-
     def position(self) -> Position:
-        last = self._run("SELECT max(sequence) FROM audit WHERE scope = ?", (self._scope,)).get
+        last = self._query("SELECT max(sequence) FROM audit WHERE scope = ?")[0][0]
         return Position(self._scope, last or 0)
 
     def totals(self) -> tuple[int, int]:
@@ -153,15 +88,6 @@ class SQLiteShelf:
             found[term].append(Posting(document, occurrences, length))
         return dict(zip(terms, found.values(), strict=True))
 
-    def document(self, number: int) -> Row:
-        return self._select("AND key = ?", number)[0]
-
-    def unindexed(self) -> list[int]:
-        found = self._run(
-            "SELECT key FROM documents WHERE scope = ? AND length IS NULL", (self._scope,)
-        )
-        return [key for (key,) in found]
-
     def entry(self, id: str) -> Entry | None:
         self._words.write()
         found = self._run(
@@ -178,17 +104,7 @@ class SQLiteShelf:
     def spaces(self) -> list[tuple[int, str, bytes]]:
         return list(self._run("SELECT key, name, probe FROM spaces ORDER BY key"))
 
-    def vector_stock(self, space: int) -> VectorStock:
-        return VectorStock(
-            *self._run(f"SELECT max(serial), count(*) {_IN_SPACE}", (self._scope, space)).get
-        )
-
-    def vector_serials(self, space: int) -> list[int]:
-        return [
-            serial for (serial,) in self._run(f"SELECT serial {_IN_SPACE}", (self._scope, space))
-        ]
-
-    def vectors(self, serials: Sequence[int]) -> list[tuple[int, bytes]]:
+    def vectors(self, space: int, serials: Sequence[int]) -> list[tuple[int, bytes]]:
         wanted = "SELECT document, vector FROM json_each(?) CROSS JOIN vectors ON serial = value"
         return list(self._run(wanted, (msgspec.json.encode(serials).decode(),)))
 
@@ -198,13 +114,8 @@ class SQLiteShelf:
         ).get
         return found
 
-    def lacking_vectors(self, space: int | None, after: int, limit: int) -> list[Row]:
-        return self._select(
-            "AND key > ? AND (SELECT length FROM documents WHERE key = records.key) IS NOT NULL"
-            " AND NOT EXISTS (SELECT * FROM vectors WHERE document = records.key AND space = ?)"
-            " ORDER BY key LIMIT ?",
-            *(after, space, limit),
-        )
+    def nearest(self, space: int, query: bytes, count: int | None) -> None:
+        """SQLite has no arithmetic on vectors."""
 
     def add_space(self, name: str, probe: bytes) -> int:
         self._run("INSERT INTO spaces (name, probe) VALUES (?, ?)", (name, probe))
@@ -215,30 +126,6 @@ class SQLiteShelf:
             "INSERT OR REPLACE INTO vectors (document, scope, space, vector) VALUES (?, ?, ?, ?)",
             (self.number(id), self._scope, space, vector),
         )
-
-    def put(self, row: Row) -> None:
-        before = self.latest(row.id)
-        if self._scope is None:
-            self._run("INSERT INTO scopes (name) VALUES (?)", (self._name,))
-            self._scope = self._connection.last_insert_rowid()
-        if before is None:
-            self._run(
-                f"INSERT INTO records (scope, {COLUMNS}, lookup) VALUES (?, {SLOTS}, ?)",
-                (self._scope, *to_columns(row, row.tier), row.key),
-            )
-            self._keys[row.id] = self._connection.last_insert_rowid()
-        else:
-            self._run(
-                f"UPDATE records SET ({COLUMNS}, lookup) = ({SLOTS}, ?) WHERE key = ?",
-                (*to_columns(row, row.tier), row.key, self._keys[row.id]),
-            )
-        self._rows[row.id] = row
-        if row.links != (before.links if before else ()):
-            self._relink(before, row)
-        if before and (before.tier == Tier.COLD) != (row.tier == Tier.COLD):
-            for version in range(1, row.version):
-                if earlier := self.earlier(row.id, version):
-                    self.put_earlier(earlier)
 
     def put_earlier(self, row: Row) -> None:
         self._run(
@@ -285,23 +172,42 @@ class SQLiteShelf:
             self._run(f"DELETE FROM {table} WHERE scope = ?", (self._scope,))
         self._run("DELETE FROM scopes WHERE key = ?", (self._scope,))
 
-    def _select(self, condition: str, *values: Any) -> list[Row]:
-        found = self._run(f"{_SELECT} {condition}", (self._scope, *values)).fetchall()
-        return list(map(self._remember, found))
+    def _query(self, statement: str, *values: Any) -> list[Any]:
+        return self._run(statement, (self._scope, *values)).fetchall()
 
-    def _remember(self, found: tuple[Any, ...]) -> Row:
-        row = from_columns(found[1:])
-        self._keys[row.id], self._rows[row.id] = found[0], row
-        return row
+    def _following(self, after: int) -> list[Any]:
+        page, size = [], 0
+        with closing(
+            self._run(f"{SELECT} AND key > ? ORDER BY key", (self._scope, after))
+        ) as cursor:
+            for found in cursor:
+                page.append(found)
+                *_, links, text, packed, _, _ = found
+                size += 600 + 5 * len(links or "") + len(text or "") + 10 * len(packed or "")
+                if size > PAGE_BYTES:
+                    break
+        return page
 
-    def _relink(self, before: Row | None, row: Row) -> None:
-        scope, holder = self._scope, self._keys[row.id]
-        old = {(scope, link.id, link.role, holder) for link in (before.links if before else ())}
-        new = {(scope, link.id, link.role, holder) for link in row.links}
-        self._connection.executemany(
-            "DELETE FROM links WHERE (scope, target, role, holder) = (?, ?, ?, ?)", old - new
-        )
-        self._connection.executemany("INSERT INTO links VALUES (?, ?, ?, ?)", new - old)
+    def _insert(self, row: Row) -> int:
+        if self._scope is None:
+            self._run("INSERT INTO scopes (name) VALUES (?)", (self._name,))
+            self._scope = self._connection.last_insert_rowid()
+        self._run(_INSERT, (self._scope, *to_columns(row, row.tier), row.key))
+        return self._connection.last_insert_rowid()
+
+    def _update(self, key: int, row: Row) -> None:
+        self._run(_UPDATE, (*to_columns(row, row.tier), row.key, key))
+
+    def _relink(
+        self, holder: int, gone: Iterable[tuple[str, Role]], new: Iterable[tuple[str, Role]]
+    ) -> None:
+        for statement, links in [
+            ("DELETE FROM links WHERE (scope, target, role, holder) = (?, ?, ?, ?)", gone),
+            ("INSERT INTO links VALUES (?, ?, ?, ?)", new),
+        ]:
+            self._connection.executemany(
+                statement, [(self._scope, *link, holder) for link in links]
+            )
 
     def _count(self, documents: int, terms: int) -> None:
         self._run(

@@ -9,11 +9,11 @@ import msgspec
 
 from ...models.errors import StorageError
 from ...models.states import Erasure
+from ..packing import packed_in
 from ..protocol import Transaction
 from . import files, inspection, schema
 from .connections import Connections
 from .erasure import Eraser
-from .packing import packed_in
 from .shelf import SQLiteShelf
 from .turn import Turn
 from .word_index import WordIndex

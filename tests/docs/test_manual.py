@@ -40,9 +40,10 @@ def test_python_examples_give_what_they_show(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", pages_with("jsonl"))
-def test_example_tapes_hold(page, target):
+def test_example_tapes_hold(page, target, erased):
+    tape = "".join(blocks(page, "jsonl")).replace('"complete"', f'"{erased}"')
     with Player(target) as player:
-        for line in read_tape(io.BytesIO("".join(blocks(page, "jsonl")).encode()), page):
+        for line in read_tape(io.BytesIO(tape.encode()), page):
             assert player.play(line).mismatch is None, line.place
 
 

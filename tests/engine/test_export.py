@@ -160,6 +160,7 @@ def test_an_export_is_private_and_replaces_no_database(rich, path, tmp_path):
     assert not list(tmp_path.glob(".*"))
 
 
+@pytest.mark.parametrize("target", ["ram", "file"], indirect=True)
 def test_a_backup_has_everything_and_is_out_of_forget_s_reach(memory, tmp_path, clock):
     memory.observe("private", id="a", source="x", consent=["present"])
     memory.scope("other").observe("cold", id="b", source="x", tier="cold")

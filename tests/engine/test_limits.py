@@ -1,4 +1,4 @@
-"""At the limits everything works. `benchmarks/limits.py` goes to the sizes that take longer."""
+"""At the limits everything works. `make bench` goes to the sizes that take longer."""
 
 import io
 

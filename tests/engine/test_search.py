@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -61,9 +63,9 @@ def test_scores_ignore_other_scopes(memory):
 
 def test_a_record_without_derive_is_ranked_alike_but_never_indexed(memory):
     memory.observe("kestrels nest", source="x", consent=["retrieve", "present"])
-    assert b"xkestrel" not in memory._store.image()
+    assert not re.search(rb"kestrel\b", memory._store.image())  # The stem is only in the index.
     memory.observe("kestrels nest", source="x")
-    assert b"xkestrel" in memory._store.image()
+    assert re.search(rb"kestrel\b", memory._store.image())
     one, other = memory.search("kestrel")
     assert one.score == other.score
 

@@ -55,9 +55,9 @@ def test_a_vector_goes_with_its_record(memory, change):
     assert list(examine(memory._store, memory.scopes())) == []
 
 
-def test_the_embedder_sees_only_what_consents_and_is_committed(path):
+def test_the_embedder_sees_only_what_consents_and_is_committed(shared):
     seen = []
-    with Memory(path, embedder=lambda texts: seen.extend(texts) or meaning(texts)) as memory:
+    with Memory(shared, embedder=lambda texts: seen.extend(texts) or meaning(texts)) as memory:
         memory.observe("no derive", source="x", consent=["retrieve", "present"])
         memory.observe("cold kitten", id="cold", source="x", tier="cold")
         with memory.batch():
@@ -133,12 +133,12 @@ def test_a_failing_embedder_loses_no_write(path, wrong, caplog):
 @pytest.mark.parametrize(
     "changed", [lambda v: v[::-1], lambda v: [*v, 0]], ids=["turned", "longer"]
 )
-def test_a_changed_embedder_is_noticed_and_never_mixed(path, changed, caplog):
-    with Memory(path, embedder=meaning) as memory:
+def test_a_changed_embedder_is_noticed_and_never_mixed(shared, changed, caplog):
+    with Memory(shared, embedder=meaning) as memory:
         memory.observe("a kitten", id="a", source="x")
-    with Memory(path) as memory:
+    with Memory(shared) as memory:
         memory.observe("another kitten", id="b", source="x")
-    with Memory(path, embedder=lambda texts: [*map(changed, meaning(texts))]) as memory:
+    with Memory(shared, embedder=lambda texts: [*map(changed, meaning(texts))]) as memory:
         memory.observe("a truck", id="c", source="x")
         assert memory.search("cat tea") == []
         assert "embedder has changed" in caplog.text
@@ -157,11 +157,11 @@ def test_a_filter_reaches_past_the_nearest(memory):
 
 
 @pytest.mark.parametrize("room", [0, 10**6])
-def test_the_cache_of_vectors_follows_another_writer(path, monkeypatch, room):
+def test_the_cache_of_vectors_follows_another_writer(shared, monkeypatch, room):
     monkeypatch.setattr(nearest, "_BLOCK", 4)
     monkeypatch.setattr(nearest, "MAX_BYTES", room)
     chance, kittens = random.Random(0), set()
-    with Memory(path, embedder=meaning) as reader, Memory(path, embedder=meaning) as writer:
+    with Memory(shared, embedder=meaning) as reader, Memory(shared, embedder=meaning) as writer:
         for _ in range(80):
             if kittens and chance.random() < 0.4:
                 kittens.remove(id := chance.choice(sorted(kittens)))

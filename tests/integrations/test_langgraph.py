@@ -142,6 +142,14 @@ def test_a_read_refreshes_a_ttl_without_a_version(memory, clock):
     assert store.get(("read",), "read").created_at == clock()
 
 
+def test_a_delete_erases_even_if_the_same_batch_puts_again(memory, store):
+    store.put(("a",), "k", {"text": "wombat"})
+    store.batch([PutOp(("a",), "k", None), PutOp(("a",), "k", {"text": "old"})])
+    assert b"wombat" not in memory._store.image()
+    memory.correct(store.record(("a",), "k"), {"text": "new"})
+    assert store.get(("a",), "k").value == {"text": "new"}
+
+
 def test_racing_puts_leave_one_item(store):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: store.put(("a",), "k", {"n": n}), range(40)))

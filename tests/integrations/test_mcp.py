@@ -45,9 +45,8 @@ def test_every_tool_through_the_real_client(path):
                 "retract_insight",
             }
             assert "scope" not in json.dumps([tool.input_schema for tool in tools.values()])
-            assert "Oslo" not in str(
-                await client.call_tool("search", {"query": "lives", "scope": "bob"})
-            )
+            assert "Oslo" not in str(await client.call_tool("search", {"query": "lives"}))
+            assert "'dry_run'" in await refused(client, "forget", id="bobs", dryRun=True)
             assert "Find the right id" in await refused(client, "forget", id="bobs")
 
             await call(client, "remember", id="home", content="Lives in Lisbn", speaker="ann")

@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,8 @@ def test_every_contract_and_control_is_here():
 
 
 @pytest.mark.parametrize("tape", TAPES, ids=lambda path: path.stem)
-def test_tape_holds(tape, target):
-    with tape.open("rb") as file, Player(target) as player:
+def test_tape_holds(tape, target, erased):
+    file = io.BytesIO(tape.read_bytes().replace(b'"complete"', f'"{erased}"'.encode()))
+    with Player(target) as player:
         for line in read_tape(file, tape.name):
             assert player.play(line).mismatch is None, line.place

@@ -34,8 +34,8 @@ def test_an_exception_undoes_the_batch_in_every_scope(memory):
     assert memory.scopes() == []
 
 
-def test_other_threads_do_not_see_or_join_an_open_batch(path):
-    with Memory(path) as memory, ThreadPoolExecutor(1) as pool:
+def test_other_threads_do_not_see_or_join_an_open_batch(shared):
+    with Memory(shared) as memory, ThreadPoolExecutor(1) as pool:
         batch = memory.batch()
         batch.__enter__()
         memory.observe("undone", id="a", source="x")
@@ -72,18 +72,19 @@ def test_threads_lose_no_correction(memory):
         assert sorted(pool.map(correct, range(80))) == list(range(2, 82))
 
 
-def test_processes_can_create_and_share_one_file(path):
+def test_processes_can_create_and_share_one_file(shared):
     program = (
         "import sys, topophase\n"
         "with topophase.Memory(sys.argv[1]) as memory:\n"
         "    for n in range(20): memory.observe('word', source='x')\n"
     )
-    writers = [subprocess.Popen([sys.executable, "-c", program, path]) for _ in range(3)]
+    writers = [subprocess.Popen([sys.executable, "-c", program, shared]) for _ in range(3)]
     assert [writer.wait() for writer in writers] == [0, 0, 0]
-    with Memory(path) as memory:
+    with Memory(shared) as memory:
         assert len(ids(memory)) == len(memory.search("word", limit=99)) == 60
 
 
+@pytest.mark.parametrize("target", ["ram", "file"], indirect=True)
 def test_a_full_store_fails_the_whole_batch_and_damages_nothing(memory):
     memory.observe("kept", id="a", source="x")
     connection = memory._store._writer

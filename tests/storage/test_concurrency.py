@@ -14,7 +14,7 @@ def start(program, *arguments):
     return subprocess.Popen([sys.executable, "-c", textwrap.dedent(program), *map(str, arguments)])
 
 
-def test_eight_threads_in_each_of_four_processes_lose_no_write(path):
+def test_eight_threads_in_each_of_four_processes_lose_no_write(shared):
     program = """
         import sys, topophase
         from concurrent.futures import ThreadPoolExecutor
@@ -29,9 +29,9 @@ def test_eight_threads_in_each_of_four_processes_lose_no_write(path):
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(write, range(80)))
     """
-    with Memory(path) as memory:
+    with Memory(shared) as memory:
         memory.observe("start", id="shared", source="x")
-        writers = [start(program, path, name) for name in "abcd"]
+        writers = [start(program, shared, name) for name in "abcd"]
         assert [writer.wait() for writer in writers] == [0] * 4
         ids = {f"{name}-{n}" for name in "abcd" for n in range(80)}
         assert {each.content for each in memory.history("shared")} == ids | {"start"}
@@ -40,40 +40,39 @@ def test_eight_threads_in_each_of_four_processes_lose_no_write(path):
         assert list(examine(memory._store, ["default"])) == []
 
 
-def test_a_derive_that_races_a_change_never_leaves_a_fresh_view_of_old_text(path):
+def test_a_derive_that_races_a_change_never_leaves_a_fresh_view_of_old_text(shared):
     program = """
         import sys, time, topophase
         memory = topophase.Memory(sys.argv[1])
-        for n in range(40):
-            for version in range(3):
-                memory.correct(f"fact{n}", f"text {n} {version}")
-                time.sleep(0.002)
-            if n % 2:
-                memory.forget(f"fact{n}")
+        for n in range(60):
+            id = f"fact{n // 3:02}"
+            # Each change comes just as the summarisers are busy with that version.
+            while not any(view.status == "fresh" for view in memory.views(id, "copy")):
+                time.sleep(0.001)
+            memory.forget(id) if n % 3 == 2 else memory.correct(id, f"text {n}")
     """
 
     def summarise(memory, changer):
         saved = refused = 0
         while changer.poll() is None:
-            fact = next((each for each in memory.records(limit=40) if 1 < each.version < 4), None)
-            try:
-                if fact and fact.content:
+            for fact in memory.records(where={"status": "current"}, limit=1):
+                try:
                     memory.derive("copy", fact.content, sources=[fact], loss="nothing")
                     saved += 1
-            except Refused:
-                refused += 1
+                except Refused:
+                    refused += 1
         return saved, refused
 
-    with Memory(path) as memory, ThreadPoolExecutor(3) as pool:
-        for n in range(40):
-            memory.observe("start", id=f"fact{n}", source="x")
-        changer = start(program, path)
+    with Memory(shared) as memory, ThreadPoolExecutor(3) as pool:
+        for n in range(20):
+            memory.observe("start", id=f"fact{n:02}", source="x")
+        changer = start(program, shared)
         tries = [pool.submit(summarise, memory, changer) for _ in range(3)]
         saved, refused = map(sum, zip(*(each.result() for each in tries), strict=True))
-        assert (changer.returncode, saved > 0, refused > 0) == (0, True, True)
-        # Each view was made from a version that has since been replaced.
-        views = memory.records(after="fact9", limit=10**6)
+        assert (changer.returncode, saved >= 60, refused > 0) == (0, True, True)
+        views = memory.records(where={"record": "view"}, limit=10**6)
         assert [(view.status, view.body) for view in views] == [("stale", None)] * saved
+        assert memory.disclose() == []
 
 
 @pytest.mark.parametrize("rival", ["thread", "process"])
@@ -98,7 +97,7 @@ def test_a_writer_waits_its_turn_up_to_the_timeout(path, rival):
             assert waiting.result().content == "waited"
 
 
-def test_a_forked_child_keeps_its_writes_after_its_parent_closes(path):
+def test_a_forked_child_keeps_its_writes_after_its_parent_closes(shared):
     program = """
         import os, sys, topophase
         memory = topophase.Memory(sys.argv[1])
@@ -112,8 +111,8 @@ def test_a_forked_child_keeps_its_writes_after_its_parent_closes(path):
         os.read(up[0], 1), memory.close(), os.write(down[1], b".")
         sys.exit(os.waitpid(child, 0)[1])
     """
-    assert start(program, path).wait() == 0
-    with Memory(path) as memory:
+    assert start(program, shared).wait() == 0
+    with Memory(shared) as memory:
         assert [each.content for each in memory.records()] == ["parent", "before", "after"]
 
 

@@ -68,7 +68,7 @@ def test_erasure_in_a_batch_is_finished_by_its_commit(path):
         assert not on_disk(path, "wombat")
 
 
-def test_an_acknowledged_write_outlives_its_process(path):
+def test_an_acknowledged_write_outlives_its_process(shared):
     program = (
         "import os, sys, topophase\n"
         "memory = topophase.Memory(sys.argv[1])\n"
@@ -77,8 +77,8 @@ def test_an_acknowledged_write_outlives_its_process(path):
         "    memory.observe('lost', id='b', source='x')\n"
         "    os._exit(9)\n"
     )
-    assert subprocess.run([sys.executable, "-c", program, path]).returncode == 9
-    with Memory(path) as memory:
+    assert subprocess.run([sys.executable, "-c", program, shared]).returncode == 9
+    with Memory(shared) as memory:
         assert [record.content for record in memory.records()] == ["kept"]
 
 

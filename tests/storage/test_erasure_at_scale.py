@@ -8,7 +8,7 @@ import apsw
 import pytest
 
 from topophase import Memory
-from topophase.storage.sqlite.packing import packed_in
+from topophase.storage.packing import packed_in
 
 RECORDS = 20_000
 MARKER = re.compile(rb"patientrecordnumber(\d{6})v(\d)")

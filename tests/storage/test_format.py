@@ -96,6 +96,6 @@ def test_a_missing_folder_is_named(tmp_path):
 
 
 def test_a_url_is_refused_without_repeating_its_password():
-    with pytest.raises(InvalidInput, match="postgresql:// stores") as caught:
-        Memory("postgresql://user:hunter2@localhost/db")
+    with pytest.raises(InvalidInput, match="mysql:// stores") as caught:
+        Memory("mysql://user:hunter2@localhost/db")
     assert "hunter2" not in str(caught.value)

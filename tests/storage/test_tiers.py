@@ -16,6 +16,7 @@ def disk_reads(monkeypatch):
     return reads
 
 
+@pytest.mark.parametrize("target", ["ram", "file"], indirect=True)
 def test_only_hot_records_are_served_from_memory(memory, disk_reads):
     for tier in ("hot", "warm"):
         memory.observe({"tier": tier}, id=tier, source="x", tier=tier)
@@ -51,15 +52,16 @@ def test_the_cache_keeps_scopes_and_undone_batches_apart(memory):
     ("call", "content"),
     [("correct('a', 'new')", "new"), ("forget('a')", None), ("move('a', 'cold')", None)],
 )
-def test_the_cache_never_outlives_another_process_s_write(path, call, content):
-    with Memory(path) as memory:
+def test_the_cache_never_outlives_another_process_s_write(shared, call, content):
+    with Memory(shared) as memory:
         memory.observe("old", id="a", source="x")
         assert memory.get("a").content == memory.get("a").content == "old"
         program = f"import sys, topophase; topophase.Memory(sys.argv[1]).{call}"
-        subprocess.run([sys.executable, "-c", program, path], check=True)
+        subprocess.run([sys.executable, "-c", program, shared], check=True)
         assert memory.get("a").content == content
 
 
+@pytest.mark.parametrize("target", ["ram", "file"], indirect=True)
 def test_the_cache_is_bounded(memory, monkeypatch, disk_reads):
     monkeypatch.setattr(cache, "MAX_BYTES", 50_000)
     ids = [memory.observe("word " * 1000, source="x").id for _ in range(30)]
@@ -71,6 +73,7 @@ def test_the_cache_is_bounded(memory, monkeypatch, disk_reads):
     assert len(disk_reads) == 1
 
 
+@pytest.mark.parametrize("target", ["ram", "file"], indirect=True)
 def test_cold_text_is_compressed_in_every_version_and_in_no_index(memory):
     first, second = "the first wording " * 200, "the second wording " * 200
     memory.observe(first, id="a", source="x", thread="talk")

@@ -60,7 +60,7 @@ def test_a_correction_changes_exactly_what_came_through_it(memory, ledger):
     assert ledger.table() == before | {"b": 8, "TMP": 60}
 
 
-def test_forgetting_erases_every_copy_and_revives_nothing(memory, ledger):
+def test_forgetting_erases_every_copy_and_revives_nothing(memory, ledger, erased):
     ledger.set("owner", "older")
     secret = ledger.set("owner", {"name": "wombat"})
     ledger.copy("deputy", "owner")
@@ -68,11 +68,24 @@ def test_forgetting_erases_every_copy_and_revives_nothing(memory, ledger):
     reply = memory.observe(context.text, source="x", quotes=context.refs)
     assert 'deputy = {"name": "wombat"}' in reply.content
     assert memory.search("older") == []
-    assert memory.forget(secret).erasure == "complete"
+    assert memory.forget(secret).erasure == erased
     assert (ledger.table(), ledger.unknown()) == ({}, {"owner": "forgotten", "deputy": "forgotten"})
     assert b"wombat" not in memory._store.image()
     with pytest.raises(Refused, match="'deputy' is unknown: forgotten"):
         ledger.value("deputy")
+
+
+def test_a_large_table_is_cut_openly_and_leaves_room_for_hits(memory, ledger):
+    updates = [ledger.set(f"slot {n}", n) for n in range(50)]
+    memory.observe("A holiday", source="x")
+    for size in range(0, 400, 13):
+        assert len(memory.context("holiday", include=[ledger], max_chars=size).text) <= size
+    *shown, remark, hit = memory.context("holiday", include=[ledger], max_chars=500).text.split(
+        "\n"
+    )
+    assert (f"{50 - len(shown)} more slots" in remark, hit.endswith("A holiday")) == (True, True)
+    with pytest.raises(Refused, match="ledger's `set`"):
+        memory.update(updates[0], {"value": 1})
 
 
 def test_cold_changes_nothing_and_values_are_copies(memory, ledger):
@@ -122,23 +135,23 @@ def test_an_imported_tape_with_seqs_can_be_repeated(memory, ledger):
     assert ledger.table() == {"n": 3}
 
 
-def test_several_writers_lose_no_step_and_see_each_other_s_corrections(path):
+def test_several_writers_lose_no_step_and_see_each_other_s_corrections(shared):
     program = (
         "import sys, topophase\n"
         "ledger = topophase.Ledger(memory := topophase.Memory(sys.argv[1]), 'log')\n"
         "for _ in range(50): ledger.add('count', 1)\n"
         "memory.correct(ledger.explain('count')[0].id, {'value': 1000})\n"
     )
-    with Memory(path) as memory, ThreadPoolExecutor(4) as pool:
+    with Memory(shared) as memory, ThreadPoolExecutor(4) as pool:
         (ledger := Ledger(memory, "log")).set("count", 0)
-        writers = [subprocess.Popen([sys.executable, "-c", program, path]) for _ in range(3)]
+        writers = [subprocess.Popen([sys.executable, "-c", program, shared]) for _ in range(3)]
         list(pool.map(lambda _: (ledger.add("count", 1), ledger.value("count")), range(200)))
         assert [writer.wait() for writer in writers] == [0, 0, 0]
         assert ledger.table() == {"count": 1350}
 
 
-def test_another_thread_does_not_see_an_open_batch(path):
-    with Memory(path) as memory, ThreadPoolExecutor(1) as pool:
+def test_another_thread_does_not_see_an_open_batch(shared):
+    with Memory(shared) as memory, ThreadPoolExecutor(1) as pool:
         (ledger := Ledger(memory, "log")).set("a", 1)
         with memory.batch():
             ledger.set("a", 2)

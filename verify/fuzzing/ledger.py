@@ -36,6 +36,7 @@ _MIX = {
     "commit": 2,
     "rollback": 2,
     "reimport": 0.2,
+    "observe": 1,
 }
 
 
@@ -117,7 +118,14 @@ class _Steps:
                     "content": {choice(["value"] * 9 + ["other"]): self._value()},
                 }
             case "update":
-                return {"op": op, "id": choice(ids), "content": "news", "new_id": f"next{len(ids)}"}
+                return {
+                    "op": op,
+                    "id": choice([*ids[:1], "origin"]),
+                    "content": "news",
+                    "new_id": f"next{len(ids)}",
+                }
+            case "observe":
+                return {"op": op, "id": "origin", "content": "a source", "source": "form"}
             case "forget":
                 return {"op": op, "id": choice(ids)}
             case "withdraw":
@@ -143,7 +151,11 @@ class _Steps:
     def _fields(self, ids: list[str]) -> Json:
         last = max(self._log, default=0)
         missing = [seq for seq in range(1, last) if seq not in self._log]
-        inference = {"kind": "system_inference", "confidence": 0.5, "derived_from": ids[-1:]}
+        inference = {
+            "kind": "system_inference",
+            "confidence": 0.5,
+            "derived_from": self._random.choice([ids[-1:], ["origin"]]),
+        }
         options: list[tuple[float, Json]] = [
             (0.12, {"seq": self._random.randint(1, last + 3)}),
             (0.5 * bool(missing), {"seq": self._random.choice(missing or [0])}),

@@ -123,6 +123,7 @@ class Moves:
         return {**step, "kind": str(kind), **needed, **self._version_fields()} | self._some(
             consent=(0.15, lambda: self._uses(3, 4)),
             tier=(0.15, self._tier),
+            label=(0.06, lambda: {"by": "app"}),
             key=(0.15, lambda: self._marker("key")),
         )
 

@@ -31,7 +31,8 @@ _NOT_ARGUMENTS = ("op", "scope", "fault")
 
 
 class Oracle:
-    def __init__(self) -> None:
+    def __init__(self, erasure: str = "complete") -> None:
+        self._erasure = erasure
         self.now = START
         self.has_embedder = False
         self.scopes: dict[str, ReferenceScope] = {}
@@ -64,7 +65,7 @@ class Oracle:
         if step["op"] in ("table", "unknown"):
             line["hides"] = [slot for slot in SLOTS if slot not in result]  # `expect` allows more.
         if erases:
-            result |= {"erasure": "pending" if self.saved else "complete"}
+            result |= {"erasure": "pending" if self.saved else self._erasure}
         return line if result is None and step["op"] != "value" else line | {"expect": result}
 
     def _take(self, step: Json, name: str) -> Any:

@@ -5,13 +5,13 @@ from typing import Any
 
 from attrs import frozen
 
-from ...models.errors import unknown
 from ..campaign import Report, campaign
 from ..findings import Finding
 from ..tally import Tally
+from .backends import checked
 from .machine import MemoryMachine
 from .shrinking import shrink
-from .trial import BACKENDS, core_tally
+from .trial import core_tally
 
 
 @frozen
@@ -39,6 +39,4 @@ def fuzz(
     steps: int | None = None,
 ) -> Report:
     """Fuzz the memory core for `seconds`, or until about `steps`. See the report's `failure`."""
-    if backend not in BACKENDS:
-        raise unknown("backend", backend, BACKENDS)
-    return campaign(CoreTarget(backend), seconds, seed, workers, steps)
+    return campaign(CoreTarget(checked(backend)), seconds, seed, workers, steps)

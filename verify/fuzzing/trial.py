@@ -4,9 +4,8 @@ Every check is itself a tape line, so whatever fails here fails again under `top
 """
 
 import re
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Any, NoReturn
 
 import msgspec
@@ -24,14 +23,15 @@ from ...models.errors import Refused
 from ...models.operations import Operation
 from ...models.rows import Rows
 from ...models.states import Invariant
+from ...storage.opening import is_server
 from ..findings import Finding, FoundError, Json
 from ..tally import Tally, transition_name
 from . import blame
+from .backends import scratch
 from .oracle import HOME, INSPECTIONS, READS, START, Oracle
 
 # A marker, backwards: a pattern that starts with a fixed letter is several times quicker.
 _MARKER = re.compile("x[0-9]+[a-z]+")
-BACKENDS = ("ram", "file")
 _READS = {*READS, *INSPECTIONS, "table", "unknown", "value", "explain"}
 _RECORDS = ("observations", "views", "candidates", "relations")
 _EMPTY = Oracle().scope(HOME).snapshot()
@@ -48,7 +48,7 @@ def markers(value: Any) -> list[str]:
 
 class Trial:
     def __init__(self, backend: str = "ram", tally: Tally | None = None) -> None:
-        self.oracle = Oracle()
+        self.oracle = Oracle("logical" if is_server(backend) else "complete")
         self.tally = tally or core_tally()
         self.steps: list[Json] = []
         self._lines: list[Json] = []
@@ -56,15 +56,13 @@ class Trial:
         self._markers: dict[str, None] = {}
         self._drafts: list[Draft] = []
         self._erasure_owed = False
-        self._folder = tempfile.TemporaryDirectory() if backend == "file" else None
-        target = Path(self._folder.name, "fuzz.db") if self._folder else None
-        self._player = Player(target, opener=self._open)
+        self._stack = ExitStack()
+        target = self._stack.enter_context(scratch(backend))
+        self._player = self._stack.enter_context(Player(target, opener=self._open))
         self._try({"op": "clock", "at": START})
 
     def close(self) -> None:
-        self._player.close()
-        if self._folder:
-            self._folder.cleanup()
+        self._stack.close()
 
     def records(self, scope: str) -> Json:
         return self._seen.get(scope, _EMPTY)

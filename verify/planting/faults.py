@@ -122,8 +122,8 @@ FAULTS = (
            "self._words.remove(key, length)", "pass"),
     _fault("an undone write's words are indexed", WordIndex.undo_level,
            "self._levels.pop()", "self.keep_level()"),
-    _fault("the row cache is not cleared", Shelf.__init__, "self._keys: dict[str, int] = {}",
-           "self._rows, self._keys ="
+    _fault("the row cache is not cleared", Shelf.__init__, ".get)",
+           ".get); self._rows, self._keys ="
            " globals().setdefault('_kept', {}).setdefault((connection, name), ({}, {}))"),
     _fault("the hot cache outlives a write", HotCache.find, "revision != self._revision", "False"),
     _fault("the scope is left out of a link query", Shelf.referrers,

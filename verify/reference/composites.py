@@ -47,7 +47,7 @@ class ReferenceScope(Writes):
         faults += ["validity"] * (
             not (old.latest.valid_from or at) <= at <= (old.latest.valid_to or at)
         )
-        faults += ["lineage"] * (version not in (None, old.ref[1]))
+        faults += ["lineage"] * (version not in (None, old.ref[1]) or bool(old.label))
         repeats_others = self._rests_on(old, forgetting=True)
         carried = CARRIED + ["uncertainty", "metadata"] * (not repeats_others)
         fields = {

@@ -1,5 +1,6 @@
 """Runs sequences on someone's store until time is up, and gives each check a verdict."""
 
+import inspect
 import tempfile
 import time
 from collections import Counter
@@ -76,6 +77,8 @@ def _offered(make: Callable[[Path], Any]) -> set[str]:
         getattr(adapter, "close", bool)()
     if lacking := [name for name in REQUIRED if not hasattr(adapter, name)]:
         raise InvalidInput(f"the adapter has no {', '.join(lacking)}")
+    if any(inspect.iscoroutinefunction(getattr(adapter, name)) for name in REQUIRED):
+        raise InvalidInput("the adapter's methods must not be async; call asyncio.run inside them")
     return {name for needs in CHECKS.values() for name in needs if hasattr(adapter, name)}
 
 

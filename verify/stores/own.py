@@ -8,9 +8,11 @@ from .adapter import hashed_words
 
 
 class TopoPhaseAdapter:
+    embedder = staticmethod(hashed_words)
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._memory = Memory(folder / "memory.db", embedder=hashed_words)
+        self._memory = Memory(folder / "memory.db", embedder=self.embedder)
 
     def add(self, user: str, text: str) -> str:
         return self._memory.scope(user).observe(text, speaker=user).id
@@ -41,7 +43,7 @@ class TopoPhaseAdapter:
 
     def reopen(self) -> None:
         self.close()
-        self._memory = Memory(self._folder / "memory.db", embedder=hashed_words)
+        self._memory = Memory(self._folder / "memory.db", embedder=self.embedder)
 
     def files(self) -> list[Path]:
         return [self._folder]

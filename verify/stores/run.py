@@ -179,7 +179,8 @@ class _Run:
 
     def _scan(self, place: str) -> Iterator[tuple[Check, str | None]]:
         """Only text that was once found in the files says anything by being absent."""
-        named = [*map(Path, self._call("files"))]
+        given = self._call("files")
+        named = [*map(Path, [given] if isinstance(given, str | Path) else given)]
         paths = [each for path in named for each in (path, *path.rglob("*")) if each.is_file()]
         contents = [(path.name, path.read_bytes()) for path in sorted(paths)]
         for item in self._items.values():

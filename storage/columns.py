@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from ...models.errors import damaged
-from ...models.rows import Link, RecordType, Row
-from ...models.states import Form, Kind, Phase, RelationType, Status, Tier, Use
+from ..models.errors import damaged
+from ..models.rows import Link, RecordType, Row
+from ..models.states import Form, Kind, Phase, RelationType, Status, Tier, Use
 from .packing import pack, unpack
 
 COLUMNS = (

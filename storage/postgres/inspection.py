@@ -1,0 +1,77 @@
+"""Whether the tables agree with each other, and how to start the indexes afresh."""
+
+from collections.abc import Iterator
+
+from ...models.errors import StorageError
+from ..columns import COLUMNS, from_columns
+from .schema import SCOPED_TABLES
+from .session import Session
+
+_HELD_LINKS = (
+    "SELECT DISTINCT scope, link ->> 1, link ->> 0, key"
+    " FROM records, json_array_elements(links::json) AS link"
+)
+_HELD_POSTINGS = (
+    "SELECT scope, term, key, count(*), length FROM documents,"
+    " unnest(string_to_array(terms, ' ')) AS term GROUP BY scope, term, key, length"
+)
+STRAY_VECTORS = """
+    vectors WHERE 4 * cardinality(vector) IS DISTINCT FROM
+    (SELECT length(probe) FROM spaces WHERE key = space) OR NOT EXISTS (SELECT FROM documents
+    WHERE (scope, key) = (vectors.scope, document) AND length IS NOT NULL)
+"""
+_WRONG = {
+    "links are missing from the index of links": f"({_HELD_LINKS} EXCEPT TABLE links) AS _",
+    "the index of links has links of no record": f"(TABLE links EXCEPT {_HELD_LINKS}) AS _",
+    "words are missing from the word index": f"({_HELD_POSTINGS} EXCEPT TABLE postings) AS _",
+    "the word index has words of no record": f"(TABLE postings EXCEPT {_HELD_POSTINGS}) AS _",
+    "the word index has entries that belong to no record": """documents WHERE NOT EXISTS
+        (SELECT FROM records WHERE (scope, key) = (documents.scope, documents.key))""",
+    "vectors are the wrong size, or belong to no indexed record": STRAY_VECTORS,
+    "rows belong to no scope": "records WHERE scope NOT IN (SELECT scope FROM scopes)",
+    "earlier versions belong to no record": """versions AS old WHERE NOT EXISTS (SELECT FROM records
+        WHERE (scope, id) = (old.scope, old.id) AND version > old.version)""",
+    "records are not stored as their tier says": """records
+        WHERE CASE WHEN tier = 'cold' THEN text IS NOT NULL ELSE packed IS NOT NULL END""",
+    "records with no text can still be looked up": """records
+        WHERE text IS NULL AND packed IS NULL
+        AND coalesce(lookup, thread_hash, group_hash) IS NOT NULL""",
+}
+
+
+def flaws(session: Session) -> Iterator[str]:
+    for flaw, rows in _WRONG.items():
+        if count := session.run(f"SELECT count(*) FROM {rows}")[0][0]:
+            yield f"{flaw} ({count:,})"
+    for scope, *lacking in session.run(
+        "SELECT scope, coalesce(n, 0) - documents, coalesce(total, 0) - terms FROM scopes LEFT JOIN"
+        " (SELECT scope, count(length) AS n, sum(length) AS total FROM documents GROUP BY scope)"
+        " AS counted USING (scope)"
+    ):
+        if tuple(lacking) != session.held.scopes.get(scope, (0, 0)):
+            yield f"scope {scope!r} has the wrong word statistics"
+    for table in ("records", "versions"):
+        with session.connection.cursor("rows") as cursor:
+            for scope, *values in cursor.execute(f"SELECT scope, {COLUMNS} FROM {table}"):
+                try:
+                    from_columns(values)
+                except StorageError:
+                    yield f"the row of {values[0]!r} in scope {scope!r} cannot be read"
+
+
+def reset_indexes(session: Session) -> None:
+    """Other writers wait, and readers go on seeing the old indexes."""
+    session.control(
+        "LOCK scopes IN EXCLUSIVE MODE; UPDATE scopes SET documents = 0, terms = 0;"
+        " DELETE FROM documents; DELETE FROM postings; DELETE FROM links;"
+        f" INSERT INTO links {_HELD_LINKS}"
+    )
+    session.held.scopes = dict.fromkeys(session.held.scopes, (0, 0))
+
+
+def live_bytes(session: Session) -> bytes:
+    tables = ("scopes", *SCOPED_TABLES)
+    values = (value for table in tables for row in session.run(f"TABLE {table}") for value in row)
+    return b"\0".join(
+        value if isinstance(value, bytes) else str(value).encode() for value in values
+    )

@@ -1,0 +1,117 @@
+"""The tables, all in one schema. Every key and index starts with the scope's name."""
+
+import zlib
+from typing import Any
+
+import psycopg
+
+from ...models.errors import StorageError
+from .address import Address
+
+FORMAT_VERSION = 1
+SCOPED_TABLES = ("records", "versions", "links", "audit", "documents", "postings", "vectors")
+
+# "C" orders text by code point, as SQLite and Python do.
+_NAME = 'text COLLATE "C" NOT NULL'
+# The JSON is in plain text columns, since jsonb cannot hold NUL and does not keep the keys' order.
+_ROW = f"""
+    scope {_NAME}, id {_NAME}, version bigint NOT NULL, type text NOT NULL, kind text NOT NULL,
+    form text, status text NOT NULL, phase text NOT NULL, tier text NOT NULL, consent text NOT NULL,
+    recorded_at bigint NOT NULL, touched_at bigint NOT NULL,
+    valid_from bigint, valid_to bigint, occurred_at bigint, ended_at bigint,
+    has_views boolean NOT NULL, stated boolean NOT NULL, erased boolean NOT NULL,
+    links text, text text, packed bytea, withheld boolean NOT NULL, label text
+"""
+LOOKUP_START = 500  # Bytes. An index entry cannot be much longer.
+_SCHEMA = f"""
+CREATE SEQUENCE numbers;
+CREATE TABLE topophase_format AS SELECT {FORMAT_VERSION} AS version;
+CREATE TABLE spaces (key bigint NOT NULL DEFAULT nextval('numbers'), name text, probe bytea);
+CREATE TABLE scopes (
+    scope {_NAME} PRIMARY KEY, generation bigint NOT NULL DEFAULT nextval('numbers'),
+    documents bigint NOT NULL DEFAULT 0, terms bigint NOT NULL DEFAULT 0
+) WITH (fillfactor = 50);
+CREATE TABLE records (
+    {_ROW}, key bigint NOT NULL DEFAULT nextval('numbers'),
+    thread_hash bytea, group_hash bytea, lookup bytea,
+    PRIMARY KEY (scope, id), UNIQUE (scope, key)
+);
+CREATE INDEX ON records (scope, occurred_at, key) WHERE occurred_at IS NOT NULL AND tier != 'cold';
+CREATE INDEX ON records (scope, thread_hash, occurred_at, key) WHERE thread_hash IS NOT NULL;
+CREATE INDEX ON records (scope, group_hash) WHERE group_hash IS NOT NULL;
+CREATE INDEX ON records (scope, substr(lookup, 1, {LOOKUP_START})) WHERE lookup IS NOT NULL;
+CREATE TABLE versions ({_ROW}, PRIMARY KEY (scope, id, version));
+CREATE TABLE links (
+    scope {_NAME}, target {_NAME}, role {_NAME}, holder bigint,
+    PRIMARY KEY (scope, target, role, holder)
+);
+CREATE TABLE audit (
+    scope {_NAME}, sequence bigint, op text NOT NULL, at bigint NOT NULL, ids text NOT NULL,
+    PRIMARY KEY (scope, sequence)
+);
+CREATE TABLE documents (
+    scope {_NAME}, key bigint, length int, terms text, PRIMARY KEY (scope, key)
+);
+CREATE INDEX ON documents (scope) WHERE length IS NULL;
+CREATE TABLE postings (
+    scope {_NAME}, term {_NAME}, document bigint, occurrences int NOT NULL, length int NOT NULL,
+    PRIMARY KEY (scope, term, document)
+);
+CREATE TABLE vectors (
+    scope {_NAME}, document bigint, space bigint NOT NULL, vector real[] NOT NULL,
+    serial bigint NOT NULL DEFAULT nextval('numbers'), PRIMARY KEY (scope, document)
+);
+CREATE INDEX ON vectors (scope, space, serial);
+"""
+
+
+def prepare(connection: psycopg.Connection[Any], where: Address, create: bool) -> None:
+    """Create the tables unless they are there. A schema that is not ours is left untouched."""
+    if connection.info.parameter_status("server_encoding") != "UTF8":
+        raise StorageError(f"cannot open {where}: the database's encoding must be UTF8")
+    if _is_ready(connection, where):
+        return
+    if not create:
+        raise StorageError(f"there is no store at {where}")
+    # Held across the transaction, which would otherwise not see a rival's new schema.
+    lock = [zlib.crc32(f"topophase {where.schema}".encode())]
+    connection.execute("SELECT pg_advisory_lock(%s)", lock)
+    with connection.transaction():
+        if not _is_ready(connection, where):
+            # Even IF NOT EXISTS needs a right that the owner of a ready-made schema may lack.
+            if not connection.execute(
+                "SELECT FROM pg_namespace WHERE nspname = %s", [where.schema]
+            ).rowcount:
+                connection.execute(f'CREATE SCHEMA "{where.schema}"')
+            connection.execute(_SCHEMA)
+    connection.execute("SELECT pg_advisory_unlock(%s)", lock)
+
+
+def pgvector_schema(connection: psycopg.Connection[Any]) -> str | None:
+    """Where the extension is, quoted, if this database has it and this role may use it."""
+    found = connection.execute(
+        "SELECT extnamespace::regnamespace::text FROM pg_extension"
+        " WHERE extname = 'vector' AND has_schema_privilege(extnamespace, 'USAGE')"
+    ).fetchone()
+    return str(found[0]) if found else None
+
+
+def _is_ready(connection: psycopg.Connection[Any], where: Address) -> bool:
+    found = connection.execute(
+        "SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace"
+        " WHERE nspname = %s",
+        [where.schema],
+    ).fetchall()
+    if not found:
+        return False
+    if ("topophase_format",) not in found:
+        raise StorageError(f"{where} has another program's tables; name a free one with ?schema=")
+    versions = connection.execute(
+        f'SELECT version FROM "{where.schema}".topophase_format'
+    ).fetchall()
+    if versions != [(FORMAT_VERSION,)]:
+        raise StorageError(
+            f"{where} has format version {max(versions, default=[0])[0]}, and this release reads "
+            f"up to version {FORMAT_VERSION}; upgrade topophase"
+        )
+    return True
