@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip --quiet --disable-pip-version-check
 SOURCES := api cli integrations verify tracking engine storage invariants fsm models specs
 
-.PHONY: demo test lint spec setup
+.PHONY: demo test lint spec bench setup
 
 demo: setup
 	@$(BIN)/topophase demo
@@ -21,6 +21,15 @@ lint: setup
 spec: setup
 	$(BIN)/topophase spec write
 	$(BIN)/topophase spec show --markdown > docs/core-spec.md
+
+# The other stores get an environment of their own. musil needs Python 3.12, and LangGraph one
+# that loads SQLite extensions.
+bench:
+	@test -d .bench || $(PYTHON) -m venv .bench
+	@.bench/bin/pip --quiet --disable-pip-version-check install '.[peers]' \
+		'musil; python_version >= "3.12"'
+	@echo '| work | against | result | our time, theirs | target |'; echo '|---|---|---|---|---|'
+	@for part in peers scale machines; do .bench/bin/python benchmarks/suite/$$part.py || exit; done
 
 # A strict editable install is a tree of links, so it is redone when the list of files changes.
 setup: .venv/installed

@@ -1,102 +1,22 @@
 """Agent memory on declared state machines, with checked invariants."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
-
-from topophase.engine.memory import Memory
-from topophase.engine.reading.snapshot import to_json
-from topophase.engine.transfer.files import export_file, import_file
-from topophase.engine.transfer.report import Imported
-from topophase.models.errors import (
-    AlreadyExists,
-    InvalidInput,
-    NotFound,
-    Refused,
-    StorageError,
-    TopoPhaseError,
-)
-from topophase.models.records import (
-    AuditEntry,
-    Backlog,
-    Candidate,
-    Connections,
-    Context,
-    Gathering,
-    Hit,
-    Observation,
-    Outdated,
-    Receipt,
-    Ref,
-    Relation,
-    Trace,
-    View,
-)
-from topophase.models.states import (
-    Blocked,
-    Erasure,
-    Form,
-    Invariant,
-    Kind,
-    Phase,
-    RelationType,
-    Status,
-    Tier,
-    Use,
-)
-from topophase.tracking.ledger import Ledger
-
-if TYPE_CHECKING:
-    from topophase.engine.asynchronous import AsyncMemory
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "AlreadyExists",
-    "AsyncMemory",
-    "AuditEntry",
-    "Backlog",
-    "Blocked",
-    "Candidate",
-    "Connections",
-    "Context",
-    "Erasure",
-    "Form",
-    "Gathering",
-    "Hit",
-    "Imported",
-    "InvalidInput",
-    "Invariant",
-    "Kind",
-    "Ledger",
-    "Memory",
-    "NotFound",
-    "Observation",
-    "Outdated",
-    "Phase",
-    "Receipt",
-    "Ref",
-    "Refused",
-    "Relation",
-    "RelationType",
-    "Status",
-    "StorageError",
-    "Tier",
-    "TopoPhaseError",
-    "Trace",
-    "Use",
-    "View",
-    "__version__",
-    "export_file",
-    "import_file",
-    "to_json",
-]
-
-
-if not TYPE_CHECKING:
-
+if TYPE_CHECKING:
+    from topophase._face import *  # noqa: F403
+else:
+    # Loaded at first use, so that `topophase.fsm` starts without the engine.
     def __getattr__(name: str) -> object:
-        # Importing asyncio would add a tenth to everyone's start.
-        if name != "AsyncMemory":
+        face = import_module("topophase._face")
+        if name == "__all__":
+            return [*face.__all__, "__version__"]
+        if name not in face.__all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from topophase.engine.asynchronous import AsyncMemory
+        globals()[name] = found = getattr(face, name)
+        return found
 
-        return AsyncMemory
+    def __dir__() -> list[str]:
+        return __getattr__("__all__")

@@ -10,6 +10,7 @@ import click
 from ..engine.tapes import Line, Outcome, Player, read_tape
 from ..engine.tapes.matching import Mismatch, Played, brief
 from ..models.errors import InvalidInput, Refused, StorageError
+from ..tracking import ledger  # noqa: F401 (It adds its operations to tapes.)
 from .output import BAD, GOOD, QUIET, many, say, say_json
 
 

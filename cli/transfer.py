@@ -14,6 +14,7 @@ from ..engine.transfer.copying import copy_store
 from ..engine.transfer.files import export_file, import_file, opened
 from ..engine.transfer.report import Imported
 from ..models.errors import InvalidInput, TopoPhaseError
+from ..tracking import ledger  # noqa: F401 (It adds its operations to tapes.)
 from .doctor import counting
 from .output import QUIET, WARNING, json_option, many, progress, say, say_json
 from .store import db_option, existing, scope_option, some

@@ -221,7 +221,8 @@ class Reads(Handle):
     ) -> Iterator[tuple[Reader, list[Hit]]]:
         query, matches = check.text("query", query, MAX_QUERY), compiled(where, self._zone)
         embedding, nearest = self._embedding, None
-        if embedding:
+        meaning = query
+        if embedding and not query.islower():
             with self._reading(as_of) as (reader, shelf):
                 meaning = search.without_speakers(reader, shelf, query)
         vector = embedding.query(self._scope, meaning) if embedding else None

@@ -62,7 +62,10 @@ def _in_word(character: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    return [_stem(word[:MAX_TERM]) for word in words(text)]
+    found = words(text)
+    if max(map(len, found), default=0) > MAX_TERM:
+        found = [word[:MAX_TERM] for word in found]
+    return list(map(_stem, found))
 
 
 def query_terms(query: str) -> list[str]:
@@ -86,7 +89,7 @@ MAIN_FIELD = {
 
 def row_terms(row: Row) -> list[str]:
     fields = row.fields()
-    return terms(plain([searched(row, fields), fields.get("speaker")]))
+    return terms(f"{plain(searched(row, fields))} {fields.get('speaker', '')}")
 
 
 def searched(row: Row, fields: dict[str, Any]) -> Any:
@@ -103,7 +106,7 @@ def _leaves(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 15)
 def _stem(word: str) -> str:
     with _STEMMING:
         return _STEMMER.stemWord(word) or word

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
+from keyword import iskeyword
 from typing import Any, NamedTuple
 
 from attrs import field, frozen
@@ -50,7 +51,13 @@ def keywords(
                 f"{place} takes `{parameter.name}`, which nothing supplies. {hint}"
                 "Anything else must be listed in `arguments` or `facts`."
             )
+    if not asked:
+        return no_keywords
     return lambda situation: {name: get(situation) for name, get in asked.items()}
+
+
+def no_keywords(situation: Situation) -> dict[str, Any]:
+    return {}
 
 
 def inputs_on_offer(names: Collection[str]) -> dict[str, Getter]:
@@ -89,7 +96,9 @@ class Binder:
             parts.update({word + "'" * n: leaf.part for n, leaf in enumerate(leaves)})
             return _all_of(word, leaves)
 
-        if isinstance(written, str):
+        if isinstance(written, str) and written.isidentifier() and not iskeyword(written):
+            test = look_up(written)
+        elif isinstance(written, str):
             try:
                 test = parse_boolean_expr(written, look_up, operator_mapping)  # type: ignore[no-untyped-call]
             except (SyntaxError, ValueError, InvalidDefinition):
@@ -172,10 +181,14 @@ class Binder:
             self._require_readable(self._read_by(function), place)
         if not callable(getattr(owner, name)):
             is_field = inspect.ismemberdescriptor(member)
+            if is_field and not on_machine:
+                return _Leaf(lambda it: getattr(it[0], name))
             return _Leaf(lambda it: getattr(receiver(it), name), None if is_field else member)
         is_method = callable(member) and hasattr(member, "__get__")
         skip = int(is_method and not isinstance(member, staticmethod))
         asked = _asked(getattr(owner, name), place, offer, skip)
+        if inspect.isfunction(member) and asked is no_keywords:
+            return _Leaf(lambda it: member(receiver(it)), member)
         if inspect.isfunction(member):
             return _Leaf(lambda it: member(receiver(it), **asked(it)), member)
         return _Leaf(lambda it: getattr(receiver(it), name)(**asked(it)), member)

@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import Any
 
 from attrs import NOTHING, evolve
 from statemachine import StateChart
@@ -19,11 +20,8 @@ from .table import Denial, Edge, Table
 MachineTable = Table[Any, Situation]
 
 
-class Moved(NamedTuple):
-    """What the guards let happen, before any invariant is asked."""
-
-    record: Any
-    edges: list[tuple[MachineTable, Edge[Any, Situation]]]
+# What the guards let happen, before any invariant is asked: the record, and the edges taken.
+Moved = tuple[Any, list[tuple[MachineTable, Edge[Any, Situation]]]]
 
 
 class Declared:
@@ -55,6 +53,7 @@ class Declared:
         self.tables = [self._compile(field, machine) for field, machine in classes.items()]
         if not self.tables:
             raise DeclarationError("`machines` is empty; map a field of the record to a class")
+        self._states_of = attrgetter(*classes)
         self.callbacks = {t.name: supported.callbacks(t.machine, record) for t in self.tables}
         events = dict.fromkeys(event for table in self.tables for event in table.events)
         self.movers = {e: [table for table in self.tables if e in table.events] for e in events}
@@ -80,45 +79,51 @@ class Declared:
 
     def move(self, record: Any, event: str, inputs: Mapping[str, Any]) -> Moved | Refusal:
         """An event that several machines have moves all of them, or none."""
-        situation, edges = (record, inputs), []
+        situation, edges, states = (record, inputs), [], {}
         for table in self.movers[event]:
             state = getattr(record, table.name)
             outcome = table.step(state, event, situation)
             if isinstance(outcome, Denial):
                 return _refusal(table, state, event, outcome)
             edges.append((table, outcome))
+            if outcome.target is not state:
+                states[table.name] = outcome.target
         if event in self.effects:
             record = self._affected(event, situation)
-        states = {table.name: edge.target for table, edge in edges}
-        return Moved(evolve(record, **states), edges)
+        return evolve(record, **states) if states else record, edges
 
     def _affected(self, event: str, situation: Situation) -> Any:
-        before = situation[0]
-        after = self.effects[event](before, **self._effect_inputs[event](situation))
+        before, effect, asked = situation[0], self.effects[event], self._effect_inputs[event]
+        after = (
+            effect(before) if asked is binding.no_keywords else effect(before, **asked(situation))
+        )
         if not isinstance(after, self.record):
             raise DeclarationError(f"the effect of {event} must return attrs.evolve(record, ...)")
-        for table in self.tables:
-            if getattr(after, table.name) != getattr(before, table.name):
-                raise DeclarationError(f"the effect of {event} set {table.name}; only edges may")
+        if self._states_of(after) != self._states_of(before):
+            name = next(
+                t.name for t in self.tables if getattr(after, t.name) != getattr(before, t.name)
+            )
+            raise DeclarationError(f"the effect of {event} set {name}; only edges may")
         return after
 
     def broken(self, before: Any, event: str, inputs: Mapping[str, Any], after: Any) -> list[Rule]:
-        return [
-            rule
-            for rule in self._at_runtime
+        found = []
+        for rule in self._at_runtime:
+            is_of_state = rule.kind == "state"
             if not (
                 rule.test(after)
-                if rule.kind == "state"
+                if is_of_state
                 else rule.test(before, Event.of(event, inputs), after)
-            )
-        ]
+            ):
+                found.append(rule)
+        return found
 
     def require_call(self, record: object, event: str, inputs: Mapping[str, Any]) -> None:
         if not isinstance(record, self.record):
             raise InvalidInput(f"expected a {self.record.__name__}, not {type(record).__name__}")
         if event not in self.movers:
             raise unknown("event", str(event), list(self.movers))
-        arguments = self.arguments.get(event, {})
+        arguments = self.arguments.get(event, ())
         for name in inputs:
             if name not in arguments and name not in self.facts:
                 raise unknown(f"input to {event}", name, [*arguments, *self.facts])

@@ -63,10 +63,10 @@ class System(Generic[R]):
         moved = declared.move(record, event, inputs)
         if isinstance(moved, Refusal):
             return moved
-        for rule in declared.broken(record, event, inputs, moved.record):
+        after: R = moved[0]
+        for rule in declared.broken(record, event, inputs, after):
             reason = f"it would break {rule.name}" + (f": {rule.words}" if rule.words else "")
             return Refusal(event, reason, invariant=rule.name)
-        after: R = moved.record
         return after
 
     def options(self, record: R, /, **inputs: Any) -> list[Option]:

@@ -2,7 +2,7 @@
 
 from ..models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Role
 from ..models.states import Invariant, Kind, Phase, Status, Use
-from .gates import NEW_VERSION, said
+from .gates import said
 from .neighbours import restating, was_rejected
 from .subjects import Linked, Replaced, Stored
 
@@ -146,7 +146,7 @@ def relation_has_two_ends(it: Stored) -> bool:
 def _admissible(it: Stored, invariant: Invariant) -> bool:
     if it.row.type != RecordType.OBSERVATION or it.row.forgotten or it.row.withheld:
         return True
-    return all(guard.invariant != invariant for guard in NEW_VERSION.objections(it.claims))
+    return invariant not in it.objections
 
 
 def times_run_forwards(it: Stored) -> bool:

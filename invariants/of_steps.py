@@ -1,5 +1,6 @@
 """Predicates on what one write did to one record."""
 
+from operator import attrgetter
 from typing import Any
 
 from ..fsm.machines import CANDIDATE, OBSERVATION, PHASE, TIER, VIEW
@@ -10,7 +11,7 @@ from ..models.states import Status, Tier, Use
 from .neighbours import existing, opponents, referring, set_was_rejected, was_rejected
 from .subjects import Step
 
-_FIXED = ("type", "kind", "form", "label")
+_FIXED = attrgetter("type", "kind", "form", "label")
 _STATUS_MACHINE: dict[RecordType, Table[Status, Any]] = {
     RecordType.OBSERVATION: OBSERVATION,
     RecordType.CANDIDATE: CANDIDATE,
@@ -26,8 +27,7 @@ def id_is_not_reused(it: Step) -> bool:
     creates = isinstance(it.operation, ops.Observe | ops.Derive | ops.Relate) or (
         isinstance(it.operation, ops.Update) and after.id == it.operation.successor.id
     )
-    same = all(getattr(before, name) == getattr(after, name) for name in _FIXED)
-    return same and not creates
+    return _FIXED(before) == _FIXED(after) and not creates
 
 
 def forgotten_is_final(it: Step) -> bool:
@@ -40,6 +40,8 @@ def forgotten_is_final(it: Step) -> bool:
 
 def trails_are_laid(it: Step) -> bool:
     """What is made from a candidate, or quotes it, also links to the records behind it."""
+    if not it.after.links:
+        return True
     new = set(it.after.linked(Role.SOURCE, Role.QUOTE)) - set(it.before.links if it.before else ())
     targets = existing(it.rows, {link.id for link in new})
     behind = {id for target in targets for id in target.ids(Role.MEMBER, Role.COUNTEREVIDENCE)}

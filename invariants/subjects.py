@@ -9,7 +9,7 @@ from attrs import frozen
 from ..models.operations import Operation
 from ..models.rows import Link, Row, Rows
 from ..models.states import Status, Tier, Use
-from .gates import ClaimFacts, claims
+from .gates import NEW_VERSION, claims
 
 
 class Taken(NamedTuple):
@@ -30,8 +30,10 @@ class Stored:
     rows: Rows
 
     @cached_property
-    def claims(self) -> ClaimFacts:
-        return claims(self.row, self.row.fields())
+    def objections(self) -> set[str | None]:
+        """The invariants under which this observation could not be written now."""
+        facts = claims(self.row, self.row.fields())
+        return {guard.invariant for guard in NEW_VERSION.objections(facts)}
 
 
 @frozen

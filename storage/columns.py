@@ -27,7 +27,7 @@ def to_columns(row: Row, tier: Tier) -> tuple[Any, ...]:
     """`tier` is the record's present one, which an earlier version does not know."""
     return (
         *(row.id, row.version, row.type, row.kind, row.form, row.status, row.phase, row.tier),
-        " ".join(sorted(row.consent)),
+        _spelt(row.consent),
         *(row.recorded_at, row.touched_at, row.valid_from, row.valid_to),
         *(row.occurred_at, row.ended_at, row.has_views, row.stated, row.erased),
         msgspec.json.encode(row.links).decode() if row.links else None,
@@ -44,25 +44,15 @@ def from_columns(values: Sequence[Any]) -> Row:
     try:
         if type in _KINDS and kind not in _KINDS[type]:
             raise ValueError
+        type, form, status, phase, tier, consent = _states(type, form, status, phase, tier, consent)
+        text = text if packed is None else unpack(packed)
+        links = _LINKS.decode(links) if links else ()
+        # By position, which takes half as long as by name.
         return Row(
-            id=id,
-            version=version,
-            kind=kind,
-            recorded_at=recorded_at,
-            touched_at=touched_at,
-            valid_from=valid_from,
-            valid_to=valid_to,
-            occurred_at=occurred_at,
-            ended_at=ended_at,
-            has_views=bool(has_views),
-            stated=bool(stated),
-            erased=bool(erased),
-            withheld=bool(withheld),
-            label=label,
-            links=_LINKS.decode(links) if links else (),
-            text=text if packed is None else unpack(packed),
-            **_states(type, form, status, phase, tier, consent),
-        )
+            id, type, status, recorded_at, touched_at, text, version, kind, form, phase, tier,
+            consent, valid_from, valid_to, occurred_at, ended_at, links,
+            bool(has_views), bool(stated), bool(erased), bool(withheld), label,
+        )  # fmt: skip
     except (ValueError, TypeError, AttributeError, zlib.error, msgspec.DecodeError):
         raise damaged(id) from None
 
@@ -70,12 +60,11 @@ def from_columns(values: Sequence[Any]) -> Row:
 @cache
 def _states(
     type: str, form: str | None, status: str, phase: str, tier: str, consent: str
-) -> dict[str, Any]:
-    return {
-        "type": RecordType(type),
-        "form": form and Form(form),
-        "status": Status(status),
-        "phase": Phase(phase),
-        "tier": Tier(tier),
-        "consent": frozenset(map(Use, consent.split())),
-    }
+) -> tuple[Any, ...]:
+    states = (RecordType(type), form and Form(form), Status(status), Phase(phase), Tier(tier))
+    return *states, frozenset(map(Use, consent.split()))
+
+
+@cache
+def _spelt(consent: frozenset[Use]) -> str:
+    return " ".join(sorted(consent))

@@ -28,7 +28,7 @@ def seconds(work, *arguments):
 
 
 def in_turns(calls, inputs, rounds=10):
-    """Seconds a call, by name. Each has a share of the inputs in turn, and its median round counts."""
+    """Seconds a call, by name. Each takes some inputs in turn, and its median round counts."""
     times, size = {name: [] for name in calls}, len(inputs) // rounds
     for start in range(0, size * rounds, size):
         for name, call in calls.items():

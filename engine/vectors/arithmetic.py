@@ -1,6 +1,5 @@
 """Vectors as stored: of length one, in little-endian 32-bit floats. NumPy only makes it quick."""
 
-import heapq
 import importlib
 import math
 import operator
@@ -40,14 +39,21 @@ def likenesses(rows: bytes, query: bytes) -> Any:
     ]
 
 
+def joined(parts: list[Any]) -> Any:
+    numpy = _numpy()
+    return (
+        numpy.concatenate(parts) if numpy and parts else [each for part in parts for each in part]
+    )
+
+
 def largest(values: Any, names: Sequence[int], count: int | None) -> list[tuple[int, float]]:
     """The names of the largest values above zero, with those values, largest first."""
     count = len(names) if count is None else min(count, len(names))
-    places: Iterable[int] = range(len(names))
     if (numpy := _numpy()) and count:
-        places = numpy.argpartition(values, -count)[-count:].tolist()
-    best = heapq.nlargest(count, ((float(values[n]), -names[n]) for n in places))
-    return [(-name, value) for value, name in best if value > UNRELATED]
+        places = numpy.argpartition(values, -count)[-count:]
+        values, names = values[places].tolist(), [names[n] for n in places.tolist()]
+    best = sorted(zip(names, values, strict=True), key=operator.itemgetter(1), reverse=True)
+    return [each for each in best[:count] if each[1] > UNRELATED]
 
 
 @cache

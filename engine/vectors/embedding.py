@@ -105,7 +105,7 @@ class Embedding:
         if (found := shelf.nearest(*query, count)) is not None:
             return [each for each in found if each[1] > UNRELATED]
         may_keep = not self._store.transaction()
-        return self.cache.compare(shelf, scope, *query, may_keep).nearest(count)
+        return self.cache.nearest(shelf, scope, *query, count, may_keep)
 
     def _fill(self, scope: str, ids: set[str] | None) -> None:
         space, after = self.space(scope), 0

@@ -3,10 +3,10 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...storage.protocol import Shelf, VectorStock
-from .arithmetic import largest, likenesses
+from .arithmetic import joined, largest, likenesses
 
 MAX_BYTES = 128 * 1024 * 1024
 _BLOCK = 1024  # Vectors. After a write, only a block that has changed is read again.
@@ -31,9 +31,9 @@ class VectorCache:
         self._held: OrderedDict[tuple[str, int], _Held] = OrderedDict()
         self._weight = 0
 
-    def compare(
-        self, shelf: Shelf, scope: str, space: int, query: bytes, may_keep: bool
-    ) -> "Comparison":
+    def nearest(
+        self, shelf: Shelf, scope: str, space: int, query: bytes, count: int | None, may_keep: bool
+    ) -> list[tuple[int, float]]:
         """What an open batch sees may be undone, so it must not be kept."""
         stock = shelf.vector_stock(space)
         with self._lock:
@@ -41,13 +41,14 @@ class VectorCache:
         may_keep = may_keep and stock.size * len(query) <= MAX_BYTES
         is_current = held is not None and held.stock == stock
         blocks = held.blocks if held and is_current else _blocks(shelf, space, held)
-        parts, kept = [], []
+        parts, documents, kept = [], [], []
         for block in blocks:
-            parts.append((likenesses(block.rows, query), block.documents))
+            parts.append(likenesses(block.rows, query))
+            documents += block.documents
             kept += [block] * may_keep
         if may_keep:
             self._keep((scope, space), _Held(stock, kept))
-        return Comparison(parts)
+        return largest(joined(parts), documents, count)
 
     def clear(self) -> None:
         with self._lock:
@@ -60,15 +61,6 @@ class VectorCache:
             self._held[key] = held
             while self._weight > MAX_BYTES:
                 self._weight -= _weight(self._held.popitem(last=False)[1])
-
-
-class Comparison(NamedTuple):
-    parts: list[tuple[Any, list[int]]]
-
-    def nearest(self, count: int | None) -> list[tuple[int, float]]:
-        """Documents and their cosines, nearest first."""
-        near = [each for values, names in self.parts for each in largest(values, names, count)]
-        return sorted(near, key=lambda each: (-each[1], each[0]))[:count]
 
 
 def _weight(held: _Held | None) -> int:

@@ -24,8 +24,9 @@ _COUNTS = {
     "the index of links has entries that no record holds": f"""
         SELECT max(0, (SELECT count(*) FROM links) - (SELECT count(*) FROM ({_HELD_LINKS})))""",
     "the word index has entries that belong to no record": """
-        SELECT (SELECT count(*) FROM words WHERE rowid NOT IN
-            (SELECT key FROM documents WHERE length IS NOT NULL))
+        SELECT (SELECT count(*) FROM
+            (SELECT rowid AS document FROM words UNION ALL SELECT document FROM recent_words)
+            WHERE document NOT IN (SELECT key FROM documents WHERE length IS NOT NULL))
         + (SELECT count(*) FROM documents WHERE NOT EXISTS (SELECT * FROM records
             WHERE (records.key, records.scope) = (documents.key, documents.scope)))""",
     "vectors are the wrong size, or belong to no indexed record": f"""
@@ -80,7 +81,7 @@ def reset_indexes(connection: apsw.Connection) -> None:
     """Leaves every record out of search, for the engine to enlist again."""
     connection.execute(
         f"""DROP TABLE IF EXISTS postings; DROP TABLE IF EXISTS words; {schema.WORDS}
-        DELETE FROM documents; UPDATE scopes SET documents = 0, terms = 0;
+        DELETE FROM recent_words; DELETE FROM documents; UPDATE scopes SET documents = 0, terms = 0;
         DELETE FROM links; INSERT OR IGNORE INTO links {_HELD_LINKS}; REINDEX;
         INSERT INTO owed_erasures DEFAULT VALUES"""
     ).fetchall()

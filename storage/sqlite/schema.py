@@ -32,6 +32,7 @@ CREATE VIRTUAL TABLE postings USING fts5vocab (words, instance);
 _NEW_IN_2 = """
 CREATE INDEX records_by_age ON records (scope);
 CREATE INDEX records_by_lookup ON records (scope, lookup) WHERE lookup IS NOT NULL;
+CREATE TABLE recent_words (document INTEGER PRIMARY KEY, terms TEXT NOT NULL) STRICT;
 CREATE TABLE spaces (key INTEGER PRIMARY KEY, name TEXT NOT NULL, probe BLOB NOT NULL) STRICT;
 CREATE TABLE vectors (
     serial INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER NOT NULL UNIQUE,

@@ -15,6 +15,12 @@ from .word_index import WordIndex
 
 _INSERT = f"INSERT INTO records (scope, {COLUMNS}, lookup) VALUES (?, {SLOTS}, ?)"
 _UPDATE = f"UPDATE records SET ({COLUMNS}, lookup) = ({SLOTS}, ?) WHERE key = ?"
+_POSTINGS = (
+    "SELECT term, doc, count(*), length FROM json_each(?) AS asked"
+    " CROSS JOIN postings ON term = asked.value CROSS JOIN documents ON documents.key = doc"
+    " WHERE doc NOT IN (SELECT document FROM recent_words) GROUP BY term, doc"
+)
+_RECENT = "SELECT document, terms FROM recent_words WHERE terms GLOB ?"
 _IN_THREAD = (
     "SELECT key FROM records INDEXED BY records_by_thread"
     " WHERE scope = ?1 AND text ->> 'thread' = ?2 AND occurred_at"
@@ -79,20 +85,20 @@ class SQLiteShelf(SqlShelf):
     def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]:
         self._words.write()
         found: dict[str, list[Posting]] = {self._scoped(term): [] for term in terms}
-        for term, document, occurrences, length in self._run(
-            "SELECT term, doc, count(*), length FROM json_each(?) AS asked"
-            " CROSS JOIN postings ON term = asked.value"
-            " CROSS JOIN documents ON documents.key = doc GROUP BY term, doc",
-            (msgspec.json.encode(list(found)).decode(),),
-        ):
+        asked = msgspec.json.encode(list(found)).decode()
+        for term, document, occurrences, length in self._run(_POSTINGS, (asked,)):
             found[term].append(Posting(document, occurrences, length))
+        for document, joined in self._run(_RECENT, (self._scoped("*"),)):
+            words = joined.split()
+            for term in found.keys() & words:
+                found[term].append(Posting(document, words.count(term), len(words)))
         return dict(zip(terms, found.values(), strict=True))
 
     def entry(self, id: str) -> Entry | None:
         self._words.write()
         found = self._run(
-            "SELECT length, (SELECT terms FROM words WHERE rowid = key) FROM documents"
-            " WHERE key = ?",
+            "SELECT length, coalesce((SELECT terms FROM recent_words WHERE document = key),"
+            " (SELECT terms FROM words WHERE rowid = key)) FROM documents WHERE key = ?",
             (self.number(id),),
         ).get
         if found is None:

@@ -1,12 +1,14 @@
 """Changes to the word index wait here until a commit or a search needs them.
 
 FTS5 writes out a segment at every savepoint, and takes out each word of each document by itself.
-Gathering a transaction's changes avoids both.
+Gathering a transaction's changes avoids both. A small transaction's new terms then wait in the
+plain table `recent_words`, which a search also reads, until there are enough for a segment.
 """
 
 import apsw
 from attrs import define, field
 
+_MOST_RECENT, _LONGEST_RECENT = 128, 4000
 _MOST_CHANGES = 20_000
 _MOST_CHARACTERS = 2_000_000
 # Securely removing a term costs about as much as indexing this many.
@@ -65,20 +67,7 @@ class WordIndex:
             due = _Level() if level.wrote_outer else due
             due.absorb(level)
         if due.terms:
-            changes = sorted(due.terms.items())
-            rebuilds = self._is_cheaper_to_rebuild(due.removed)
-            # Changing only the table that FTS5 reads from leaves its index for the rebuild.
-            table, columns = ("words_content", "id, c0") if rebuilds else ("words", "rowid, terms")
-            self._connection.executemany(
-                f"DELETE FROM {table} WHERE rowid = ?",
-                [(document,) for document, terms in changes if terms is None],
-            )
-            self._connection.executemany(
-                f"INSERT OR REPLACE INTO {table} ({columns}) VALUES (?, ?)",
-                [change for change in changes if change[1] is not None],
-            )
-            if rebuilds:
-                self._connection.execute("INSERT INTO words (words) VALUES ('rebuild')")
+            self._store(due)
         self.discard()
 
     def discard(self) -> None:
@@ -88,6 +77,30 @@ class WordIndex:
         level = self._levels[-1]
         if len(level.terms) > _MOST_CHANGES or level.characters > _MOST_CHARACTERS:
             self.write()
+
+    def _store(self, due: _Level) -> None:
+        run, run_each = self._connection.execute, self._connection.executemany
+        gone = [(document,) for document, terms in due.terms.items() if terms is None]
+        new = {document: terms for document, terms in due.terms.items() if terms is not None}
+        # A removal never waits: it may be an erasure.
+        run_each("DELETE FROM recent_words WHERE document = ?", gone)
+        is_small = len(new) < _MOST_RECENT and due.characters < _LONGEST_RECENT
+        if is_small and run("SELECT count(*) FROM recent_words").get < _MOST_RECENT:
+            run_each("INSERT OR REPLACE INTO recent_words VALUES (?, ?)", new.items())
+            new = {}
+        else:
+            new = dict(run("DELETE FROM recent_words RETURNING document, terms")) | new
+        rebuilds = self._is_cheaper_to_rebuild(due.removed)
+        # Changing only the table that FTS5 reads from leaves its index for the rebuild.
+        table, columns = ("words_content", "id, c0") if rebuilds else ("words", "rowid, terms")
+        if gone:
+            run_each(f"DELETE FROM {table} WHERE rowid = ?", sorted(gone))
+        if new:
+            run_each(
+                f"INSERT OR REPLACE INTO {table} ({columns}) VALUES (?, ?)", sorted(new.items())
+            )
+        if rebuilds:
+            run("INSERT INTO words (words) VALUES ('rebuild')")
 
     def _is_cheaper_to_rebuild(self, removed: int) -> bool:
         if removed < _FEWEST_FOR_REBUILD:

@@ -15,9 +15,14 @@ def python(*arguments, **options):
 
 
 def test_importing_loads_no_checker_and_no_command_line():
-    loaded = set(python("-c", "import sys, topophase; print(*sys.modules)").split())
+    loaded = set(python("-c", "import sys; from topophase import *; print(*sys.modules)").split())
     assert "topophase.engine.memory" in loaded
     assert not loaded & {"hypothesis", "crosshair", "click", "rich", "topophase.verify"}
+    assert not loaded & {"numpy", "psycopg", "langgraph", "mcp", "topophase.integrations"}
+
+
+def test_the_machine_toolkit_loads_without_the_engine():
+    assert "apsw" not in python("-c", "import sys, topophase.fsm; print(*sys.modules)").split()
 
 
 def test_the_wheel_works_beside_an_application_with_the_same_module_names(tmp_path):

@@ -10,6 +10,7 @@ from attrs import frozen
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
+from ...tracking import ledger  # noqa: F401 (It adds its operations to tapes.)
 from ..findings import Finding, Json
 from ..reference.ledger import REASONS
 from ..tally import Tally

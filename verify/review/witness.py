@@ -161,7 +161,7 @@ def _run(declared: Declared, record: Any, move: Move) -> Any:
         moved = declared.move(record, *move)
     except Exception:
         return _UNKNOWN  # `check` reports that.
-    return None if isinstance(moved, Refusal) else moved.record
+    return None if isinstance(moved, Refusal) else moved[0]
 
 
 def _by_spec(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ...engine.decide import decide
 from ...engine.instants import instant
@@ -14,8 +14,8 @@ from ...invariants import checking
 from ...invariants.subjects import Read
 from ...models import operations as ops
 from ...models.errors import Refused
-from ...models.rows import RecordType
-from ...models.states import Invariant
+from ...models.rows import RecordType, Row
+from ...models.states import Invariant, Status
 from ..findings import Finding, FoundError, Json
 from ..graph import Graph, Outcome
 from . import properties
@@ -150,8 +150,10 @@ def _operation(step: Json) -> ops.Operation | int:
     if step["op"] == "clock":
         return instant("at", step["at"])
     with _Parser() as parser:
+        with parser._store.writing(parser._scope) as shelf:  # An empty scope is never rebalanced.
+            shelf.put(Row("?", RecordType.CANDIDATE, Status.LIVE, 0, 0, None))
         try:
             getattr(parser, step["op"])(**{k: v for k, v in step.items() if k != "op"})
         except _ParsedError as parsed:
             operation: ops.Operation = parsed.args[0]
-    return operation
+    return evolve(operation, among=None) if isinstance(operation, ops.Rebalance) else operation

@@ -96,7 +96,7 @@ class _Machine(RuleBasedStateMachine):
         if isinstance(moved, Refusal):
             self._tally.guards.update(moved.guards)
             return
-        for table, edge in moved.edges:
+        for table, edge in moved[1]:
             self._tally.transitions[
                 transition_name(table.name, edge.source, edge.event, edge.target)
             ] += 1

@@ -62,7 +62,7 @@ class Search:
         return walk
 
     def _expand(self, number: int) -> list[Outcome]:
-        before, declared = self.graph.states[number], self.declared
+        before, declared, reach = self.graph.states[number], self.declared, self.graph.reach
         outcomes: list[Outcome] = []
         for step, (event, inputs) in enumerate(self.moves):
             try:
@@ -70,24 +70,28 @@ class Search:
                 if isinstance(moved, Refusal):
                     outcomes.append(moved.guard or event)
                     continue
-                broken = [
-                    rule.name for rule in declared.broken(before, event, inputs, moved.record)
-                ]
-                beyond = [n for n, v in self._bounds.items() if getattr(moved.record, n) not in v]
-                outcome = (
-                    None if broken or beyond else self.graph.reach(moved.record, (number, step))[0]
-                )
+                after, edges = moved
+                broken = declared.broken(before, event, inputs, after)
+                beyond = self._beyond(after) if self._bounds else None
+                outcome = None if broken or beyond else reach(after, (number, step))[0]
             except Exception as error:
                 outcome = None
                 # Some faults only a search meets, such as a field that cannot be hashed.
                 self._tell(number, [step], fallback=explained(error))
             else:
-                self.taken.update(id(edge) for _, edge in moved.edges)
-                self.out_of_bounds.update(beyond)
-                if not self.failures.keys() >= set(broken):
+                for _, edge in edges:
+                    self.taken.add(id(edge))
+                if beyond:
+                    self.out_of_bounds.update(beyond)
+                if broken and any(rule.name not in self.failures for rule in broken):
                     self._tell(number, [step])
             outcomes.append(outcome)
         return outcomes
+
+    def _beyond(self, record: Any) -> list[str]:
+        return [
+            name for name, values in self._bounds.items() if getattr(record, name) not in values
+        ]
 
     def _tell(self, state: int, last: list[int], fallback: str | None = None) -> None:
         if fallback and CRASH in self.failures:

@@ -103,8 +103,8 @@ class Walk:
             if isinstance(moved, Refusal):
                 self._refused[-1], broken = True, []
             else:
-                self._records[-1] = moved.record
-                broken = self._declared.broken(before, *move, moved.record)
+                self._records[-1] = moved[0]
+                broken = self._declared.broken(before, *move, moved[0])
             dependence = None if broken else self._dependence()
         except Exception as error:
             self._crash(error)
@@ -160,7 +160,7 @@ class Walk:
         for move in self._moves[:-3:-1]:
             moved = self._declared.move(record, *move)
             refused.append(isinstance(moved, Refusal))
-            record = record if isinstance(moved, Refusal) else moved.record
+            record = record if isinstance(moved, Refusal) else moved[0]
         return record, refused[::-1]
 
     def _other_order(self, record: Any, refused: list[bool]) -> str:

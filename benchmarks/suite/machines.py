@@ -1,0 +1,119 @@
+"""A guarded step against python-statemachine, search against musil, and the time to import."""
+
+import dataclasses
+import subprocess
+import sys
+from statistics import median
+
+import attrs
+from statemachine import State, StateMachine
+from timing import growth, in_turns, rate, say
+
+from topophase.fsm import System
+from topophase.verify.systems.search import Search
+
+COUNTERS, TOP = "abcd", 14
+
+
+class Door(StateMachine):
+    shut = State(initial=True)
+    ajar = State()
+    push = shut.to(ajar, cond="has_key") | ajar.to(shut, cond="has_key")
+
+    def has_key(self):
+        """There is a key."""
+        return self.model.keys > 0
+
+
+@attrs.frozen
+class House:
+    keys: int = 1
+    state: str = "shut"
+
+
+def step():
+    system, running = (
+        System(House, machines={"state": Door}),
+        Door(type("Model", (), {"keys": 1})()),
+    )
+    records = [system.new(), system.step(system.new(), "push")] * 10_000
+    calls = {
+        "ours": lambda record: system.step(record, "push"),
+        "send": lambda _: running.send("push"),
+    }
+    times = in_turns(calls, records)
+    rate("One guarded step", "python-statemachine's `send`", times["ours"], times["send"], 30)
+
+
+class Counting(StateMachine):
+    on = State(initial=True)
+    bump_a = on.to.itself(cond=f"a < {TOP}")
+    bump_b = on.to.itself(cond=f"b < {TOP}")
+    bump_c = on.to.itself(cond=f"c < {TOP}")
+    bump_d = on.to.itself(cond=f"d < {TOP}")
+
+
+def is_bounded(state):
+    """No counter passes the top."""
+    return max(state.a, state.b, state.c, state.d) <= TOP
+
+
+def bump(replace, name):
+    return lambda state: replace(state, **{name: getattr(state, name) + 1})
+
+
+def search():
+    """Four counters. Each side has its own kind of frozen record, and the same rules."""
+    try:
+        import musil
+    except ImportError:
+        say("Exhaustive search", "musil", "not run", "", "it needs Python 3.12")
+        return
+    fields = {name: attrs.field(default=0) for name in COUNTERS} | {
+        "state": attrs.field(default="on")
+    }
+    system = System(
+        attrs.make_class("Counters", fields, frozen=True, slots=True),
+        machines={"state": Counting},
+        effects={f"bump_{name}": bump(attrs.evolve, name) for name in COUNTERS},
+        invariants=[is_bounded],
+    )
+    record = dataclasses.make_dataclass(
+        "Counters", [(n, int, 0) for n in COUNTERS], frozen=True, slots=True
+    )
+    actions = [
+        musil.Action(
+            name,
+            lambda state, name=name: getattr(state, name) < TOP,
+            bump(dataclasses.replace, name),
+        )
+        for name in COUNTERS
+    ]
+    model = musil.Model(
+        init=record(), actions=actions, invariants={"bounded": is_bounded}, terminal=lambda _: True
+    )
+    states = (TOP + 1) ** len(COUNTERS)
+    assert (
+        len(Search(system._declared).graph.states) == musil.check(model).states_explored == states
+    )
+    calls = {"ours": lambda _: Search(system._declared), "musil": lambda _: musil.check(model)}
+    times = in_turns(calls, [None] * 5, 5)
+    rate("Exhaustive search, a state", "musil", times["ours"] / states, times["musil"] / states, 1)
+
+
+def imports():
+    def timed(statement):
+        program = f"from time import time; t = time(); {statement}; print(time() - t)"
+        return float(subprocess.check_output([sys.executable, "-c", program]))
+
+    ours = ["import topophase", "from topophase import Memory"]
+    rounds = [[*map(timed, [*ours, "import langgraph.store.sqlite"])] for _ in range(7)]
+    *times, theirs = map(median, zip(*rounds, strict=True))
+    for statement, time in zip(ours, times, strict=True):
+        growth(f"`{statement}`", "Importing LangGraph's SqliteStore", time, theirs, 0.5)
+
+
+if __name__ == "__main__":
+    step()
+    search()
+    imports()
