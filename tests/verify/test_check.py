@@ -58,7 +58,9 @@ def test_the_search_notices_a_record_that_cannot_be_forgotten():
 @pytest.mark.parametrize("universe", DEFAULT + DEEP, ids=lambda universe: universe.name)
 def test_a_universe_can_forget_whatever_it_creates(universe):
     forgettable = {step["id"] for step in universe.steps if step["op"] == "forget"}
-    assert {step["id"] for step in universe.steps if "id" in step} == forgettable
+    assert {
+        step.get("new_id", step["id"]) for step in universe.steps if "id" in step
+    } == forgettable
 
 
 @pytest.mark.parametrize(

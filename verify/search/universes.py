@@ -139,7 +139,7 @@ _UPDATES = Universe(
         *(_observe("a"), _correct("a"), _infer("i", "a"), _derive("v", "i")),
         {"op": "clock", "at": LATER},
         {"op": "update", "id": "a", "new_id": "b", "content": "text of b", "at": LATER},
-        *_each("forget", "ab"),
+        *_each("forget", "abiv"),
     ),
 )
 _CLAIMS = Universe(
@@ -193,6 +193,13 @@ DEEP = (
     ),
     _wider(_TIES, "with restores", *_moves("ab", "hot"), *_falling_back("c")),
     _wider(_QUOTES, "with a relation", _relate("a", "b"), *_each("forget", "r"), versions=3),
-    _wider(_UPDATES, "with a candidate", _assemble("c", "a"), _crystallize("c"), _correct("i")),
+    _wider(
+        _UPDATES,
+        "with a candidate",
+        _assemble("c", "a"),
+        _crystallize("c"),
+        _correct("i"),
+        *_each("forget", "c"),
+    ),
     _CLAIMS,
 )
