@@ -13,14 +13,15 @@ from ..models.states import Tier
 from .columns import COLUMNS, from_columns
 from .protocol import Logged, VectorStock
 
-SELECT = f"SELECT key, {COLUMNS} FROM records WHERE scope = ?"
+SELECT = f"SELECT key, {COLUMNS} FROM records WHERE"
 PAGE_BYTES = 500_000
 FIRST, LAST = -(2**63), 2**63 - 1
-_IN_SPACE = "FROM vectors WHERE scope = ? AND space = ?"
 
 
 class SqlShelf(ABC):
     """Lives for one operation, so what it remembers cannot go out of date."""
+
+    _by_number = "scope"  # How to name the scope beside a number, to get that index.
 
     def __init__(self, scope: object) -> None:
         self._scope: Any = scope
@@ -61,19 +62,21 @@ class SqlShelf(ABC):
         return int(self._query("SELECT count(*) FROM records WHERE scope = ?")[0][0])
 
     def newest(self) -> int:
-        return self._query("SELECT max(key) FROM records WHERE scope = ?")[0][0] or 0
+        return self._query(f"SELECT max(key) FROM records WHERE {self._by_number} = ?")[0][0] or 0
 
     def number(self, id: str) -> int:
         self.latest(id)
         return self._keys[id]
 
     def document(self, number: int) -> Row:
-        if found := self._select("AND key = ?", number):
+        if found := self._select("AND key = ?", number, scope=self._by_number):
             return found[0]
         raise StorageError("the word index is damaged; run `topophase doctor --rebuild`")
 
     def unindexed(self) -> list[int]:
-        found = self._query("SELECT key FROM documents WHERE scope = ? AND length IS NULL")
+        found = self._query(
+            f"SELECT key FROM documents WHERE {self._by_number} = ? AND length IS NULL"
+        )
         return [key for (key,) in found]
 
     def audit(self, after: int) -> Iterator[Logged]:
@@ -84,10 +87,10 @@ class SqlShelf(ABC):
                 yield Logged(op, at, tuple(msgspec.json.decode(ids)))
 
     def vector_stock(self, space: int) -> VectorStock:
-        return VectorStock(*self._query(f"SELECT max(serial), count(*) {_IN_SPACE}", space)[0])
+        return VectorStock(*self._query(f"SELECT max(serial), count(*) {self._in_space}", space)[0])
 
     def vector_serials(self, space: int) -> list[int]:
-        return [serial for (serial,) in self._query(f"SELECT serial {_IN_SPACE}", space)]
+        return [serial for (serial,) in self._query(f"SELECT serial {self._in_space}", space)]
 
     def lacking_vectors(self, space: int | None, after: int, limit: int) -> list[Row]:
         return self._select(
@@ -97,6 +100,7 @@ class SqlShelf(ABC):
             " WHERE scope = records.scope AND document = records.key AND space = ?) IS NULL"
             " ORDER BY key LIMIT ?",
             *(after, space, limit),
+            scope=self._by_number,
         )
 
     def put(self, row: Row) -> None:
@@ -137,8 +141,12 @@ class SqlShelf(ABC):
         self, holder: int, gone: Iterable[tuple[str, Role]], new: Iterable[tuple[str, Role]]
     ) -> None: ...
 
-    def _select(self, condition: str, *values: Any) -> list[Row]:
-        return list(map(self._remember, self._query(f"{SELECT} {condition}", *values)))
+    @property
+    def _in_space(self) -> str:
+        return f"FROM vectors WHERE {self._by_number} = ? AND space = ?"
+
+    def _select(self, condition: str, *values: Any, scope: str = "scope") -> list[Row]:
+        return list(map(self._remember, self._query(f"{SELECT} {scope} = ? {condition}", *values)))
 
     def _remember(self, found: Sequence[Any]) -> Row:
         row = from_columns(found[1:])

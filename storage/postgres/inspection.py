@@ -25,8 +25,8 @@ _WRONG = {
     "the index of links has links of no record": f"(TABLE links EXCEPT {_HELD_LINKS}) AS _",
     "words are missing from the word index": f"({_HELD_POSTINGS} EXCEPT TABLE postings) AS _",
     "the word index has words of no record": f"(TABLE postings EXCEPT {_HELD_POSTINGS}) AS _",
-    "the word index has entries that belong to no record": """documents WHERE NOT EXISTS
-        (SELECT FROM records WHERE (scope, key) = (documents.scope, documents.key))""",
+    "the word index has entries that belong to no record": """(SELECT scope, key FROM documents
+        EXCEPT SELECT scope, key FROM records) AS _""",
     "vectors are the wrong size, or belong to no indexed record": STRAY_VECTORS,
     "rows belong to no scope": "records WHERE scope NOT IN (SELECT scope FROM scopes)",
     "earlier versions belong to no record": """versions AS old WHERE NOT EXISTS (SELECT FROM records

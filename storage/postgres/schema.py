@@ -22,6 +22,9 @@ _ROW = f"""
     has_views boolean NOT NULL, stated boolean NOT NULL, erased boolean NOT NULL,
     links text, text text, packed bytea, withheld boolean NOT NULL, label text
 """
+# For a table that was small when it was planned, the server takes any index that starts with the
+# scope, and then walks the whole scope. Naming it in one index's own collation rules that out.
+BY_NUMBER, BY_TEXT = 'scope COLLATE "POSIX"', "scope COLLATE ucs_basic"
 LOOKUP_START = 500  # Bytes. An index entry cannot be much longer.
 _SCHEMA = f"""
 CREATE SEQUENCE numbers;
@@ -34,12 +37,14 @@ CREATE TABLE scopes (
 CREATE TABLE records (
     {_ROW}, key bigint NOT NULL DEFAULT nextval('numbers'),
     thread_hash bytea, group_hash bytea, lookup bytea,
-    PRIMARY KEY (scope, id), UNIQUE (scope, key)
+    PRIMARY KEY (scope, id)
 );
-CREATE INDEX ON records (scope, occurred_at, key) WHERE occurred_at IS NOT NULL AND tier != 'cold';
-CREATE INDEX ON records (scope, thread_hash, occurred_at, key) WHERE thread_hash IS NOT NULL;
-CREATE INDEX ON records (scope, group_hash) WHERE group_hash IS NOT NULL;
-CREATE INDEX ON records (scope, substr(lookup, 1, {LOOKUP_START})) WHERE lookup IS NOT NULL;
+CREATE INDEX ON records ({BY_NUMBER}, key);
+CREATE INDEX ON records ({BY_TEXT}, occurred_at, key)
+    WHERE occurred_at IS NOT NULL AND tier != 'cold';
+CREATE INDEX ON records ({BY_TEXT}, thread_hash, occurred_at, key) WHERE thread_hash IS NOT NULL;
+CREATE INDEX ON records ({BY_TEXT}, group_hash) WHERE group_hash IS NOT NULL;
+CREATE INDEX ON records ({BY_TEXT}, substr(lookup, 1, {LOOKUP_START})) WHERE lookup IS NOT NULL;
 CREATE TABLE versions ({_ROW}, PRIMARY KEY (scope, id, version));
 CREATE TABLE links (
     scope {_NAME}, target {_NAME}, role {_NAME}, holder bigint,
@@ -52,7 +57,7 @@ CREATE TABLE audit (
 CREATE TABLE documents (
     scope {_NAME}, key bigint, length int, terms text, PRIMARY KEY (scope, key)
 );
-CREATE INDEX ON documents (scope) WHERE length IS NULL;
+CREATE INDEX ON documents ({BY_NUMBER}) WHERE length IS NULL;
 CREATE TABLE postings (
     scope {_NAME}, term {_NAME}, document bigint, occurrences int NOT NULL, length int NOT NULL,
     PRIMARY KEY (scope, term, document)
@@ -61,7 +66,7 @@ CREATE TABLE vectors (
     scope {_NAME}, document bigint, space bigint NOT NULL, vector real[] NOT NULL,
     serial bigint NOT NULL DEFAULT nextval('numbers'), PRIMARY KEY (scope, document)
 );
-CREATE INDEX ON vectors (scope, space, serial);
+CREATE INDEX ON vectors ({BY_NUMBER}, space, serial);
 """
 
 

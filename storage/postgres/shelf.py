@@ -14,11 +14,13 @@ from ...models.states import Tier
 from ..columns import COLUMNS, SLOTS, to_columns
 from ..protocol import Entry, Logged, Position, Posting
 from ..shelf import FIRST, LAST, PAGE_BYTES, SqlShelf
-from .schema import LOOKUP_START, SCOPED_TABLES
+from .schema import BY_NUMBER, BY_TEXT, LOOKUP_START, SCOPED_TABLES
 from .session import Session
 
 _FINDERS = "thread_hash, group_hash, lookup"
-_IN_THREAD = "SELECT key FROM records WHERE scope = $1 AND thread_hash = $2 AND (occurred_at, key)"
+_IN_THREAD = (
+    f"SELECT key FROM records WHERE {BY_TEXT} = $1 AND thread_hash = $2 AND (occurred_at, key)"
+)
 _BESIDE = "SELECT " + ", ".join(
     f"({_IN_THREAD} {side} ($3, $4) ORDER BY occurred_at {order}, key {order} LIMIT 1)"
     for side, order in [("<", "DESC"), (">", "ASC")]
@@ -27,6 +29,8 @@ _ARRAY_HEADER = struct.Struct(">5i")
 
 
 class PostgresShelf(SqlShelf):
+    _by_number = BY_NUMBER
+
     def __init__(self, session: Session, name: str, pgvector: str | None) -> None:
         super().__init__(name)
         self._session = session
@@ -34,7 +38,7 @@ class PostgresShelf(SqlShelf):
 
     def referrers(self, id: str, roles: Collection[Role]) -> list[str]:
         found = self._query(
-            "SELECT (SELECT id FROM records WHERE scope = $1 AND key = holder) FROM links"
+            f"SELECT (SELECT id FROM records WHERE {BY_NUMBER} = $1 AND key = holder) FROM links"
             " WHERE scope = $1 AND target = $2 AND role = ANY($3) GROUP BY holder ORDER BY holder",
             *(id, [*map(str, roles)]),
         )
@@ -42,20 +46,22 @@ class PostgresShelf(SqlShelf):
 
     def keyed(self, key: str, is_prefix: bool, after: int, limit: int) -> list[Row]:
         first, end = key.encode(), b"\xff" * is_prefix
-        # The plus keeps the server from walking the whole scope in order of age.
         return self._select(
             f"AND substr(lookup, 1, {LOOKUP_START}) BETWEEN ? AND ? AND lookup BETWEEN ? AND ?"
-            " AND key + 0 > ? ORDER BY key + 0 LIMIT ?",
+            " AND key > ? ORDER BY key LIMIT ?",
             *(first[:LOOKUP_START], first[:LOOKUP_START] + end, first, first + end, after, limit),
+            scope=BY_TEXT,
         )
 
     def by_time(self, start: int | None, end: int | None, within: Mapping[str, str]) -> list[Row]:
         inside = "".join(f"AND {name}_hash = ? " for name in within)
-        time = "occurred_at + 0" if within else "occurred_at"
+        # A cold record has no hashes.
         return self._select(
-            f"{inside} AND tier != 'cold' AND {time} >= ? AND {time} < ? ORDER BY {time}, key",
+            (inside or "AND tier != 'cold' ")
+            + "AND occurred_at >= ? AND occurred_at < ? ORDER BY occurred_at, key",
             *map(_hashed, within.values()),
             *(FIRST if start is None else start, LAST if end is None else end),
+            scope=BY_TEXT,
         )
 
     def beside(self, number: int, thread: str, at: int) -> tuple[int | None, int | None]:
@@ -94,16 +100,14 @@ class PostgresShelf(SqlShelf):
 
     def vectors(self, space: int, serials: Sequence[int]) -> list[tuple[int, bytes]]:
         found = self._query(
-            "SELECT document, array_send(vector) FROM vectors"
-            " WHERE scope = ? AND space = ? AND serial = ANY(?)",
+            f"SELECT document, array_send(vector) {self._in_space} AND serial = ANY(?)",
             *(space, list(serials)),
         )
         return [(document, _from_array(sent)) for document, sent in found]
 
     def vector(self, id: str, space: int) -> bytes | None:
         wanted = (
-            "SELECT array_send(vector) FROM vectors"
-            " WHERE scope = ? AND document = ? AND space + 0 = ?"
+            "SELECT array_send(vector) FROM vectors WHERE scope = ? AND document = ? AND space = ?"
         )
         return next(
             (_from_array(sent) for (sent,) in self._query(wanted, self.number(id), space)), None
@@ -118,7 +122,7 @@ class PostgresShelf(SqlShelf):
         cast = f"::{self._pgvector}.vector"
         return self._query(
             f"SELECT document, {self._pgvector}.inner_product(vector{cast}, $3::real[]{cast})"
-            " FROM vectors WHERE scope = $1 AND space = $2 ORDER BY 2 DESC, 1 LIMIT $4",
+            f" FROM vectors WHERE {BY_NUMBER} = $1 AND space = $2 ORDER BY 2 DESC, 1 LIMIT $4",
             *(space, _as_array(query), count),
         )
 
@@ -204,7 +208,8 @@ class PostgresShelf(SqlShelf):
         return self._query(
             f"SELECT key, {COLUMNS} FROM (SELECT *, sum({size}) OVER (ORDER BY key"
             " ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before FROM"
-            " (SELECT * FROM records WHERE scope = ? AND key > ? ORDER BY key LIMIT 500) AS next)"
+            f" (SELECT * FROM records WHERE {BY_NUMBER} = ? AND key > ? ORDER BY key LIMIT 500)"
+            " AS next)"
             f" AS page WHERE coalesce(before, 0) < {PAGE_BYTES} ORDER BY key",
             after,
         )
@@ -223,7 +228,7 @@ class PostgresShelf(SqlShelf):
         self._session.writes += 1
         self._session.run(
             f"UPDATE records SET ({COLUMNS}, {_FINDERS}) = ({SLOTS}, ?, ?, ?)"
-            " WHERE scope = ? AND key = ?",
+            f" WHERE {BY_NUMBER} = ? AND key = ?",
             *(*to_columns(row, row.tier), *_finders(row), self._scope, key),
         )
 

@@ -184,7 +184,7 @@ class SQLiteShelf(SqlShelf):
     def _following(self, after: int) -> list[Any]:
         page, size = [], 0
         with closing(
-            self._run(f"{SELECT} AND key > ? ORDER BY key", (self._scope, after))
+            self._run(f"{SELECT} scope = ? AND key > ? ORDER BY key", (self._scope, after))
         ) as cursor:
             for found in cursor:
                 page.append(found)

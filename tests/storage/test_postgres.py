@@ -285,8 +285,9 @@ def test_doctor_finds_a_damaged_index_and_rebuilds_it(url, damage):
         assert (problems(memory), memory.search("short")[0].text) == ([], "short")
 
 
-def test_no_operation_reads_more_of_a_larger_store(url):
-    """By the server's own count, inside one batch, where no table has been analysed."""
+@pytest.mark.parametrize("analyse", [False, True])
+def test_no_operation_reads_more_of_a_larger_store(url, analyse):
+    """By the server's own count, with plans that were made while the tables were small."""
 
     def rows_read(memory):
         return memory._store._own().run(
@@ -311,6 +312,9 @@ def test_no_operation_reads_more_of_a_larger_store(url):
         return rows_read(memory) - before
 
     with Memory(url) as memory, memory.batch():
+        work(memory, "zerothx")
+        if analyse:
+            memory._store._own().control("ANALYZE records, links, documents, postings, audit")
         small = max(work(memory, f"first{n}x") for n in range(12))
         for n in range(600):
             fact = memory.observe(f"filler {n} 東京", source="x", thread="other", key=str(n))
