@@ -17,10 +17,11 @@ lint: setup
 	$(BIN)/mypy -p topophase
 	$(BIN)/lint-imports
 
-# After a deliberate change to a machine, a guard, an invariant or the read policy.
+# After a deliberate change to a machine, a guard, an invariant, the read policy or the API.
 spec: setup
 	$(BIN)/topophase spec write
 	$(BIN)/topophase spec show --markdown > docs/core-spec.md
+	$(BIN)/python docs/generate.py
 
 # The other stores get an environment of their own. musil needs Python 3.12, and LangGraph one
 # that loads SQLite extensions.

@@ -26,7 +26,7 @@ _ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": 
 
 
 class TopoPhaseStore(base.BaseStore):
-    """An item is an observation. Its content has the value as JSON, and the indexed text."""
+    """A LangGraph store. Each item is an observation of its value, with the text to index."""
 
     supports_ttl = True
 

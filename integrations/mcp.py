@@ -58,7 +58,7 @@ _ADDS, _DESTROYS = (
 
 
 def server(memory: Memory) -> MCPServer:
-    """Call `run()` on it to serve over standard input and output."""
+    """An MCP server for this scope. Its `run()` serves over standard input and output."""
     made = _StrictServer(
         "topophase", instructions=_INSTRUCTIONS, version=version("topophase"), log_level="WARNING"
     )

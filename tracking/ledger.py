@@ -34,7 +34,7 @@ _INVARIANTS = {
 
 
 class Ledger:
-    """Safe to share between threads, and for several processes to write.
+    """A named log of updates to slots. Any threads and processes can write it.
 
     The ledger's name and its slots' names outlive forgetting, as ids do.
     """

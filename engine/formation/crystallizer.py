@@ -18,7 +18,7 @@ from .samples import Sample, Thresholds, measure
 
 @frozen
 class Decision:
-    """`candidate` is set by the one sample that fires. `unmet` says why another did not."""
+    """What came of a sample: the `candidate` if it fired, or else what was `unmet`."""
 
     candidate: Candidate | None
     unmet: tuple[str, ...]
@@ -26,7 +26,7 @@ class Decision:
 
 
 class Crystallizer:
-    """Holds the previous sample in memory, and writes nothing until it fires."""
+    """Crystallizes a candidate once, when its samples leap. It writes nothing until then."""
 
     def __init__(
         self,

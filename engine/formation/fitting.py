@@ -22,6 +22,8 @@ _ROUNDS = 4
 
 
 class Timing(StrEnum):
+    """When an insight came, against when it should have."""
+
     PREMATURE = "premature"
     ON_TIME = "on_time"
     LATE = "late"
@@ -61,7 +63,7 @@ class Series:
 
 
 def timing(fired_at: datetime | None, expected: Sequence[datetime | str] | None) -> Timing:
-    """Where no insight is expected, silence is on time and firing is premature."""
+    """Judges one firing. Where none is expected, silence is on time and firing premature."""
     window = _window(expected)
     if fired_at is None:
         return Timing.MISSED if window else Timing.ON_TIME
@@ -72,6 +74,7 @@ def timing(fired_at: datetime | None, expected: Sequence[datetime | str] | None)
 
 
 def score(thresholds: Thresholds, series: Iterable[Series]) -> Counter[Timing]:
+    """How many of these series get each timing."""
     return Counter(
         timing(
             next((at for at, step in one._steps if not thresholds.unmet(step)), None), one.expected

@@ -5,7 +5,7 @@ from attrs import define, field
 
 @define(kw_only=True)
 class Imported:
-    """`forgotten` has what was left out because it, or what it repeats, was forgotten here."""
+    """What an import did. `forgotten` was left out, since it or its source is forgotten here."""
 
     added: int = 0
     already_there: int = 0

@@ -18,6 +18,8 @@ _INDEX: Any = {"dims": DIMENSIONS, "embed": hashed_words, "fields": ["text"]}
 
 
 class BaseStoreAdapter:
+    """An `Adapter` for a LangGraph store, with a namespace for each user."""
+
     def __init__(self, store: Any) -> None:
         self._store = store
         self._keys = count()
@@ -41,7 +43,7 @@ class BaseStoreAdapter:
 
 
 class DurableBaseStoreAdapter(BaseStoreAdapter):
-    """`opened` gives a context manager for the store in a folder."""
+    """The same for one on files. `opened(folder)` is a context manager for the store."""
 
     def __init__(self, opened: Callable[[Path], AbstractContextManager[Any]], folder: Path) -> None:
         self._opened, self._folder, self._stack = opened, folder, ExitStack()

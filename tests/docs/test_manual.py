@@ -66,6 +66,17 @@ def test_links_lead_somewhere(page):
     assert [each for each in local if not (PAGES[page].parent / each).exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES)
+def test_links_to_headings_lead_to_them(page):
+    text = PAGES[page].read_text(encoding="utf-8")
+    for file, anchor in re.findall(r"\]\(([^)#:]*)#([^)]+)\)", text):
+        target = (PAGES[page].parent / file) if file else PAGES[page]
+        headings = re.findall("^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+        assert anchor in [
+            re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+        ]
+
+
 def test_the_manual_lists_the_forms_and_interpretive_keys():
     manual = PAGES["memory.md"].read_text(encoding="utf-8")
     assert all(f"`{key.removesuffix('s')}`" in manual for key in INTERPRETIVE_KEYS)
@@ -74,9 +85,11 @@ def test_the_manual_lists_the_forms_and_interpretive_keys():
         assert all(f"`{key}`" in row for key in keys)
 
 
-def test_the_generated_page_is_current(command):
+def test_the_generated_pages_are_current(command):
     generated = command("spec", "show", "--markdown").stdout
     assert PAGES["core-spec.md"].read_text(encoding="utf-8") == generated, "run `make spec`"
+    for file, make in runpy.run_path(ROOT / "docs" / "generate.py")["PAGES"].items():
+        assert (ROOT / "docs" / file).read_text(encoding="utf-8") == make(), "run `make spec`"
 
 
 def test_the_example_of_a_systems_tape_holds(command, orders_file):

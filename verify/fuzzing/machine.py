@@ -43,6 +43,15 @@ _MIX = {
     "get": 3,
     "search": 2,
 }
+# A run leans towards one of these, since a fault mostly needs several steps of one sort.
+_THEMES = (
+    ("derive", "correct", "withdraw", "forget", "update"),
+    ("assemble", "crystallize", "reopen", "disperse", "reject", "forget"),
+    ("crystallize", "reject", "assemble"),
+    ("relate", "correct", "forget", "gather", "rebalance"),
+    ("update", "extend", "clock", "restore", "move"),
+    ("observe", "get", "search", "records", "trace", "move"),
+)
 
 
 def _rule(name: str, *operations: str) -> Any:
@@ -50,7 +59,7 @@ def _rule(name: str, *operations: str) -> Any:
         random = self.random(seed)
         for op in [
             random.choice(operations or [name]),
-            *random.choices([*_MIX], [*_MIX.values()], k=2),
+            *random.choices([*_MIX], self.odds, k=2),
         ]:
             self.take(op, random)
 
@@ -66,14 +75,17 @@ class MemoryMachine(RuleBasedStateMachine):
         self.trial = Trial(backend, tally)
         self.scopes = [HOME]
         self.salt = salt
+        self.odds = [*_MIX.values()]
 
     @initialize(seed=_SEEDS)
     def begin(self, seed: int) -> None:
         random = self.random(seed)
+        theme = random.choice(_THEMES)
+        self.odds = [odds + 20 * (op in theme) for op, odds in _MIX.items()]
         if random.random() < 0.2:
             # One name begins with the other, to catch a match on a prefix.
             self.scopes += [HOME, f"{HOME}-2"]
-        if random.random() < 0.15:
+        if random.random() < 0.08:
             self.take("embedder", random)
         self.take("observe", random)
 

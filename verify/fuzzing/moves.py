@@ -128,7 +128,9 @@ class Moves:
         )
 
     def _correct(self) -> Json:
-        target = self._pick(self._observations, _has_changed if self._chance(0.3) else _stands)
+        tied = {relation[end] for relation in self._relations for end in "ab"}
+        tastes: list[Suits] = [_has_changed, _stands, _stands, lambda each: each["id"] in tied]
+        target = self._pick(self._observations, self._random.choice(tastes))
         content: Any = self._marker("content")
         if (target.get("form", "text") != "text") != self._chance(0.05):
             content = (

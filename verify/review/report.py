@@ -24,7 +24,7 @@ _VERDICTS = {
     "unknown": "could not be settled",
     "violated": "has a counterexample",
 }
-_ARROWHEADS = "".join(
+ARROWHEADS = "".join(
     f'<marker id="{name}" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="8" markerHeight="8" '
     f'markerUnits="userSpaceOnUse" orient="auto"><path d="M0,0 L8,4 L0,8 z"/></marker>'
     for name in ("head", "head-permitted", "head-refused", "head-changed")
@@ -68,7 +68,7 @@ def page(evidence: Evidence) -> str:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Review of {escape(title(spec))}</title><style>{style}</style></head>
-<body><svg class="defs" aria-hidden="true"><defs>{_ARROWHEADS}</defs></svg>
+<body><svg class="defs" aria-hidden="true"><defs>{ARROWHEADS}</defs></svg>
 <header><h1>Review of {escape(title(spec))}</h1>
 <p class="quiet">Digest <code>{spec["digest"]}</code></p>{_summary(evidence)}</header>
 <nav>{links}</nav><main>{body}</main></body></html>

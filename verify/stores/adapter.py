@@ -11,7 +11,7 @@ DIMENSIONS = 64
 
 
 class Adapter(Protocol):
-    """It is made with an empty folder, once for each run.
+    """What fuzzing asks of a store. It is made with an empty folder, once for each run.
 
     It may also have `history(user, id)`, `erase_user(user)`, `reopen()`, `files()` and `close()`.
     """

@@ -38,7 +38,7 @@ def fuzz_store(
     runs: int | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> list[Verdict]:
-    """`make` gives an adapter for a new store in a folder. A finding does not stop other checks."""
+    """A verdict for each check, on stores that `make(folder)` gives adapters for."""
     end = time.monotonic() + duration("seconds", seconds) / 1e6
     offered, chance = _offered(make), Random(seed)
     tried: Counter[Check] = Counter()
