@@ -49,8 +49,8 @@ _THEMES = (
     ("assemble", "crystallize", "reopen", "disperse", "reject", "forget"),
     ("crystallize", "reject", "assemble"),
     ("relate", "correct", "forget", "gather", "rebalance"),
-    ("update", "extend", "clock", "restore", "move"),
-    ("observe", "get", "search", "records", "trace", "move"),
+    ("update", "extend", "clock", "restore", "move", "rebalance"),
+    ("get", "search", "records", "export", "correct", "withdraw"),
 )
 
 
@@ -85,7 +85,7 @@ class MemoryMachine(RuleBasedStateMachine):
         if random.random() < 0.2:
             # One name begins with the other, to catch a match on a prefix.
             self.scopes += [HOME, f"{HOME}-2"]
-        if random.random() < 0.08:
+        if random.random() < 0.12:
             self.take("embedder", random)
         self.take("observe", random)
 

@@ -270,16 +270,25 @@ class Moves:
         return {"id": self._pick(self._candidates, _in_phase(*phases))["id"]}
 
     def _reject(self) -> Json:
-        by = self._pick(self._observations, _is_report if self._chance(0.8) else _has_changed)
+        tastes: list[Suits] = [*[_is_report] * 6, _has_changed, lambda each: not _stands(each)]
+        by = self._pick(self._observations, self._random.choice(tastes))
         return {"id": self._pick(self._candidates)["id"], "by": self._ref(by)}
 
     def _move(self) -> Json:
+        if (
+            barred := [o for o in self._observations if not _allows(o, "retrieve")]
+        ) and self._chance(0.3):
+            return {"id": self._random.choice(barred)["id"], "tier": "cold"}
         return {"id": self._pick(self._tiered)["id"], "tier": self._tier()}
 
     def _restore(self) -> Json:
-        target = self._pick(
-            self._tiered, lambda each: each["tier"] == "cold" or each["version"] > 1
-        )
+        def is_stuck(record: Json) -> bool:
+            return record["tier"] == "cold" and not _allows(record, "retrieve")
+
+        def is_due(record: Json) -> bool:
+            return bool(record["tier"] == "cold" or record["version"] > 1)
+
+        target = self._pick(self._tiered, is_stuck if any(map(is_stuck, self._tiered)) else is_due)
         return {"id": target["id"]} | self._some(
             version=(0.5, lambda: self._version(target, 0.5)), tier=(0.4, lambda: "warm")
         )
