@@ -27,8 +27,8 @@ class _FailingStore:
         return getattr(self._store, name)
 
     @contextmanager
-    def writing(self, scope: str) -> Iterator["_FailingShelf"]:
-        with self._store.writing(scope) as real:
+    def writing(self, scope: str, must_last: bool = True) -> Iterator["_FailingShelf"]:
+        with self._store.writing(scope, must_last) as real:
             shelf = _FailingShelf(real, self._after)
             yield shelf
             if shelf.writes:

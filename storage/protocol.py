@@ -150,8 +150,8 @@ class Store(Protocol):
 
     def reading(self, scope: str) -> AbstractContextManager[Shelf]: ...
 
-    def writing(self, scope: str) -> AbstractContextManager[Shelf]:
-        """All or nothing, also inside a batch."""
+    def writing(self, scope: str, must_last: bool = True) -> AbstractContextManager[Shelf]:
+        """All or nothing, also inside a batch. Without `must_last`, a power cut may undo it."""
 
     def batch(self) -> AbstractContextManager[object]: ...
 

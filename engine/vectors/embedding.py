@@ -125,7 +125,8 @@ class Embedding:
     def _save(self, scope: str, rows: list[Row], vectors: list[bytes | None]) -> None:
         if not (any(vectors) and (probe := self._probe)):
             return
-        with self._store.writing(scope) as shelf:
+        # A vector that is lost is in the backlog, as after a crash between the two commits.
+        with self._store.writing(scope, must_last=False) as shelf:
             space = self._find(shelf, probe) or shelf.add_space(self._name, probe)
             for row, vector in zip(rows, vectors, strict=True):
                 now = shelf.latest(row.id)

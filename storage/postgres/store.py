@@ -49,7 +49,7 @@ class PostgresStore:
             yield PostgresShelf(session, scope, self._pgvector)
 
     @contextmanager
-    def writing(self, scope: str) -> Iterator[PostgresShelf]:
+    def writing(self, scope: str, must_last: bool = True) -> Iterator[PostgresShelf]:
         with self._part(scope) as session, self._explained("write to", _NOT_WRITTEN):
             yield PostgresShelf(session, scope, self._pgvector)
 

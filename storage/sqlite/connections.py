@@ -43,6 +43,7 @@ class Connections:
         self._watching = threading.Lock()
         self._idle: list[apsw.Connection] = []
         self._lent: set[apsw.Connection] = set()
+        self._may_skip_sync = False
         self._forks = 0
         self._forked_in_use = False
         if path is not None:
@@ -55,6 +56,15 @@ class Connections:
         if self._writer is None:
             self._writer = self._connect()
         return self._writer
+
+    def sync_commits(self, is_wanted: bool) -> None:
+        """Either way a checkpoint syncs, so a power cut can undo a commit but damages nothing."""
+        if not is_wanted:
+            self._may_skip_sync = True
+            self.writer.execute("PRAGMA synchronous = NORMAL")
+        elif self._may_skip_sync:
+            self.writer.execute("PRAGMA synchronous = FULL")
+            self._may_skip_sync = False
 
     @contextmanager
     def reader(self) -> Iterator[apsw.Connection]:

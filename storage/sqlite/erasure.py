@@ -32,6 +32,7 @@ class Eraser:
                 self.is_owing, self._paid = False, owed
             self._waited_for = owed
             if owed is not None and not self.is_owing:
+                self._connections.sync_commits(False)  # At worst the debt is paid twice.
                 self._briefly("DELETE FROM owed_erasures WHERE key <= ?", 0, owed)
         return Erasure.PENDING if self.is_owing else Erasure.COMPLETE
 

@@ -20,7 +20,10 @@ _POSTINGS = (
     " CROSS JOIN postings ON term = asked.value CROSS JOIN documents ON documents.key = doc"
     " WHERE doc NOT IN (SELECT document FROM recent_words) GROUP BY term, doc"
 )
-_RECENT = "SELECT document, terms FROM recent_words WHERE terms GLOB ?"
+_RECENT = (
+    "SELECT DISTINCT document, terms FROM json_each(?) AS asked"
+    " CROSS JOIN recent_words ON instr(terms, asked.value)"
+)
 _IN_THREAD = (
     "SELECT key FROM records INDEXED BY records_by_thread"
     " WHERE scope = ?1 AND text ->> 'thread' = ?2 AND occurred_at"
@@ -88,7 +91,7 @@ class SQLiteShelf(SqlShelf):
         asked = msgspec.json.encode(list(found)).decode()
         for term, document, occurrences, length in self._run(_POSTINGS, (asked,)):
             found[term].append(Posting(document, occurrences, length))
-        for document, joined in self._run(_RECENT, (self._scoped("*"),)):
+        for document, joined in self._run(_RECENT, (asked,)):
             words = joined.split()
             for term in found.keys() & words:
                 found[term].append(Posting(document, words.count(term), len(words)))

@@ -65,12 +65,12 @@ class SQLiteStore:
             yield SQLiteShelf(connection, scope, words)
 
     @contextmanager
-    def writing(self, scope: str) -> Iterator[SQLiteShelf]:
-        with self.batch(), self._explained("write to"):
+    def writing(self, scope: str, must_last: bool = True) -> Iterator[SQLiteShelf]:
+        with self.batch(must_last), self._explained("write to"):
             yield SQLiteShelf(self._writer, scope, self._words)
 
-    def batch(self) -> AbstractContextManager[None]:
-        return self._savepoint() if self._turn.is_mine() else self._transaction()
+    def batch(self, must_last: bool = True) -> AbstractContextManager[None]:
+        return self._savepoint() if self._turn.is_mine() else self._transaction(must_last)
 
     def transaction(self) -> Transaction | None:
         return self._open if self._turn.is_mine() else None
@@ -147,11 +147,12 @@ class SQLiteStore:
         return nullcontext() if self._turn.is_mine() else self._turn
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def _transaction(self, must_last: bool) -> Iterator[None]:
         with self._turn:
             with self._explained("write to"):
                 changes = self._writer.total_changes()
                 self._words, self._open = WordIndex(self._writer), Transaction()
+                self._connections.sync_commits(must_last)
                 self._writer.execute("BEGIN IMMEDIATE")
             try:
                 yield

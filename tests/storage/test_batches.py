@@ -120,3 +120,25 @@ def test_a_closed_memory_says_so(memory):
     for call in (other.records, lambda: memory.observe("late", source="x")):
         with pytest.raises(StorageError, match="closed"):
             call()
+
+
+def test_only_a_vector_is_committed_without_a_sync(path):
+    commits, level = [], [None]
+
+    def watch(cursor, statement, values):
+        if statement.startswith("PRAGMA synchronous"):
+            level[0] = statement.split()[-1]
+        if statement.startswith(("INSERT INTO audit", "INSERT OR REPLACE INTO vectors")):
+            commits.append(("vectors" in statement, level[0]))
+        return True
+
+    with Memory(path, embedder=lambda texts: [[1.0, len(text)] for text in texts]) as memory:
+        memory.observe("the first", source="form")
+        memory._store._writer.exec_trace = watch
+        note = memory.observe("tea", source="form")
+        memory.correct(note, "coffee")
+        memory.forget(note)
+        with memory.batch():
+            memory.observe("milk", source="form")
+            assert memory._store._writer.pragma("synchronous") == 2
+    assert set(commits) == {(False, "FULL"), (True, "NORMAL")}

@@ -10,7 +10,7 @@ from pathlib import Path
 import apsw
 import pytest
 
-from topophase import InvalidInput, Memory, Refused, StorageError
+from topophase import Backlog, InvalidInput, Ledger, Memory, Refused, StorageError
 from topophase.engine.doctor import examine
 from topophase.engine.tapes.matching import mismatch
 
@@ -24,10 +24,42 @@ def version_1(path, clock):
         yield memory
 
 
+@pytest.fixture
+def version_2(path, clock):
+    def letters(texts):
+        return [[float(text.count(letter)) for letter in "aeiouqz"] for text in texts]
+
+    shutil.copy(FIXTURES / "store-v2.db", path)
+    with Memory(path, clock=clock, embedder=letters) as memory:
+        yield memory
+
+
+def differences(memory, name):
+    expected = json.loads((FIXTURES / name).read_text(encoding="utf-8"))
+    return mismatch(expected, {name: memory.scope(name).snapshot() for name in memory.scopes()})
+
+
+def test_a_version_2_store_reads_as_it_did(version_2):
+    assert differences(version_2, "store-v2.json") is None
+    assert list(examine(version_2._store, version_2.scopes())) == []
+    version_2.restore("cold")
+    assert version_2.get("cold").content == "two quokkas were seen"
+    assert version_2.get("cold", 1).content == "a quokka was seen"
+    assert [each.id for each in version_2.keyed("tastes/", prefix=True)] == ["keyed"]
+    assert [each.content for each in version_2.timeline(group="greeting")] == ["hello", "good day"]
+    assert Ledger(version_2.scope("work"), "shifts").table() == {"monday": "Ann", "tuesday": "Ann"}
+
+
+def test_a_version_2_store_keeps_its_words_and_vectors(version_2, path, clock):
+    assert version_2.backlog() == Backlog(missing=0, outdated=0)
+    assert version_2.search("zzz")[0].id == "keyed"
+    with Memory(path, clock=clock) as by_words:
+        for query, found in {"京都": ["long"], "jazz": ["keyed"], "banjo": []}.items():
+            assert [hit.id for hit in by_words.search(query)] == found
+
+
 def test_a_version_1_store_reads_as_it_did(version_1):
-    expected = json.loads((FIXTURES / "store-v1.json").read_text(encoding="utf-8"))
-    snapshots = {name: version_1.scope(name).snapshot() for name in version_1.scopes()}
-    assert mismatch(expected, snapshots) is None
+    assert differences(version_1, "store-v1.json") is None
     assert [hit.id for hit in version_1.search("ordering 京都")] == ["tea"]
     assert [(hit.id, hit.text) for hit in version_1.search("lawsuit")] == [("private", None)]
 
