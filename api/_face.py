@@ -1,8 +1,6 @@
 """Everything that `topophase` exports."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
+from topophase.engine.asynchronous import AsyncMemory
 from topophase.engine.memory import Memory
 from topophase.engine.reading.snapshot import to_json
 from topophase.engine.transfer.files import export_file, import_file
@@ -44,16 +42,6 @@ from topophase.models.states import (
     Use,
 )
 from topophase.tracking.ledger import Ledger
-
-if TYPE_CHECKING:
-    from topophase.engine.asynchronous import AsyncMemory
-else:
-    # asyncio would be a quarter of the time that importing `Memory` takes.
-    def __getattr__(name: str) -> object:
-        if name != "AsyncMemory":
-            raise AttributeError(name)
-        return import_module("topophase.engine.asynchronous").AsyncMemory
-
 
 __all__ = [
     "AlreadyExists",

@@ -10,7 +10,6 @@ from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
-from attrs import frozen
 
 from .states import ALL_USES, Form, Phase, Status, Tier, Use
 
@@ -52,8 +51,8 @@ class Link(NamedTuple):
     version: int
 
 
-@frozen
-class Row:
+# A struct is made and copied in a tenth of the time of an attrs class.
+class Row(msgspec.Struct, frozen=True, gc=False):
     """One version of a record. Instants are microseconds since 1970, UTC.
 
     Tier and consent belong to the id, so only the latest row's count. Only a candidate stores

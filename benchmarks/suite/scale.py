@@ -2,9 +2,11 @@
 
 import random
 import resource
+import shutil
 import sys
 import tempfile
 from pathlib import Path
+from statistics import mean, median
 
 from timing import growth, in_turns, question, say, seconds, sentence
 
@@ -49,23 +51,26 @@ def sizes(folder, records):
     say("Peak memory, loading and serving those", "", f"{peak} MB", "", f"under 200 MB: {verdict}")
 
 
-def propagation(path, dependents):
-    with Memory(path) as memory:
-        with memory.batch():
-            root = memory.observe("the root", source="form")
+def propagation(folder):
+    def correct_a_copy(dependents):
+        with Memory(shutil.copy(folder / f"{dependents}.db", folder / "copy.db")) as memory:
+            return seconds(memory.correct, "root", "another root")
+
+    for dependents in (10_000, 100_000):
+        with Memory(folder / f"{dependents}.db") as memory, memory.batch():
+            memory.observe("the root", id="root", source="form")
             for n in range(dependents):
-                memory.derive("summary", f"summary {n} of the root", sources=[root], loss="all")
-        return seconds(memory.correct, root, "another root")
+                memory.derive("summary", f"summary {n} of the root", sources=["root"], loss="all")
+    # Ten of the small one, so that both sides run for as long and meet the same drift.
+    rounds = [(mean(map(correct_a_copy, [10_000] * 10)), correct_a_copy(100_000)) for _ in range(3)]
+    few, many = map(median, zip(*rounds, strict=True))
+    growth("Propagation to 100,000 dependents", "To 10,000", many, few, 12)
 
 
 def main(records=1_000_000):
     with tempfile.TemporaryDirectory() as name:
         sizes(folder := Path(name), int(records))
-        before, many, after = (
-            propagation(folder / f"{n}.db", size)
-            for n, size in enumerate([10_000, 100_000, 10_000])
-        )
-    growth("Propagation to 100,000 dependents", "To 10,000", many, (before + after) / 2, 12)
+        propagation(folder)
 
 
 if __name__ == "__main__":

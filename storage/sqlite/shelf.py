@@ -20,10 +20,7 @@ _POSTINGS = (
     " CROSS JOIN postings ON term = asked.value CROSS JOIN documents ON documents.key = doc"
     " WHERE doc NOT IN (SELECT document FROM recent_words) GROUP BY term, doc"
 )
-_RECENT = (
-    "SELECT DISTINCT document, terms FROM json_each(?) AS asked"
-    " CROSS JOIN recent_words ON instr(terms, asked.value)"
-)
+_RECENT = "SELECT document, terms FROM recent_words WHERE terms GLOB ?"
 _IN_THREAD = (
     "SELECT key FROM records INDEXED BY records_by_thread"
     " WHERE scope = ?1 AND text ->> 'thread' = ?2 AND occurred_at"
@@ -91,10 +88,13 @@ class SQLiteShelf(SqlShelf):
         asked = msgspec.json.encode(list(found)).decode()
         for term, document, occurrences, length in self._run(_POSTINGS, (asked,)):
             found[term].append(Posting(document, occurrences, length))
-        for document, joined in self._run(_RECENT, (asked,)):
-            words = joined.split()
-            for term in found.keys() & words:
-                found[term].append(Posting(document, words.count(term), len(words)))
+        recent = list(self._run(_RECENT, (self._scoped("*"),)))
+        for term, postings in found.items():
+            postings += [
+                Posting(document, words.count(term), len(words))
+                for document, joined in recent
+                if term in joined and term in (words := joined.split())
+            ]
         return dict(zip(terms, found.values(), strict=True))
 
     def entry(self, id: str) -> Entry | None:
