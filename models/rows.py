@@ -10,6 +10,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
+from attrs import frozen
 
 from .states import ALL_USES, Form, Phase, Status, Tier, Use
 
@@ -51,8 +52,8 @@ class Link(NamedTuple):
     version: int
 
 
-# A struct is made and copied in a tenth of the time of an attrs class.
-class Row(msgspec.Struct, frozen=True, gc=False):
+@frozen
+class Row:
     """One version of a record. Instants are microseconds since 1970, UTC.
 
     Tier and consent belong to the id, so only the latest row's count. Only a candidate stores

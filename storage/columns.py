@@ -47,6 +47,7 @@ def from_columns(values: Sequence[Any]) -> Row:
         type, form, status, phase, tier, consent = _states(type, form, status, phase, tier, consent)
         text = text if packed is None else unpack(packed)
         links = _LINKS.decode(links) if links else ()
+        # By position, which takes half as long as by name.
         return Row(
             id, type, status, recorded_at, touched_at, text, version, kind, form, phase, tier,
             consent, valid_from, valid_to, occurred_at, ended_at, links,

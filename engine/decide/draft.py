@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
 
-from msgspec.structs import replace
+from attrs import evolve
 
 from ...fsm.guard import Gate, Guard
 from ...fsm.machines import PHASE, TIER
@@ -21,7 +21,7 @@ F = TypeVar("F")
 
 
 def along(machine: Table[Any, F], edge: Edge[Any, F], row: Row) -> Row:
-    return replace(row, **{_field(machine): edge.target})
+    return evolve(row, **{_field(machine): edge.target})
 
 
 def _field(machine: Table[Any, Any]) -> str:
@@ -91,7 +91,7 @@ class Draft:
 
     def put(self, row: Row) -> None:
         if row.withheld and row.text is not None:
-            row = replace(row, withheld=False)
+            row = evolve(row, withheld=False)
         before = self.latest(row.id)
         if row == before:
             return

@@ -1,6 +1,6 @@
 """The life of a candidate. Nothing here reads or writes a tier."""
 
-from msgspec.structs import replace
+from attrs import evolve
 
 from ...fsm.facts import CandidateFacts, PhaseFacts
 from ...fsm.machines import CANDIDATE, PHASE
@@ -26,9 +26,9 @@ def assemble(draft: Draft, op: ops.Assemble) -> None:
     else:
         row = draft.find(op.id, RecordType.CANDIDATE)
     added = pinning.members(draft, op.members, Role.MEMBER)
-    row = replace(row, links=pinning.once(row.links + added))
+    row = evolve(row, links=pinning.once(row.links + added))
     if op.cue is not None:
-        row = replace(row, text=as_text({"cue": op.cue}))
+        row = evolve(row, text=as_text({"cue": op.cue}))
     facts = PhaseFacts(
         row.status,
         in_window=row.in_window(draft.now),
@@ -63,7 +63,7 @@ def crystallize(draft: Draft, op: ops.Crystallize) -> None:
     )
     stated = {"statement": op.statement, "uncertainty": op.uncertainty, "falsifiers": op.falsifiers}
     draft.put(
-        replace(
+        evolve(
             row,
             version=row.version + row.stated,
             stated=True,
@@ -76,14 +76,14 @@ def crystallize(draft: Draft, op: ops.Crystallize) -> None:
 def reopen(draft: Draft, op: ops.Reopen) -> None:
     row = _fall_back(draft, op)
     cue = as_text({"cue": row.fields().get("cue")})
-    draft.put(replace(row, text=cue, links=row.linked(Role.MEMBER)))
+    draft.put(evolve(row, text=cue, links=row.linked(Role.MEMBER)))
     invalidate_dependents(draft, row.id)
 
 
 def disperse(draft: Draft, op: ops.Disperse) -> None:
     row = _fall_back(draft, op)
-    row = replace(row, withheld=False)
-    draft.put(replace(row, text=None, links=(), consent=ALL_USES, valid_from=None, valid_to=None))
+    row = evolve(row, withheld=False)
+    draft.put(evolve(row, text=None, links=(), consent=ALL_USES, valid_from=None, valid_to=None))
     invalidate_dependents(draft, row.id)
 
 
@@ -103,7 +103,7 @@ def reject(draft: Draft, op: ops.Reject) -> None:
         facts = CandidateFacts(row.status, row.phase == Phase.DISPERSED, by_self_report)
         rejected = draft.take(CANDIDATE, "reject", facts, row)
         draft.settle()
-        draft.put(replace(rejected, links=(*row.links, objection)))
+        draft.put(evolve(rejected, links=(*row.links, objection)))
         for twin in restating(draft, row.fields().get("statement"), row.ids(Role.EVIDENCE)):
             if twin.usable and twin.id not in seen:
                 seen.add(twin.id)

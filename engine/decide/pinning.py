@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import reduce
 
-from msgspec.structs import replace
+from attrs import evolve
 
 from ...fsm.facts import Facts, VersionFacts
 from ...fsm.guard import Gate
@@ -90,7 +90,7 @@ def narrowed(draft: Draft, row: Row) -> Row:
         return row
     starts = [each.valid_from for each in (row, *bases) if each.valid_from is not None]
     ends = [each.valid_to for each in (row, *bases) if each.valid_to is not None]
-    return replace(
+    return evolve(
         row,
         consent=reduce(consent_within, (base.consent for base in bases), row.consent),
         valid_from=max(starts, default=None),

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from msgspec.structs import replace
+from attrs import evolve
 
 from ...fsm.facts import CandidateFacts, Facts, VersionFacts
 from ...fsm.machines import CANDIDATE, OBSERVATION, VIEW
@@ -29,7 +29,7 @@ def invalidate_dependents(draft: Draft, id: str) -> None:
     # Nothing usable rests on what has already ended, so the walk stops there.
     for row in reach(draft, id, DEPENDENCE, usable_only=True):
         if row.type == RecordType.VIEW:
-            draft.put(replace(_end(draft, row, "invalidate"), text=None))
+            draft.put(evolve(_end(draft, row, "invalidate"), text=None))
         else:
             draft.put(_end(draft, row, "invalidate"))
 
@@ -37,22 +37,22 @@ def invalidate_dependents(draft: Draft, id: str) -> None:
 def erase(draft: Draft, row: Row) -> None:
     """Take the text out of every version of this one record."""
     if row.type == RecordType.RELATION:
-        draft.put(replace(row, text=None, erased=True))
+        draft.put(evolve(row, text=None, erased=True))
     elif row.type == RecordType.VIEW:
         stale = _end(draft, row, "invalidate") if row.usable else row
-        draft.put(replace(stale, text=None, erased=True))
+        draft.put(evolve(stale, text=None, erased=True))
     else:
-        draft.put(replace(_end(draft, row, "forget"), text=None))
+        draft.put(evolve(_end(draft, row, "forget"), text=None))
     if row.type == RecordType.OBSERVATION:
         drop_notes(draft, row.id)
         for version in range(1, row.version):
             if earlier := draft.earlier(row.id, version):
-                draft.put_earlier(replace(_end(draft, earlier, "forget"), text=None))
+                draft.put_earlier(evolve(_end(draft, earlier, "forget"), text=None))
 
 
 def drop_notes(draft: Draft, id: str) -> None:
     for relation in referring(draft, [id], [Role.END]):
-        draft.put(replace(relation, text=None))
+        draft.put(evolve(relation, text=None))
 
 
 def _end(draft: Draft, row: Row, event: str) -> Row:

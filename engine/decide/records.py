@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from msgspec.structs import replace
+from attrs import evolve
 
 from ...fsm.facts import Facts, TierFacts, VersionFacts
 from ...fsm.machines import OBSERVATION, TIER, VIEW
@@ -57,7 +57,7 @@ def correct(draft: Draft, op: ops.Correct) -> None:
             ]
         )
     text = {**old.fields(), "alternatives": None, **op.text}
-    new = replace(
+    new = evolve(
         old,
         version=old.version + 1,
         recorded_at=draft.now,
@@ -75,9 +75,9 @@ def correct(draft: Draft, op: ops.Correct) -> None:
 
 def _admit(draft: Draft, row: Row, text: Mapping[str, Any], times: Mapping[str, Any]) -> Row:
     """Complete a new version and put it to the guards."""
-    row = pinning.narrowed(draft, replace(row, **times) if times else row)
+    row = pinning.narrowed(draft, evolve(row, **times) if times else row)
     occurred_at = draft.now if row.occurred_at is None else row.occurred_at
-    row = replace(row, occurred_at=occurred_at, has_views=Use.DERIVE in row.consent)
+    row = evolve(row, occurred_at=occurred_at, has_views=Use.DERIVE in row.consent)
     detail = form_problem(row.form, text.get("content"))
     draft.require(gates.NEW_VERSION, gates.claims(row, text), row.id, detail)
     return row
@@ -88,8 +88,8 @@ def withdraw(draft: Draft, op: ops.Withdraw) -> None:
     draft.require(gates.MENTION, Facts(row.status), row.id)
     draft.settle()
     if lost := row.consent & op.uses:
-        for each in [replace(row, touched_at=draft.now), *reach(draft, row.id, DEPENDENCE)]:
-            draft.put(replace(each, consent=consent_within(each.consent, ALL_USES - lost)))
+        for each in [evolve(row, touched_at=draft.now), *reach(draft, row.id, DEPENDENCE)]:
+            draft.put(evolve(each, consent=consent_within(each.consent, ALL_USES - lost)))
         invalidate_dependents(draft, row.id)
 
 

@@ -1,7 +1,6 @@
 """When a fact ends: `update` hands over to another, and `extend` puts the end off."""
 
 from attrs import evolve
-from msgspec.structs import replace
 
 from ...invariants.gates import END, EXTEND, TAKE_OVER, EndFacts, HeirFacts
 from ...invariants.neighbours import successor
@@ -29,7 +28,7 @@ def update(draft: Draft, op: ops.Update) -> None:
         labelled=old.label is not None,
     )
     draft.require(END, facts, old.id)
-    for row in [replace(old, touched_at=draft.now), *reach(draft, old.id, DEPENDENCE)]:
+    for row in [evolve(old, touched_at=draft.now), *reach(draft, old.id, DEPENDENCE)]:
         _end(draft, row, at)
     names = _CARRIED if old.linked(*CARRIES_TEXT) else _CARRIED + _CARRIED_IF_ITS_OWN
     carried = {name: value for name, value in old.fields().items() if name in names}
@@ -52,9 +51,9 @@ def extend(draft: Draft, op: ops.Extend) -> None:
     latest = op.version in (None, row.version)
     draft.require(EXTEND, EndFacts(row.status, latest, row.in_window(draft.now)), row.id)
     draft.require(TAKE_OVER, HeirFacts(successor(draft, row.id) is not None), row.id)
-    longer = narrowed(draft, replace(row, valid_to=op.until))
+    longer = narrowed(draft, evolve(row, valid_to=op.until))
     if row.valid_to is not None and not is_late(longer.valid_to, row.valid_to):
-        draft.put(replace(row, valid_to=longer.valid_to))
+        draft.put(evolve(row, valid_to=longer.valid_to))
 
 
 def _end(draft: Draft, row: Row, at: int) -> None:
@@ -69,4 +68,4 @@ def _end(draft: Draft, row: Row, at: int) -> None:
 def _ended(row: Row, at: int) -> Row:
     """A window that had not begun by then becomes empty."""
     end = at if row.valid_from is None else max(at, row.valid_from)
-    return row if is_late(row.valid_to, end) else replace(row, valid_to=end)
+    return row if is_late(row.valid_to, end) else evolve(row, valid_to=end)

@@ -1,6 +1,6 @@
 """Where records are kept. Nothing here reads or writes a phase."""
 
-from msgspec.structs import replace
+from attrs import evolve
 
 from ...fsm.facts import TierFacts
 from ...fsm.machines import TIER
@@ -43,4 +43,4 @@ def _place(draft: Draft, row: Row, tier: Tier, latest: bool = True) -> None:
     )
     moved = draft.take(TIER, f"to_{tier}", facts, row)
     if moved.tier != row.tier:
-        draft.put(replace(moved, touched_at=draft.now))
+        draft.put(evolve(moved, touched_at=draft.now))

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 from attrs import evolve
-from msgspec.structs import replace
 
 from topophase import Invariant, Memory, Phase, Refused, Status, Tier, Use
 from topophase.engine.decide import propagation, records
@@ -31,7 +30,7 @@ CORRUPTIONS = [
 
 
 def corrupted(row):
-    return [replace(row, **change) for change in CORRUPTIONS]
+    return [evolve(row, **change) for change in CORRUPTIONS]
 
 
 @pytest.fixture(scope="module")
@@ -63,10 +62,10 @@ def subjects(history):
         yield (
             step,
             [evolve(step, after=bad) for bad in corrupted(row)]
-            + [evolve(step, now=10**18), evolve(step, after=replace(row, links=row.links[:1]))]
-            + [evolve(step, operation=op, after=replace(row, tier=Tier.COLD)) for op in others],
+            + [evolve(step, now=10**18), evolve(step, after=evolve(row, links=row.links[:1]))]
+            + [evolve(step, operation=op, after=evolve(row, tier=Tier.COLD)) for op in others],
         )
-        revived = [replace(each, status=Status.LIVE) for each in world.rows.values()]
+        revived = [evolve(each, status=Status.LIVE) for each in world.rows.values()]
         yield (
             Stored(row, world),
             [Stored(bad, world) for bad in corrupted(row)]
@@ -105,7 +104,7 @@ def test_every_predicate_holds_of_what_is_sound_and_fails_on_something(history):
     ("function", "old", "new", "invariant"),
     [
         (propagation.reach, "queue.append(row.id)", "pass", "staleness"),
-        (records.correct, "draft.put(new)", "draft.put(replace(new, tier='cold'))", "transition"),
+        (records.correct, "draft.put(new)", "draft.put(evolve(new, tier='cold'))", "transition"),
     ],
 )
 def test_a_faulty_draft_is_never_committed(memory, function, old, new, invariant):

@@ -66,7 +66,7 @@ FAULTS = (
     _fault("forget skips what has already ended", records.forget,
            "CARRIES_TEXT", "CARRIES_TEXT, usable_only=True"),
     _fault("forget only marks the record", propagation.erase,
-           'replace(_end(draft, row, "forget"), text=None)', '_end(draft, row, "forget")'),
+           'evolve(_end(draft, row, "forget"), text=None)', '_end(draft, row, "forget")'),
     _fault("a dry run forgets", Memory.forget,
            'if check.flag("dry_run", dry_run):', "if False:"),
     _fault("a dependent loses its candidate's members", pinning.sources,

@@ -7,7 +7,6 @@ from typing import Any
 from unittest import mock
 
 from attrs import evolve
-from msgspec.structs import replace
 
 from ...engine.decide import _RULES, Draft, phases
 from ...engine.reading import views
@@ -35,7 +34,7 @@ def derived_authority() -> Iterator[None]:
         rule(draft, evolve(op, version=None))
         latest = draft.find(op.id, version=op.version)
         if old := draft.earlier(op.id, op.version or latest.version):
-            draft.put(replace(old, status=Status.CURRENT, tier=latest.tier))
+            draft.put(evolve(old, status=Status.CURRENT, tier=latest.tier))
 
     with (
         without_commit_checks(),
@@ -56,13 +55,13 @@ def coupled_axes() -> Iterator[None]:
         candidate = draft.find(op.id)
         members = candidate.ids(Role.MEMBER) | (before.ids(Role.MEMBER) if before else set())
         for row in [candidate, *existing(draft, sorted(members))]:
-            draft.put(replace(row, tier=_TIER_OF[candidate.phase]))
+            draft.put(evolve(row, tier=_TIER_OF[candidate.phase]))
 
     def phase_follows(rule: Rule, draft: Draft, op: Any) -> None:
         rule(draft, op)
         for row in list(draft.written.values()):
             if row.type == RecordType.CANDIDATE:
-                draft.put(replace(row, phase=_PHASE_OF[row.tier]))
+                draft.put(evolve(row, phase=_PHASE_OF[row.tier]))
 
     read = Reader.observation
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from attrs import evolve
 
 from ...engine.decide import Draft
 from ...models.rows import Role, Row
@@ -50,4 +50,4 @@ def _undated(row: Row) -> Row:
     """States that differ only in when things were written count as one."""
     if not (row.recorded_at or row.touched_at):
         return row
-    return replace(row, recorded_at=0, touched_at=0, occurred_at=row.occurred_at and 0)
+    return evolve(row, recorded_at=0, touched_at=0, occurred_at=row.occurred_at and 0)
