@@ -77,3 +77,8 @@ def test_a_failure_is_minimal_and_its_tape_fails_only_with_the_fault(name, invar
         )
         assert not holds(failure.tape_text(), tmp_path / "faulty.db" if on_file else None)
     assert holds(failure.tape_text(), tmp_path / "sound.db" if on_file else None)
+
+
+def test_a_commit_may_give_another_scope_its_vectors():
+    write = {"op": "observe", "scope": "other", "id": "a", "content": "content1x", "source": "s"}
+    assert replay([{"op": "embedder"}, {"op": "batch"}, write, {"op": "commit"}], "ram") is None

@@ -98,7 +98,8 @@ class Trial:
 
     def _check_scopes(self, own: str, failed: bool) -> None:
         op, before = self.steps[-1]["op"], dict(self._seen)
-        is_local = op not in ("clock", "rollback", "restart")
+        # A commit gives every scope of its batch their vectors.
+        is_local = op not in ("clock", "commit", "rollback", "restart")
         for scope in dict.fromkeys([own, *self._seen]):
             seen = self._try({"op": "snapshot", "scope": scope})
             old, new = self.records(scope), seen.result
