@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
 from typing import IO, Any, NamedTuple
 
 from ..engine import arguments as check
@@ -16,6 +17,7 @@ from .prompts import MAX_VALUES, person
 UNNAMED_FORM = "canonical"
 OUTCOMES = ("both_right", "lost_reference", "lost_mention")
 _PEOPLE = {person(value).casefold(): value for value in range(MAX_VALUES)}
+_NUMBER = re.compile(r"[-+]?\d{1,100}(\.\d{1,100})?(e[-+]?\d{1,3})?")
 _ADVICE = "the answers need the columns instance_id and answer."
 
 
@@ -64,12 +66,8 @@ def _value(given: Any) -> Any:
     """A number, also when it is written as text or as a name on the rota."""
     if not isinstance(given, str):
         return None if isinstance(given, bool) else given
-    text = given.strip(" \t\n\"'.").casefold()
-    return (
-        int(text.partition(".")[0])
-        if re.fullmatch(r"-?[0-9]{1,100}(\.0+)?", text)
-        else _PEOPLE.get(text)
-    )
+    text = given.rstrip(" \t\n\"'.").lstrip(" \t\n\"'").casefold()
+    return Decimal(text) if _NUMBER.fullmatch(text) else _PEOPLE.get(text)
 
 
 def score(programs: Mapping[str, Program], answers: Iterable[Answer]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from topophase.tracking.families import Recipe, problems, source, variant
 from topophase.tracking.interchange import read_programs
 from topophase.tracking.programs import FAMILIES, Update, run, sensitivity
 from topophase.tracking.readers import with_ledger
+from topophase.tracking.scoring import Answer, score
 
 RECIPES = st.builds(
     Recipe,
@@ -168,6 +169,16 @@ def test_solve_explains_a_slot_and_a_missed_line(in_process, tmp_path):
 def test_a_seed_gives_the_same_problems_in_another_process(command):
     first, again, other = (command("track", "generate", "--seed", n).stdout for n in (1, 1, 2))
     assert first == again != other
+
+
+@pytest.mark.parametrize(
+    ("answer", "right"),
+    [("5", 1), ("5.0", 1), ("5.00E+00", 1), ("\uff15", 1), ("5.5", 0), (".5", 0), ("NaN", 0)],
+)
+def test_an_answer_counts_however_its_number_is_written(answer, right):
+    (program,) = read(record(SET, query=[0]))
+    answers = [Answer(program.id, "code", [answer])]
+    assert score({program.id: program}, answers)["right"] == right
 
 
 def test_score_tells_a_lost_reference_from_a_lost_mention(in_process, tmp_path):
