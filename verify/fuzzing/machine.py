@@ -37,6 +37,7 @@ _MIX = {
     "restore": 4,
     "rebalance": 2,
     "clock": 3,
+    "batch": 0,
     "trace": 3,
     **dict.fromkeys([*READS, "disclose"], 1),
     **dict.fromkeys(INSPECTIONS, 0.5),
@@ -51,6 +52,7 @@ _THEMES = (
     ("relate", "correct", "forget", "gather", "rebalance"),
     ("update", "extend", "clock", "restore", "move", "rebalance"),
     ("get", "search", "records", "export", "correct", "withdraw"),
+    ("batch", "observe", "correct"),
 )
 
 
@@ -128,7 +130,7 @@ class MemoryMachine(RuleBasedStateMachine):
         if step["op"] not in STORE_WIDE:
             if scope != HOME:
                 step["scope"] = scope
-            if random.random() < 0.04:
+            if random.random() < (0.15 if trial.oracle.saved else 0.04):
                 step["fault"] = random.choice([True, 2, 3, 5, 99])
         trial.take(step)
         return str(step["op"])
