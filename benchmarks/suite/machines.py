@@ -47,10 +47,10 @@ def step():
 
 class Counting(StateMachine):
     on = State(initial=True)
-    bump_a = on.to.itself(cond=f"a < {TOP}")
-    bump_b = on.to.itself(cond=f"b < {TOP}")
-    bump_c = on.to.itself(cond=f"c < {TOP}")
-    bump_d = on.to.itself(cond=f"d < {TOP}")
+    bump_a = on.to.itself(cond=lambda model: model.a < TOP)
+    bump_b = on.to.itself(cond=lambda model: model.b < TOP)
+    bump_c = on.to.itself(cond=lambda model: model.c < TOP)
+    bump_d = on.to.itself(cond=lambda model: model.d < TOP)
 
 
 def is_bounded(state):
