@@ -38,9 +38,11 @@ def test_the_seed_alone_decides_the_steps():
 
 def test_the_machine_fails_under_hypothesis_with_a_story():
     quick = settings(SHORT, phases=["generate"], report_multiple_bugs=False)
+    # The steps vary with the modules that are loaded, whose constants Hypothesis draws on.
+    story = r"(?s)availability is broken by:\s+1\. .*observe\(.*expected .*got "
     with (
         MUTANTS["the policy hides warm text"].plant(),
-        pytest.raises(AssertionError, match=r"availability is broken by:\s+1. observe"),
+        pytest.raises(AssertionError, match=story),
     ):
         run_state_machine_as_test(MemoryMachine, settings=quick)
 
