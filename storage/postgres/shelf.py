@@ -82,10 +82,11 @@ class PostgresShelf(SqlShelf):
 
     def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]:
         found: dict[str, list[Posting]] = {term: [] for term in terms}
+        # Given `term = ANY(...)`, PostgreSQL 15 may walk the whole scope. OFFSET keeps this a loop.
         for term, *posting in self._query(
-            "SELECT term, document, occurrences, length FROM postings"
-            " WHERE scope = ? AND term = ANY(?)",
-            list(terms),
+            "SELECT term, document, occurrences, length FROM unnest($2::text[]) AS asked,"
+            " LATERAL (SELECT * FROM postings WHERE scope = $1 AND term = asked OFFSET 0) AS found",
+            list(found),
         ):
             found[term].append(Posting(*posting))
         return found
