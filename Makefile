@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip --quiet --disable-pip-version-check
-SOURCES := api cli integrations verify tracking engine storage invariants fsm models specs
 
 .PHONY: demo test lint spec bench setup
 
@@ -14,7 +13,7 @@ test: setup
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy -p topophase
+	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 # After a deliberate change to a machine, a guard, an invariant, the read policy or the API.
@@ -32,19 +31,12 @@ bench:
 	@echo '| work | against | result | our time, theirs | target |'; echo '|---|---|---|---|---|'
 	@for part in peers scale machines; do .bench/bin/python benchmarks/suite/$$part.py || exit; done
 
-# A strict editable install is a tree of links, so it is redone when the list of files changes.
 setup: .venv/installed
-	@find $(SOURCES) -type f -not -path '*/__pycache__/*' | sort > .venv/files.now
-	@if [ ! -d build ] || ! cmp -s .venv/files.now .venv/files.linked; then \
-		$(PIP) install --no-deps --no-build-isolation --config-settings editable_mode=strict -e . \
-		&& cp .venv/files.now .venv/files.linked; \
-	fi
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "TopoPhase needs Python 3.11 or later: try make PYTHON=python3.11")'
 	@echo "Installing into .venv ..."
 	@$(PYTHON) -m venv .venv
-	@$(PIP) install -c constraints.txt --config-settings editable_mode=strict -e '.[all]' \
+	@$(PIP) install -c constraints.txt -e '.[all]' \
 		build import-linter mypy pytest pytest-xdist ruff setuptools
-	@rm -f .venv/files.linked
 	@touch $@

@@ -12,7 +12,7 @@ from functools import partial
 import psycopg
 
 from topophase import Memory
-from topophase.verify.fuzzing.backends import scratch
+from topophase.verify.core.fuzzing.backends import scratch
 
 SECONDS = 3
 TEXT = "I went to the support group yesterday, and met someone from my old street, number {}"

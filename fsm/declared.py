@@ -9,19 +9,20 @@ from attrs import NOTHING, evolve
 from statemachine import StateChart
 
 from ..models.errors import InvalidInput, unknown
-from . import binding, parts, source, supported
-from .binding import Binder, BoundGuard
+from . import parts, source
+from .compat import binding, supported
+from .compat.binding import Binder, BoundGuard
+from .compat.proxy import GuardInput, MachineContext
 from .guard import DeclarationError
 from .outcomes import Event, Refusal
 from .parts import Rule, require_known
-from .standin import Setting, Situation
 from .table import Denial, Edge, Table
 
-MachineTable = Table[Any, Situation]
+MachineTable = Table[Any, GuardInput]
 
 
 # What the guards let happen, before any invariant is asked: the record, and the edges taken.
-Moved = tuple[Any, list[tuple[MachineTable, Edge[Any, Situation]]]]
+Moved = tuple[Any, list[tuple[MachineTable, Edge[Any, GuardInput]]]]
 
 
 class Declared:
@@ -92,7 +93,7 @@ class Declared:
             record = self._affected(event, situation)
         return evolve(record, **states) if states else record, edges
 
-    def _affected(self, event: str, situation: Situation) -> Any:
+    def _affected(self, event: str, situation: GuardInput) -> Any:
         before, effect, asked = situation[0], self.effects[event], self._effect_inputs[event]
         after = (
             effect(before) if asked is binding.no_keywords else effect(before, **asked(situation))
@@ -149,7 +150,7 @@ class Declared:
                 f"machines[{field!r}] must be a StateMachine class, not an object"
             )
         on_instances = supported.instance_attributes(machine)
-        setting = Setting(machine, field, self.record, frozenset(self.facts), on_instances)
+        setting = MachineContext(machine, field, self.record, frozenset(self.facts), on_instances)
         table: MachineTable = Table(field, machine, Binder(setting, self.arguments), True)
         if self.fields[field].default not in (NOTHING, None, table.initial):
             raise DeclarationError(
@@ -158,7 +159,7 @@ class Declared:
             )
         return table
 
-    def _bind_effect(self, event: str) -> Callable[[Situation], dict[str, Any]]:
+    def _bind_effect(self, event: str) -> Callable[[GuardInput], dict[str, Any]]:
         effect, place = self.effects[event], f"the effect of {event}"
         if not callable(effect) or not inspect.signature(effect).parameters:
             raise DeclarationError(f"{place} must be a function from a record to a record")
@@ -191,7 +192,7 @@ class Declared:
         return self.arguments.get(event, {}) | facts
 
 
-def _refusal(table: MachineTable, state: Any, event: str, denial: Denial[Situation]) -> Refusal:
+def _refusal(table: MachineTable, state: Any, event: str, denial: Denial[GuardInput]) -> Refusal:
     if not denial.has_edge:
         return Refusal(event, f"{table.name} is {state}, and {event} has no edge from there")
     said = [

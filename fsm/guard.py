@@ -68,7 +68,7 @@ def failing(
     return failed
 
 
-class Gate(Generic[F]):
+class Precondition(Generic[F]):
     """Guards on something that is no transition, such as creating a record."""
 
     def __init__(self, name: str, *tests: Callable[[F], bool]) -> None:

@@ -12,8 +12,8 @@ from statemachine import StateChart
 from statemachine.callbacks import CallbackSpec
 from statemachine.transition import Transition
 
+from .compat.supported import require_flat
 from .guard import Guard, failing
-from .supported import require_flat
 
 S = TypeVar("S")
 F = TypeVar("F")

@@ -2,8 +2,8 @@
 
 from ..models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Role
 from ..models.states import Invariant, Kind, Phase, Status, Use
-from .gates import said
 from .neighbours import restating, was_rejected
+from .preconditions import said
 from .subjects import Linked, Replaced, Stored
 
 

@@ -3,7 +3,7 @@
 from operator import attrgetter
 from typing import Any
 
-from ..fsm.machines import CANDIDATE, OBSERVATION, PHASE, TIER, VIEW
+from ..fsm.memory.machines import CANDIDATE, OBSERVATION, PHASE, TIER, VIEW
 from ..fsm.table import Table
 from ..models import operations as ops
 from ..models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Role, is_late

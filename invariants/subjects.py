@@ -9,7 +9,7 @@ from attrs import frozen
 from ..models.operations import Operation
 from ..models.rows import Link, Row, Rows
 from ..models.states import Status, Tier, Use
-from .gates import NEW_VERSION, claims
+from .preconditions import NEW_VERSION, claims
 
 
 class Taken(NamedTuple):

@@ -71,3 +71,15 @@ def unknown(what: str, given: str, known: Collection[str]) -> InvalidInput:
     close = difflib.get_close_matches(given[:40].casefold(), known, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"expected {', '.join(known) or 'none'}"
     return InvalidInput(f"unknown {what} {given[:40]!r}; {hint}")
+
+
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Errors inside say where in the file they come from."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(f"{place}: {error}") from None
+    except Refused as error:
+        reason = f"{place}: {error.reason}"
+        raise type(error)(error.operation, error.invariant, reason, error.guard) from None

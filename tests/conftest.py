@@ -13,7 +13,7 @@ from hypothesis import settings
 
 from topophase import Memory
 from topophase.cli.main import topophase
-from topophase.verify.fuzzing.backends import scratch
+from topophase.verify.core.fuzzing.backends import scratch
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

@@ -16,8 +16,8 @@ from topophase import Memory
 from topophase.integrations.peers.chroma import ChromaAdapter
 from topophase.integrations.peers.langgraph import DurableBaseStoreAdapter, on_sqlite
 from topophase.integrations.peers.mem0 import Mem0Adapter
+from topophase.integrations.peers.own import TopoPhaseAdapter
 from topophase.verify.stores.adapter import hashed_words
-from topophase.verify.stores.own import TopoPhaseAdapter
 
 OURS, PLAIN = "ours", "ours, no vectors"
 LANGGRAPH, LANGGRAPH_PLAIN = "LangGraph, with vectors", "LangGraph, neither with vectors"

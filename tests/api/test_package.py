@@ -16,7 +16,7 @@ def python(*arguments, **options):
 
 def test_importing_loads_no_checker_and_no_command_line():
     loaded = set(python("-c", "import sys; from topophase import *; print(*sys.modules)").split())
-    assert "topophase.engine.memory" in loaded
+    assert "topophase.memory.memory" in loaded
     assert not loaded & {"hypothesis", "crosshair", "click", "rich", "topophase.verify"}
     assert not loaded & {"numpy", "psycopg", "langgraph", "mcp", "topophase.integrations"}
 

@@ -4,10 +4,10 @@ import pytest
 
 from topophase import Invariant
 from topophase.cli import check
-from topophase.fsm.machines import MACHINES
-from topophase.verify.planting.mutation import MUTANTS
-from topophase.verify.planting.patching import without_commit_checks
-from topophase.verify.search import DEFAULT
+from topophase.fsm.memory.machines import MACHINES
+from topophase.verify.core.mutation.patching import without_commit_checks
+from topophase.verify.core.mutation.running import MUTANTS
+from topophase.verify.core.search import DEFAULT
 
 
 def test_demo_tells_its_story_and_leaves_nothing_behind(command, tmp_path):

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import pytest
 
 from topophase.cli import check
-from topophase.verify.search import DEFAULT
+from topophase.verify.core.search import DEFAULT
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(

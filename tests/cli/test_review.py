@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from topophase.fsm import guards
-from topophase.verify.planting.mutation import MUTANTS
+from topophase.fsm.memory import guards
+from topophase.verify.core.mutation.running import MUTANTS
 
 LOANS = '''
 from enum import Enum

@@ -12,8 +12,9 @@ import click
 import pytest
 
 from topophase.cli.main import topophase
-from topophase.engine.tapes import Player, read_tape
 from topophase.invariants.forms import CLOSED_FORMS, INTERPRETIVE_KEYS
+from topophase.tapes import read_tape
+from topophase.verify.core.player import Player
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

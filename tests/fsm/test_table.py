@@ -6,9 +6,9 @@ from statemachine import State, StateMachine
 from statemachine.exceptions import TransitionNotAllowed
 
 from topophase import Status
-from topophase.fsm import facts as f
 from topophase.fsm.guard import DeclarationError
-from topophase.fsm.machines import CANDIDATE, MACHINES, OBSERVATION, PHASE, TIER, VIEW
+from topophase.fsm.memory import facts as f
+from topophase.fsm.memory.machines import CANDIDATE, MACHINES, OBSERVATION, PHASE, TIER, VIEW
 from topophase.fsm.table import Edge, Table
 
 FACTS = {

@@ -7,14 +7,15 @@ import pytest
 from attrs import evolve
 
 from topophase import Invariant, Memory, Phase, Refused, Status, Tier, Use
-from topophase.engine.decide import propagation, records
-from topophase.engine.tapes import Player, read_tape
 from topophase.invariants.catalogue import BY_SUBJECT, CATALOGUE
 from topophase.invariants.subjects import Call, Linked, Read, Replaced, Step, Stored
+from topophase.memory.decide import propagation, records
 from topophase.models import operations as ops
 from topophase.models.rows import Link, RecordType, Role
-from topophase.verify.planting.patching import rewritten
-from topophase.verify.search.world import State, World
+from topophase.tapes import read_tape
+from topophase.verify.core.mutation.patching import rewritten
+from topophase.verify.core.player import Player
+from topophase.verify.core.search.world import State, World
 
 TAPES = sorted((Path(__file__).parents[1] / "fixtures").glob("tape-*.jsonl"))
 CORRUPTIONS = [

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from topophase.engine.tapes import Player, read_tape
+from topophase.tapes import read_tape
+from topophase.verify.core.player import Player
 
 ROOT = Path(__file__).parents[2]
 TAPES = sorted([*ROOT.glob("specs/*/*.jsonl"), *ROOT.glob("tests/fixtures/tape-*.jsonl")])

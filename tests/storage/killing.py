@@ -10,7 +10,7 @@ import sys
 import time
 
 from topophase import Memory
-from topophase.engine.doctor import examine
+from topophase.transfer.doctor import examine
 
 WORDS = ("first", "second", "short")
 

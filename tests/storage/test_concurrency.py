@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from topophase import Memory, Refused, StorageError
-from topophase.engine.doctor import examine
+from topophase.transfer.doctor import examine
 
 
 def start(program, *arguments):

@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from topophase import Memory, StorageError
-from topophase.engine.doctor import examine
-from topophase.engine.tapes import Player, read_tape
-from topophase.engine.tapes.lines import WRITES
+from topophase.tapes import read_tape
+from topophase.tapes.lines import WRITES
+from topophase.transfer.doctor import examine
+from topophase.verify.core.player import Player
 
 HERE = Path(__file__).parent
 

@@ -11,8 +11,8 @@ import apsw
 import pytest
 
 from topophase import Backlog, InvalidInput, Ledger, Memory, Refused, StorageError
-from topophase.engine.doctor import examine
-from topophase.engine.tapes.matching import mismatch
+from topophase.tapes.matching import mismatch
+from topophase.transfer.doctor import examine
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

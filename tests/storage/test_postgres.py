@@ -18,12 +18,12 @@ import psycopg
 import pytest
 
 from topophase import Memory, StorageError, TopoPhaseError
-from topophase.engine.doctor import examine, rebuild
-from topophase.engine.tapes.matching import mismatch
 from topophase.storage.postgres.session import Session
+from topophase.tapes.matching import mismatch
+from topophase.transfer.doctor import examine, rebuild
 from topophase.verify.campaign import campaign
-from topophase.verify.fuzzing.ledger import LedgerTarget
-from topophase.verify.fuzzing.target import CoreTarget
+from topophase.verify.core.fuzzing.ledger import LedgerTarget
+from topophase.verify.core.fuzzing.target import CoreTarget
 from topophase.verify.stores import hashed_words
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -5,14 +5,16 @@ import tracemalloc
 import pytest
 
 from topophase import Memory
-from topophase.engine.reading import cache
-from topophase.storage.sqlite.shelf import SQLiteShelf
+from topophase.memory.reading import cache
+from topophase.storage.sqlite.transaction import SQLiteTransaction
 
 
 @pytest.fixture
 def disk_reads(monkeypatch):
-    reads, select = [], SQLiteShelf._select
-    monkeypatch.setattr(SQLiteShelf, "_select", lambda *given: reads.append(1) or select(*given))
+    reads, select = [], SQLiteTransaction._select
+    monkeypatch.setattr(
+        SQLiteTransaction, "_select", lambda *given: reads.append(1) or select(*given)
+    )
     return reads
 
 

@@ -10,8 +10,8 @@ import pytest
 from topophase import InvalidInput, Ledger, Memory, NotFound, Refused, export_file, import_file
 from topophase.tracking import following, table
 from topophase.verify.campaign import campaign
-from topophase.verify.fuzzing.ledger import LedgerTarget
-from topophase.verify.planting.patching import rewritten
+from topophase.verify.core.fuzzing.ledger import LedgerTarget
+from topophase.verify.core.mutation.patching import rewritten
 from topophase.verify.tally import unseen
 
 WORKED = "c=9 b=10 d=58 a=37 TMP=a a=c c=TMP TMP=d d=b b=TMP".split()

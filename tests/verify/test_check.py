@@ -4,13 +4,13 @@ import pytest
 from attrs import evolve
 
 from topophase import Invariant
-from topophase.engine import policy
-from topophase.engine.decide import draft, phases, records
-from topophase.verify.check import check, shortest_failure
-from topophase.verify.planting.mutation import MUTANTS
-from topophase.verify.planting.patching import rewritten
-from topophase.verify.proofs import CLAIMS, prove
-from topophase.verify.search import DEEP, DEFAULT, explore
+from topophase.memory import policy
+from topophase.memory.decide import draft, phases, records
+from topophase.verify.core.check import check, shortest_failure
+from topophase.verify.core.mutation.patching import rewritten
+from topophase.verify.core.mutation.running import MUTANTS
+from topophase.verify.core.proofs import CLAIMS, prove
+from topophase.verify.core.search import DEEP, DEFAULT, explore
 
 UNIVERSES = {universe.name: universe for universe in DEFAULT}
 CLAIM = {claim.test.__name__: claim for claim in CLAIMS}

@@ -4,12 +4,13 @@ import pytest
 from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
-from topophase.engine.tapes import Player, read_tape
-from topophase.engine.tapes.lines import CONTROLS, METHODS
+from topophase.tapes import read_tape
+from topophase.tapes.lines import CONTROLS, METHODS
+from topophase.verify.core.fuzzing.differential import replay
+from topophase.verify.core.mutation.patching import without_commit_checks
+from topophase.verify.core.mutation.running import MUTANTS
+from topophase.verify.core.player import Player
 from topophase.verify.fuzzing import MemoryMachine, fuzz
-from topophase.verify.fuzzing.trial import replay
-from topophase.verify.planting.mutation import MUTANTS
-from topophase.verify.planting.patching import without_commit_checks
 from topophase.verify.tally import unseen
 
 SHORT = settings(max_examples=25, stateful_step_count=8)

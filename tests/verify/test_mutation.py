@@ -1,11 +1,11 @@
 import pytest
 
 from topophase import Memory, Refused
-from topophase.engine import policy
-from topophase.verify.fuzzing.trial import core_tally
-from topophase.verify.planting.faults import FAULTS
-from topophase.verify.planting.mutation import MUTANTS, hunt
-from topophase.verify.planting.patching import rewritten
+from topophase.memory import policy
+from topophase.verify.core.fuzzing.differential import core_tally
+from topophase.verify.core.mutation.faults import FAULTS
+from topophase.verify.core.mutation.patching import rewritten
+from topophase.verify.core.mutation.running import MUTANTS, hunt
 
 
 def test_every_mutant_still_fits_the_code_and_comes_out_again():

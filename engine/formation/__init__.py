@@ -1,1 +1,0 @@
-"""From fragments to insight: a late cue, and sudden crystallization."""

@@ -1,0 +1,1 @@
+"""Guards resolved as python-statemachine resolves them."""

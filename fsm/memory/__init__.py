@@ -1,0 +1,1 @@
+"""The five machines of the memory."""

@@ -1,0 +1,185 @@
+import io
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from topophase import (
+    AlreadyExists,
+    InvalidInput,
+    Memory,
+    Refused,
+    TopoPhaseError,
+    export_file,
+    import_file,
+)
+from topophase.transfer.doctor import examine
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+EXPORT = (FIXTURES / "export-v1.jsonl").read_bytes()
+LINES = [json.loads(line) for line in EXPORT.splitlines()]
+
+
+def as_file(lines):
+    return io.BytesIO("".join(json.dumps(line) + "\n" for line in lines).encode())
+
+
+def copied(memory):
+    copy = memory.scope("copy")
+    import_file(copy, as_file(memory.export()))
+    return copy
+
+
+@pytest.fixture
+def rich(path, clock):
+    shutil.copy(FIXTURES / "store-v1.db", path)
+    with Memory(path, clock=clock) as memory:
+        yield memory
+
+
+def test_a_version_1_export_imports_whole(memory):
+    assert import_file(memory, FIXTURES / "export-v1.jsonl").added == LINES[-1]["records"]
+    assert all(old.items() <= new.items() for old, new in zip(LINES, memory.export(), strict=True))
+
+
+def test_the_copy_reads_as_the_original_and_keeps_its_rules(rich):
+    copy = copied(rich)
+    assert copy.snapshot() | {"audit": []} == rich.snapshot() | {"audit": []}
+    assert [hit.id for hit in copy.search("京都")] == ["tea"]
+    with pytest.raises(Refused, match="rejection"):
+        copy.assemble(["voice"])
+    with pytest.raises(AlreadyExists):
+        copy.observe("again", id="secret", source="x")
+    assert copy.forget("tea").changed == ("habit", "profile", "twin")
+
+
+def test_unshareable_text_stays_behind_and_its_links_do_not(memory, clock):
+    memory.observe("wombat", id="private", source="wombat", consent=["present", "derive"])
+    memory.derive("summary", "wombat", id="view", sources=["private"], loss="wombat")
+    memory.observe("wombat", id="expired", source="x", valid_to="2026-01-01T00:00:00Z")
+    memory.observe("a reply", id="reply", source="x", quotes=["private"], tier="cold")
+    memory.relate("cue", "private", "reply", note="wombat")
+    assert "wombat" not in json.dumps(memory.export())
+    copy = copied(memory)
+    assert [copy.get(id).blocked for id in ("private", "view", "expired")] == [
+        ("withheld",),
+        ("withheld",),
+        ("expired",),
+    ]
+    copy.restore("reply")
+    assert copy.get("reply").content == "a reply"
+    copy.correct("private", "told again", source="x")
+    assert [each.content for each in copy.history("private")] == [None, "told again"]
+    assert "reply" in copy.forget("private").changed
+    assert list(examine(copy._store, ["copy"])) == []
+
+
+def test_an_old_export_revives_nothing(memory):
+    fact = memory.observe("wombat", id="fact", source="x")
+    memory.observe("old", id="other", source="x")
+    copy = copied(memory)
+    memory.derive("summary", "wombat, in short", id="view", sources=[fact], loss="all")
+    copy.forget("fact")
+    copy.correct("other", "new")
+    exported = memory.export()
+    memory.forget_scope()
+    report = import_file(copy, as_file(exported))
+    assert (report.added, report.already_there, report.forgotten) == (0, 1, ["fact", "view"])
+    assert [each.content for each in copy.disclose()] == ["old", "new"]
+    assert b"wombat" not in copy._store.image()
+
+
+def test_what_cannot_be_merged_is_refused(memory, clock):
+    memory.observe("one", id="a", source="x")
+    copy = copied(memory)
+    memory.derive("summary", "one", sources=["a"], loss="all")
+    copy.correct("a", "two")
+    with pytest.raises(Refused, match=r"staleness.*empty scope"):
+        import_file(copy, as_file(memory.export()))
+    with pytest.raises(AlreadyExists, match="older state of 'a'"):
+        import_file(memory, as_file(copy.export()))
+    earlier = memory.scope("earlier")
+    import_file(earlier, as_file(copy.export()))
+    copy.withdraw("a", ["derive"])
+    with pytest.raises(AlreadyExists, match="older state of 'a'"):
+        import_file(earlier, as_file(copy.export()))
+    clock.advance(hours=1)
+    memory.scope("unrelated").observe("else", id="a", source="x")
+    with pytest.raises(AlreadyExists, match="another record as 'a'"):
+        import_file(memory.scope("unrelated"), as_file(memory.export()))
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (LINES[:-1], "cut short"),
+        (LINES[:4] + LINES[5:], "unlike what this says"),
+        ([{"topophase_export": 99}, *LINES[1:]], "upgrade topophase"),
+        ([*LINES[:2], *LINES[1:]], "twice"),
+        ([LINES[0], *LINES[2:]], "must follow its observation"),
+    ],
+)
+def test_a_damaged_export_adds_nothing(memory, lines, message):
+    with pytest.raises(InvalidInput, match=message):
+        import_file(memory, as_file(lines))
+    assert memory.scopes() == []
+
+
+VALUES = [value for line in LINES for value in line.values()]
+KEYS = sorted({key for line in LINES for key in line} | {"withheld"})
+
+
+@settings(max_examples=600)
+@given(
+    st.integers(1, len(LINES) - 2),
+    st.sampled_from(KEYS),
+    st.sampled_from([*VALUES, None, True, 0, 2**70, "", "\ud800", [], {"x": 1}]),
+)
+def test_an_edited_export_is_refused_or_gives_a_sound_store(number, key, value):
+    lines = [*LINES[:number], LINES[number] | {key: value}, *LINES[number + 1 :]]
+    with Memory() as memory:
+        try:
+            import_file(memory, as_file(lines))
+        except TopoPhaseError:
+            assert memory.scopes() == []
+        else:
+            assert memory.snapshot() and memory.disclose() and memory.export()  # noqa: PT018
+            assert list(examine(memory._store, memory.scopes())) == []
+
+
+def test_an_export_is_private_and_replaces_no_database(rich, path, tmp_path):
+    assert export_file(rich, tmp_path / "out.jsonl") == len(rich.records())
+    assert (tmp_path / "out.jsonl").stat().st_mode & 0o777 == 0o600
+    rich.backup(tmp_path / "backup.db")
+    for database in (path, f"{path}-wal", tmp_path / "backup.db"):
+        with pytest.raises(InvalidInput, match=r"store itself|is a database"):
+            export_file(rich, database)
+    assert not list(tmp_path.glob(".*"))
+
+
+@pytest.mark.parametrize("target", ["ram", "file"], indirect=True)
+def test_a_backup_has_everything_and_is_out_of_forget_s_reach(memory, tmp_path, clock):
+    memory.observe("private", id="a", source="x", consent=["present"])
+    memory.scope("other").observe("cold", id="b", source="x", tier="cold")
+    before = [memory.scope(name).snapshot() for name in memory.scopes()]
+    memory.backup(backup := tmp_path / "backup.db")
+    memory.forget("a")
+    with pytest.raises(TopoPhaseError, match="already exists"):
+        memory.backup(backup)
+    assert backup.stat().st_mode & 0o777 == 0o600
+    with Memory(backup, clock=clock) as copy:
+        assert [copy.scope(name).snapshot() for name in copy.scopes()] == before
+
+
+def test_disclose_shows_what_reads_hide_and_is_audited(rich):
+    shown = {(each.id, each.version): each for each in rich.disclose()}
+    assert shown["private", 1].content
+    assert shown["private", 1].blocked == ("no_consent",)
+    assert shown["twin", 1].statement
+    assert ("secret", 1) not in shown
+    assert rich.audit()[-1].op == "disclose"
+    assert rich.scope("nobody").disclose() == []
+    assert "nobody" not in rich.scopes()

@@ -1,0 +1,125 @@
+"""Judges when thresholds fire on labelled series, and finds the thresholds that do best."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from enum import StrEnum
+from functools import cached_property
+from itertools import pairwise
+from statistics import median_low
+from typing import TypeVar
+
+from attrs import evolve, field, frozen
+
+from ..models import arguments as check
+from ..models.errors import InvalidInput
+from ..models.instants import instant, moment
+from .samples import MEASURES, Sample, Thresholds, measure
+
+T = TypeVar("T")
+_SHARES = [step / 50 for step in range(51)]
+_ROUNDS = 4
+
+
+class Timing(StrEnum):
+    """When an insight came, against when it should have."""
+
+    PREMATURE = "premature"
+    ON_TIME = "on_time"
+    LATE = "late"
+    MISSED = "missed"
+
+
+def _window(given: Sequence[datetime | str] | None) -> tuple[datetime, datetime] | None:
+    if given is None:
+        return None
+    times = [moment(instant("expected", each)) for each in check.items("expected", given)]
+    if len(times) != 2 or times[0] > times[1]:
+        raise InvalidInput("expected must be the first and the last instant that are on time")
+    return times[0], times[1]
+
+
+def _all(given: Iterable[T], kind: type[T]) -> list[T]:
+    every = list(given) if isinstance(given, Iterable) else [given]
+    for wrong in (each for each in every if not isinstance(each, kind)):
+        raise check.wrong_type("each item", f"a {kind.__name__}", wrong)
+    return every
+
+
+def _samples(given: Iterable[Sample]) -> tuple[Sample, ...]:
+    return tuple(_all(given, Sample))
+
+
+@frozen
+class Series:
+    """Samples, and when the insight should come: from and to, or `None` if it never should."""
+
+    samples: tuple[Sample, ...] = field(converter=_samples)
+    expected: tuple[datetime, datetime] | None = field(converter=_window)
+
+    @cached_property
+    def _steps(self) -> list[tuple[datetime, dict[str, float]]]:
+        return [(later.at, measure(earlier, later)) for earlier, later in pairwise(self.samples)]
+
+
+def timing(fired_at: datetime | None, expected: Sequence[datetime | str] | None) -> Timing:
+    """Judges one firing. Where none is expected, silence is on time and firing premature."""
+    window = _window(expected)
+    if fired_at is None:
+        return Timing.MISSED if window else Timing.ON_TIME
+    at = moment(instant("fired_at", fired_at))
+    if window is None or at < window[0]:
+        return Timing.PREMATURE
+    return Timing.LATE if at > window[1] else Timing.ON_TIME
+
+
+def score(thresholds: Thresholds, series: Iterable[Series]) -> Counter[Timing]:
+    """How many of these series get each timing."""
+    return Counter(
+        timing(
+            next((at for at, step in one._steps if not thresholds.unmet(step)), None), one.expected
+        )
+        for one in _all(series, Series)
+    )
+
+
+def fit(series: Iterable[Series]) -> Thresholds:
+    """A local search for the most series on time, one threshold at a time."""
+    every = _all(series, Series)
+    leaps = [
+        max(inside, key=lambda step: step["rise"] + step["fall"])
+        for one in every
+        if (window := one.expected)
+        and (inside := [step for at, step in one._steps if window[0] <= at <= window[1]])
+    ]
+    if not leaps:
+        raise InvalidInput("fitting needs a series with a later sample inside its expected window")
+    counts = list(range(1, int(max(leap["evidence"] for leap in leaps)) + 2))
+    starts = [Thresholds(), Thresholds(evidence=1, density=0, rise=0, fall=0)]
+    for pick in (min, median_low):
+        shares = {name: max(0, pick([leap[name] for leap in leaps])) for name in MEASURES[1:]}
+        starts.append(Thresholds(evidence=1, **shares))
+    ends = [_climb(start, every, counts) for start in starts]
+    return max(ends, key=lambda end: score(end, every)[Timing.ON_TIME])
+
+
+def _climb(best: Thresholds, series: list[Series], counts: list[int]) -> Thresholds:
+    for name in MEASURES * _ROUNDS:
+        values = sorted({getattr(best, name), *(counts if name == "evidence" else _SHARES)})
+        tried = [evolve(best, **{name: value}) for value in values]
+        scores = [score(each, series)[Timing.ON_TIME] for each in tried]
+        ties = [each for each, found in zip(tried, scores, strict=True) if found == max(scores)]
+        best = ties[(len(ties) - 1) // 2]  # The middle is furthest from both kinds of mistake.
+    return best
+
+
+def cross_validate(series: Iterable[Series], folds: int = 5) -> Counter[Timing]:
+    """Scores each series with thresholds that were fitted without it."""
+    every = _all(series, Series)
+    if not 2 <= check.count("folds", folds) <= len(every):
+        raise InvalidInput("folds must be at least 2, and no more than there are series")
+    total: Counter[Timing] = Counter()
+    for fold in range(folds):
+        others = [one for n, one in enumerate(every) if n % folds != fold]
+        total += score(fit(others), every[fold::folds])
+    return total

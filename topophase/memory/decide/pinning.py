@@ -1,0 +1,133 @@
+"""Turns the refs that a caller gave into links, through the precondition that their role has."""
+
+from collections.abc import Iterable
+from functools import reduce
+
+from attrs import evolve
+
+from ...fsm.guard import Precondition
+from ...fsm.memory.facts import Facts, VersionFacts
+from ...invariants.neighbours import existing, successor
+from ...invariants.preconditions import BUILD_ON, MENTION, QUOTE, TAKE_OVER, HeirFacts, SourceFacts
+from ...models.operations import Pointer
+from ...models.rows import Link, RecordType, Role, Row
+from ...models.states import Phase, Status, Use
+from ..policy import consent_within
+from .draft import Draft
+
+_WITH_TEXT = (RecordType.OBSERVATION, RecordType.VIEW, RecordType.CANDIDATE)
+
+
+def once(links: Iterable[Link]) -> tuple[Link, ...]:
+    return tuple(dict.fromkeys(links))
+
+
+def recast(role: Role, links: Iterable[Link]) -> list[Link]:
+    return [link._replace(role=role) for link in links]
+
+
+def sources(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ...]:
+    links = []
+    for pointer in pointers:
+        row = draft.find(pointer.id, *_WITH_TEXT, version=pointer.version)
+        unstated = row.type == RecordType.CANDIDATE and row.phase != Phase.CRYSTALLIZED
+        ambiguous = pointer.version is None and row.version > 1
+        links.append(_build_on(draft, Role.SOURCE, pointer, row, Use.DERIVE, ambiguous, unstated))
+        links += recast(Role.BASIS, row.linked(Role.MEMBER))
+        links += recast(Role.ECHO, row.linked(Role.COUNTEREVIDENCE))
+    return once(links)
+
+
+def members(draft: Draft, pointers: Iterable[Pointer], role: Role) -> tuple[Link, ...]:
+    return once(
+        _build_on(draft, role, pointer, _observation(draft, pointer), Use.ASSEMBLE)
+        for pointer in pointers
+    )
+
+
+def quotes(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ...]:
+    links = []
+    for pointer in pointers:
+        row = draft.find(pointer.id, *_WITH_TEXT, version=pointer.version)
+        has_let_go = row.phase == Phase.DISPERSED or (row.stated and row.phase == Phase.ASSEMBLING)
+        traceable = row.type != RecordType.CANDIDATE or (
+            _is_latest(pointer, row) and not has_let_go
+        )
+        status = Status.FORGOTTEN if row.forgotten else row.status
+        draft.require(QUOTE, VersionFacts(status, traceable), row.id)
+        links.append(_link(Role.QUOTE, pointer, row))
+        links += recast(Role.ECHO, row.linked(Role.MEMBER, Role.COUNTEREVIDENCE))
+    return once(links)
+
+
+def counterevidence(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ...]:
+    links = []
+    for pointer in pointers:
+        row = _observation(draft, pointer)
+        draft.require(MENTION, Facts(row.status), row.id)
+        links.append(_link(Role.COUNTEREVIDENCE, pointer, row))
+    return once(links)
+
+
+def predecessor(draft: Draft, id: str | None, type: RecordType) -> tuple[Link, ...]:
+    if id is None:
+        return ()
+    row = draft.find(id, type)
+    draft.require(TAKE_OVER, HeirFacts(successor(draft, id) is not None), id)
+    return (Link(Role.PREDECESSOR, id, row.version),)
+
+
+def latest_of(
+    draft: Draft, pointer: Pointer, role: Role, precondition: Precondition[VersionFacts]
+) -> Link:
+    row = _observation(draft, pointer)
+    draft.require(precondition, VersionFacts(row.status, _is_latest(pointer, row)), row.id)
+    return _link(role, pointer, row)
+
+
+def narrowed(draft: Draft, row: Row) -> Row:
+    """The row with no more consent, and no wider a window, than what it is built on."""
+    bases = existing(draft, row.ids(Role.SOURCE, Role.MEMBER))
+    if not bases:
+        return row
+    starts = [each.valid_from for each in (row, *bases) if each.valid_from is not None]
+    ends = [each.valid_to for each in (row, *bases) if each.valid_to is not None]
+    return evolve(
+        row,
+        consent=reduce(consent_within, (base.consent for base in bases), row.consent),
+        valid_from=max(starts, default=None),
+        valid_to=min(ends, default=None),
+    )
+
+
+def _build_on(
+    draft: Draft,
+    role: Role,
+    pointer: Pointer,
+    row: Row,
+    use: Use,
+    ambiguous: bool = False,
+    unstated: bool = False,
+) -> Link:
+    facts = SourceFacts(
+        status=row.status,
+        latest=_is_latest(pointer, row),
+        ambiguous=ambiguous,
+        unstated=unstated,
+        consents=use in row.consent,
+        in_window=row.in_window(draft.now),
+    )
+    draft.require(BUILD_ON, facts, row.id)
+    return _link(role, pointer, row)
+
+
+def _observation(draft: Draft, pointer: Pointer) -> Row:
+    return draft.find(pointer.id, RecordType.OBSERVATION, version=pointer.version)
+
+
+def _is_latest(pointer: Pointer, row: Row) -> bool:
+    return pointer.version in (None, row.version)
+
+
+def _link(role: Role, pointer: Pointer, row: Row) -> Link:
+    return Link(role, row.id, pointer.version or row.version)

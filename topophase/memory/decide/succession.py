@@ -1,0 +1,71 @@
+"""When a fact ends: `update` hands over to another, and `extend` puts the end off."""
+
+from attrs import evolve
+
+from ...invariants.neighbours import successor
+from ...invariants.preconditions import END, EXTEND, TAKE_OVER, EndFacts, HeirFacts
+from ...models import operations as ops
+from ...models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Row, is_early, is_late
+from ...models.states import Kind
+from .draft import Draft
+from .pinning import narrowed
+from .propagation import reach
+from .records import observe
+
+# The rest describes the old wording or the old moment.
+_CARRIED = ("speaker", "observer", "source", "confidence", "thread", "searchable")
+# These could repeat what the old record was drawn from, and forgetting that would not reach them.
+_CARRIED_IF_ITS_OWN = ("uncertainty", "metadata")
+
+
+def update(draft: Draft, op: ops.Update) -> None:
+    old = draft.find(op.id, RecordType.OBSERVATION, version=op.version)
+    at = draft.now if op.at is None else op.at
+    facts = EndFacts(
+        old.status,
+        latest=op.version in (None, old.version),
+        inside_window=not is_early(old.valid_from, at) and not is_late(old.valid_to, at - 1),
+        labelled=old.label is not None,
+    )
+    draft.require(END, facts, old.id)
+    for row in [evolve(old, touched_at=draft.now), *reach(draft, old.id, DEPENDENCE)]:
+        _end(draft, row, at)
+    names = _CARRIED if old.linked(*CARRIES_TEXT) else _CARRIED + _CARRIED_IF_ITS_OWN
+    carried = {name: value for name, value in old.fields().items() if name in names}
+    new = op.successor
+    observe(
+        draft,
+        evolve(
+            new,
+            text=carried | dict(new.text),
+            kind=Kind(old.kind) if op.keeps_kind else new.kind,
+            times={"occurred_at": at, **new.times, "valid_from": at},
+            consent=old.consent & new.consent,
+            replaces=old.id,
+        ),
+    )
+
+
+def extend(draft: Draft, op: ops.Extend) -> None:
+    row = draft.find(op.id, RecordType.OBSERVATION, version=op.version)
+    latest = op.version in (None, row.version)
+    draft.require(EXTEND, EndFacts(row.status, latest, row.in_window(draft.now)), row.id)
+    draft.require(TAKE_OVER, HeirFacts(successor(draft, row.id) is not None), row.id)
+    longer = narrowed(draft, evolve(row, valid_to=op.until))
+    if row.valid_to is not None and not is_late(longer.valid_to, row.valid_to):
+        draft.put(evolve(row, valid_to=longer.valid_to))
+
+
+def _end(draft: Draft, row: Row, at: int) -> None:
+    if row.forgotten:
+        return
+    draft.put(_ended(row, at))
+    for version in range(1, row.version if row.type == RecordType.OBSERVATION else 0):
+        if earlier := draft.earlier(row.id, version):
+            draft.put_earlier(_ended(earlier, at))
+
+
+def _ended(row: Row, at: int) -> Row:
+    """A window that had not begun by then becomes empty."""
+    end = at if row.valid_from is None else max(at, row.valid_from)
+    return row if is_late(row.valid_to, end) else evolve(row, valid_to=end)

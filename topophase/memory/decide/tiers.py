@@ -1,0 +1,46 @@
+"""Where records are kept. Nothing here reads or writes a phase."""
+
+from attrs import evolve
+
+from ...fsm.memory.facts import TierFacts
+from ...fsm.memory.machines import TIER
+from ...invariants.neighbours import existing, opponents
+from ...models import operations as ops
+from ...models.rows import RecordType, Row
+from ...models.states import Tier, Use
+from .draft import Draft
+
+_TIERED = (RecordType.OBSERVATION, RecordType.CANDIDATE)
+
+
+def move(draft: Draft, op: ops.Move) -> None:
+    _place(draft, draft.find(op.id, *_TIERED), op.tier)
+
+
+def restore(draft: Draft, op: ops.Restore) -> None:
+    row = draft.find(op.id, *_TIERED, version=op.version)
+    _place(draft, row, op.tier, latest=op.version in (None, row.version))
+
+
+def rebalance(draft: Draft, op: ops.Rebalance) -> None:
+    for row in existing(draft, draft.ids() if op.among is None else op.among):
+        if row.type not in _TIERED or row.forgotten or row.tier == Tier.COLD:
+            continue
+        idle = draft.now - row.touched_at
+        if op.cold_after is not None and idle >= op.cold_after and not opponents(draft, row.id):
+            _place(draft, row, Tier.COLD)
+        elif op.warm_after is not None and idle >= op.warm_after:
+            _place(draft, row, Tier.WARM)
+
+
+def _place(draft: Draft, row: Row, tier: Tier, latest: bool = True) -> None:
+    facts = TierFacts(
+        row.status,
+        latest=latest,
+        is_observation=row.type == RecordType.OBSERVATION,
+        in_window=row.in_window(draft.now),
+        may_retrieve=Use.RETRIEVE in row.consent,
+    )
+    moved = draft.take(TIER, f"to_{tier}", facts, row)
+    if moved.tier != row.tier:
+        draft.put(evolve(moved, touched_at=draft.now))

@@ -1,0 +1,142 @@
+"""`where`: checked once, then asked of each record as the read policy shows it."""
+
+import operator
+from collections.abc import Callable, Mapping
+from datetime import tzinfo
+from enum import StrEnum
+from typing import Any, TypeAlias
+
+from ..models import arguments as check
+from ..models.errors import InvalidInput, unknown
+from ..models.instants import instant
+from ..models.rows import RecordType, Row
+from ..models.states import Form, Phase, Status, Tier
+from .reading.reader import Reader
+
+Where: TypeAlias = Mapping[str, Any]
+Filter: TypeAlias = Callable[[Reader, Row], bool]
+_Test: TypeAlias = Callable[[Any], bool]
+
+_STATES: dict[str, type[StrEnum]] = {
+    "record": RecordType,
+    "form": Form,
+    "status": Status,
+    "phase": Phase,
+    "tier": Tier,
+}
+_TIMES = ("occurred_at", "ended_at", "recorded_at", "valid_from", "valid_to")
+_STRUCTURE = ("id", "version", "kind", "label", *_STATES, *_TIMES)
+_TEXT = (
+    "key",
+    "speaker",
+    "observer",
+    "source",
+    "thread",
+    "group",
+    "confidence",
+    "content",
+    "metadata",
+)
+_NESTED = ("content", "metadata", "label")
+_ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+_OPERATORS = ("$eq", "$ne", "$in", "$nin", *_ORDERS, "$exists", "$prefix")
+_JOINS = {"$and": all, "$or": any}
+
+
+def compiled(where: object, zone: tzinfo | None, depth: int = 0) -> Filter:
+    if where is None and depth == 0:
+        return lambda reader, row: True
+    if not isinstance(where, Mapping):
+        raise check.wrong_type("where", "an object of fields and conditions", where)
+    if depth > check.MAX_DEPTH:
+        raise InvalidInput(f"where is nested deeper than the limit of {check.MAX_DEPTH} levels")
+    parts = [
+        _joined(
+            _JOINS[name], [compiled(each, zone, depth + 1) for each in check.items(name, asked)]
+        )
+        if name in _JOINS
+        else _on_field(check.text("a field in where", name), asked, zone)
+        for name, asked in where.items()
+    ]
+    return _joined(all, parts)
+
+
+def _joined(join: Callable[[Any], bool], parts: list[Filter]) -> Filter:
+    return lambda reader, row: join(part(reader, row) for part in parts)
+
+
+def _on_field(name: str, asked: object, zone: tzinfo | None) -> Filter:
+    field, *path = name.split(".")
+    if field not in (*_STRUCTURE, *_TEXT) or (path and field not in _NESTED):
+        raise unknown("field in where", name, [*_STRUCTURE, *_TEXT, "metadata.KEY", *_JOINS])
+    has_operators = isinstance(asked, Mapping) and any(str(key)[:1] == "$" for key in asked)
+    conditions = asked if isinstance(asked, Mapping) and has_operators else {"$eq": asked}
+    tests = [_test(name, str(key), value, zone) for key, value in conditions.items()]
+
+    def on_structure(reader: Reader, row: Row) -> bool:
+        value = _inside(_structure(reader, row, field), path)
+        return all(test(value) for test in tests)
+
+    def on_text(reader: Reader, row: Row) -> bool:
+        # Even "is not" would say something about text that may not be read.
+        if reader.blocked(row):
+            return False
+        value = _inside(row.fields(), [field, *path])
+        return all(test(value) for test in tests)
+
+    return on_structure if field in _STRUCTURE else on_text
+
+
+def _inside(value: Any, path: list[str]) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _structure(reader: Reader, row: Row, field: str) -> Any:
+    if field in ("phase", "tier") and row.type in (RecordType.VIEW, RecordType.RELATION):
+        return None
+    if field == "phase" and row.type == RecordType.OBSERVATION:
+        return reader.observation(row).phase
+    if field == "status" and row.type == RecordType.RELATION:
+        return None
+    if field == "label":
+        return row.labels() or None
+    value = getattr(row, "type" if field == "record" else field)
+    return None if value == "" else value
+
+
+def _test(name: str, how: str, given: object, zone: tzinfo | None) -> _Test:
+    def operand(value: object) -> Any:
+        if value is not None and name in _TIMES:
+            return instant(name, value, zone)
+        if value is not None and name in _STATES:
+            return check.choice(name, value, _STATES[name])
+        return check.json_value(name, value)
+
+    if how not in _OPERATORS:
+        raise unknown(f"operator for {name[:40]}", how, _OPERATORS)
+    if how == "$exists":
+        wanted = check.flag(how, given)
+        return lambda value: (value is not None) == wanted
+    if how == "$prefix":
+        start = check.text(how, given)
+        return lambda value: isinstance(value, str) and value.startswith(start)
+    if how in _ORDERS:
+        bound, compare = operand(given), _ORDERS[how]
+        if _sort(bound) not in (str, float) or name in _STATES:
+            raise InvalidInput(f"{how} on {name[:40]} compares numbers, text or times")
+        return lambda value: _sort(value) is _sort(bound) and compare(value, bound)
+    among = [*map(operand, check.items(how, given) if how in ("$in", "$nin") else [given])]
+    return lambda value: any(_has(value, each) for each in among) == (how in ("$eq", "$in"))
+
+
+def _has(value: Any, wanted: Any) -> bool:
+    """A list also matches each of its items, as a list of tags should."""
+    values = [value, *value] if isinstance(value, list) else [value]
+    return any(each == wanted and _sort(each) is _sort(wanted) for each in values)
+
+
+def _sort(value: object) -> type:
+    """Python takes true for 1, and JSON does not."""
+    return float if type(value) is int else str if isinstance(value, str) else type(value)

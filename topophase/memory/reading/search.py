@@ -1,0 +1,165 @@
+"""One ranking from words, vectors and the conversation around each match.
+
+A neighbour is credited when the query is asked. Its words in an index entry would outlive `forget`.
+"""
+
+import heapq
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from ...files.dates import MONTHS
+from ...models.instants import moment
+from ...models.records import Hit
+from ...models.rows import Row
+from ...storage.protocol import ScopeTransaction
+from ..commit import Listing, listing
+from ..filters import Filter
+from ..words import MAIN_FIELD, query_terms, terms
+from .bm25 import word_scores
+from .reader import Reader
+
+# The best match by words scores 1.
+BY_VECTOR = 0.7
+FROM_BEFORE, FROM_AFTER = 0.4, 0.3  # An answer follows its question, and leaves out its words.
+FROM_THREAD = 0.5
+OTHER_SPEAKER = 0.6  # When the query names a speaker.
+OTHER_TIME = 0.5  # When it names a month or a year.
+_FEWEST_MATCHES = 40
+_NEAREST = 100
+_WORD = re.compile(r"(\w+)(?:['\u2019]s)? ?")
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+# "May" and "march" are also verbs.
+_MONTH = re.compile(
+    rf"\b(?!may|march)(?:{'|'.join(MONTHS)})\b|(?:(?<=\bin )|(?<=\bof )|(?<=\d ))(?:may|march)\b"
+    r"|\b(?:may|march)(?=,? \d)"
+)
+
+Nearest = Callable[[int | None], list[tuple[int, float]]]
+
+
+class _Found(NamedTuple):
+    row: Row
+    text: dict[str, Any]  # Empty if it may not be shown.
+
+
+def search(
+    reader: Reader,
+    transaction: ScopeTransaction,
+    query: str,
+    limit: int,
+    matches: Filter,
+    nearest: Nearest | None,
+) -> list[Hit]:
+    def admitted(number: int) -> _Found | None:
+        row = transaction.document(number)
+        allowed = reader.access(row)
+        if allowed.findable and listing(row) != Listing.NOT_AT_ALL and matches(reader, row):
+            return _Found(row, {} if allowed.blocked else row.fields())
+        return None
+
+    asked = query_terms(query)
+    own = _own_scores(transaction, asked, nearest)
+    ranked = chain(sorted(own, key=lambda number: (-own[number], number)), _remote(own, nearest))
+    passing = ((number, each) for number in ranked if (each := admitted(number)))
+    found = dict(islice(passing, max(limit, _FEWEST_MATCHES)))
+    scores = _in_conversation(transaction, found, own, admitted)
+    for number, weight in chain(_by_speaker(found, set(asked)), _by_time(found, query.lower())):
+        scores[number] *= weight
+    best = sorted(scores, key=lambda number: (-scores[number], number))[:limit]
+    return [_hit(reader, found[number].row, scores[number]) for number in best]
+
+
+def without_speakers(reader: Reader, transaction: ScopeTransaction, query: str) -> str:
+    """The query to embed. A name would draw it to whatever greets that person."""
+    asked = query_terms(query)
+    scores = word_scores(transaction, asked)
+    rows = map(
+        transaction.document, heapq.nlargest(_FEWEST_MATCHES, scores, key=scores.__getitem__)
+    )
+    speakers = {row.fields().get("speaker", "") for row in rows if not reader.blocked(row)}
+    names = {term for speaker in speakers for term in terms(speaker)}
+    if names.issuperset(asked):
+        return query
+
+    def unless_a_name(word: re.Match[str]) -> str:
+        # A speaker called "user" leaves "user manual" alone.
+        return "" if word[1][0].isupper() and names.issuperset(terms(word[1])) else word[0]
+
+    return _WORD.sub(unless_a_name, query)
+
+
+def _own_scores(
+    transaction: ScopeTransaction, asked: list[str], nearest: Nearest | None
+) -> dict[int, float]:
+    by_words = word_scores(transaction, asked)
+    best = max(by_words.values(), default=1)
+    own = {number: score / best for number, score in by_words.items()}
+    if near := nearest(_NEAREST) if nearest else []:
+        # Embedders differ in how alike they find unrelated texts, so only the spread counts.
+        top, floor = near[0][1], 0.999 * near[-1][1] if len(near) == _NEAREST else 0
+        for number, likeness in near:
+            own[number] = own.get(number, 0) + BY_VECTOR * (likeness - floor) / (top - floor)
+    return own
+
+
+def _remote(own: dict[int, float], nearest: Nearest | None) -> Iterator[int]:
+    """The rest of the vectors, for when a filter has turned away the nearest."""
+    for number, likeness in nearest(None) if nearest else []:
+        if number not in own:
+            own[number] = likeness * 1e-4
+            yield number
+
+
+def _in_conversation(
+    transaction: ScopeTransaction,
+    found: dict[int, _Found],
+    own: dict[int, float],
+    admitted: Callable[[int], _Found | None],
+) -> dict[int, float]:
+    """Adds each match's neighbours to `found`, and scores them all."""
+    credit: dict[int, float] = defaultdict(float)
+    best_in: dict[str | None, float] = {}
+    for number, (row, text) in list(found.items()):
+        if (thread := text.get("thread")) is None:
+            continue
+        best_in.setdefault(thread, own[number])
+        beside = (
+            () if row.occurred_at is None else transaction.beside(number, thread, row.occurred_at)
+        )
+        for other, share in zip(beside, (FROM_AFTER, FROM_BEFORE), strict=False):
+            if other and (neighbour := found.get(other) or admitted(other)) and neighbour.text:
+                found[other] = neighbour
+                credit[other] += share * own[number]
+    return {
+        number: (score := own.get(number, 0))
+        + credit[number]
+        + FROM_THREAD * best_in.get(text.get("thread"), score)
+        for number, (_, text) in found.items()
+    }
+
+
+def _by_speaker(found: dict[int, _Found], asked: set[str]) -> Iterator[tuple[int, float]]:
+    speakers = {number: text["speaker"] for number, (_, text) in found.items() if "speaker" in text}
+    named = {speaker for speaker in set(speakers.values()) if asked.intersection(terms(speaker))}
+    for number, speaker in speakers.items():
+        if named and speaker not in named:
+            yield number, OTHER_SPEAKER
+
+
+def _by_time(found: dict[int, _Found], query: str) -> Iterator[tuple[int, float]]:
+    months = {MONTHS.index(name) + 1 for name in _MONTH.findall(query)}
+    years = set(map(int, _YEAR.findall(query)))
+    for number, (row, _) in found.items() if months or years else ():
+        if row.occurred_at is not None:
+            when = moment(row.occurred_at)
+            if (months and when.month not in months) or (years and when.year not in years):
+                yield number, OTHER_TIME
+
+
+def _hit(reader: Reader, row: Row, score: float) -> Hit:
+    record: Any = reader.record(row)
+    text = getattr(record, MAIN_FIELD[row.type])
+    return Hit(id=row.id, version=row.version, score=score, text=text, record=record)

@@ -1,0 +1,42 @@
+"""Checks the arguments that name a record: ids, (id, version) pairs and records themselves."""
+
+from ..models import arguments as check
+from ..models.errors import InvalidInput
+from ..models.operations import Pointer
+from ..models.records import Candidate, Hit, Observation, Relation, View
+from .view_ids import built_in
+
+_HAS_ID = (Observation, View, Candidate, Relation, Hit)
+
+
+def any_id(value: object, name: str = "id") -> str:
+    # A built-in view's id is longer than its observation's.
+    return value.id if isinstance(value, _HAS_ID) else check.label(name, value, 2 * check.MAX_NAME)
+
+
+def stored_id(value: object, name: str = "id") -> str:
+    """The id of something that can be written to, which a built-in view cannot."""
+    id = any_id(value, name)
+    if view := built_in(id):
+        raise InvalidInput(f"{name} {id!r} names a built-in view, which follows {view.source.id!r}")
+    return check.label(name, id)
+
+
+def pointer(name: str, value: object) -> Pointer:
+    if isinstance(value, _HAS_ID):
+        found = Pointer(value.id, value.version)
+    elif isinstance(value, list | tuple) and len(value) == 2:
+        found = Pointer(any_id(value[0], name), check.count(f"the version in {name}", value[1]))
+    elif isinstance(value, str):
+        found = Pointer(any_id(value, name))
+    else:
+        raise check.wrong_type(name, "a record, an (id, version) pair or an id", value)
+    view = built_in(found.id)
+    return Pointer(*view.source) if view else found
+
+
+def pointers(name: str, values: object, needed: bool = False) -> tuple[Pointer, ...]:
+    found = tuple(pointer(f"{name}[{n}]", each) for n, each in enumerate(check.items(name, values)))
+    if needed and not found:
+        raise InvalidInput(f"{name} must name at least one record")
+    return found

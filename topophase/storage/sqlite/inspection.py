@@ -1,0 +1,87 @@
+"""Whether the tables agree with each other, and how to start the indexes afresh."""
+
+from collections.abc import Iterator
+
+import apsw
+
+from ...models.errors import StorageError
+from ..columns import COLUMNS, from_columns
+from . import schema
+
+_HELD_LINKS = (
+    "SELECT DISTINCT scope, value ->> 1 AS target, value ->> 0 AS role, records.key AS holder"
+    " FROM records, json_each(iif(json_valid(links), links, NULL)) WHERE json_each.type = 'array'"
+)
+_NO_SCOPE = "scope NOT IN (SELECT key FROM scopes)"
+_STRAY_VECTOR = """
+    length(vector) IS NOT (SELECT length(probe) FROM spaces WHERE key = space) OR NOT EXISTS
+    (SELECT * FROM documents WHERE (key, scope) = (document, vectors.scope) AND length IS NOT NULL)
+"""
+_COUNTS = {
+    "links are missing from the index of links": f"""
+        SELECT count(*) FROM ({_HELD_LINKS}) AS held WHERE NOT EXISTS (SELECT * FROM links
+        WHERE (scope, target, role, holder) = (held.scope, held.target, held.role, held.holder))""",
+    "the index of links has entries that no record holds": f"""
+        SELECT max(0, (SELECT count(*) FROM links) - (SELECT count(*) FROM ({_HELD_LINKS})))""",
+    "the word index has entries that belong to no record": """
+        SELECT (SELECT count(*) FROM
+            (SELECT rowid AS document FROM words UNION ALL SELECT document FROM recent_words)
+            WHERE document NOT IN (SELECT key FROM documents WHERE length IS NOT NULL))
+        + (SELECT count(*) FROM documents WHERE NOT EXISTS (SELECT * FROM records
+            WHERE (records.key, records.scope) = (documents.key, documents.scope)))""",
+    "vectors are the wrong size, or belong to no indexed record": f"""
+        SELECT count(*) FROM vectors WHERE {_STRAY_VECTOR}""",
+    "scopes have the wrong word statistics": """
+        SELECT count(*) FROM scopes LEFT JOIN
+            (SELECT scope, count(length) AS n, sum(length) AS total FROM documents GROUP BY scope)
+        ON scope = key WHERE (documents, terms) != (coalesce(n, 0), coalesce(total, 0))""",
+    "rows belong to no scope": f"""
+        SELECT (SELECT count(*) FROM records WHERE {_NO_SCOPE})
+        + (SELECT count(*) FROM audit WHERE {_NO_SCOPE})""",
+    "earlier versions belong to no record": """
+        SELECT count(*) FROM versions AS old WHERE NOT EXISTS (SELECT * FROM records
+        WHERE (scope, id) = (old.scope, old.id) AND version > old.version)""",
+    "records are not stored as their tier says": """
+        SELECT count(*) FROM records WHERE iif(tier = 'cold', text, packed) IS NOT NULL""",
+    "records are filed under the wrong key": """
+        SELECT count(*) FROM records WHERE packed IS NULL AND lookup IS NOT text ->> 'key'""",
+    "audit entries cannot be read": "SELECT count(*) FROM audit WHERE NOT json_valid(ids)",
+}
+
+
+def flaws(connection: apsw.Connection) -> Iterator[str]:
+    try:
+        # Without a query first, FTS5 checks what this connection last saw of the index.
+        connection.execute("SELECT rowid FROM words LIMIT 1").fetchall()
+        for (report,) in connection.execute("PRAGMA integrity_check(10)").fetchall():
+            if report != "ok":
+                yield f"SQLite reports: {' '.join(str(report).split())[:200]}"
+        for flaw, counting in _COUNTS.items():
+            if count := connection.execute(counting).get:
+                yield f"{flaw} ({count:,})"
+        for table in ("records", "versions"):
+            for name, *values in connection.execute(
+                f"SELECT (SELECT name FROM scopes WHERE key = scope), {COLUMNS} FROM {table}"
+            ):
+                try:
+                    from_columns(values)
+                except StorageError:
+                    yield f"the row of {values[0]!r} in scope {name!r} cannot be read"
+    except UnicodeDecodeError:
+        yield "some text is not UTF-8"
+    except (apsw.CorruptError, apsw.SQLError) as error:
+        yield f"SQLite cannot read all of the file: {error}"
+
+
+def drop_stray_vectors(connection: apsw.Connection) -> None:
+    connection.execute(f"DELETE FROM vectors WHERE {_STRAY_VECTOR}")
+
+
+def reset_indexes(connection: apsw.Connection) -> None:
+    """Leaves every record out of search, for the engine to add_to_index again."""
+    connection.execute(
+        f"""DROP TABLE IF EXISTS postings; DROP TABLE IF EXISTS words; {schema.WORDS}
+        DELETE FROM recent_words; DELETE FROM documents; UPDATE scopes SET documents = 0, terms = 0;
+        DELETE FROM links; INSERT OR IGNORE INTO links {_HELD_LINKS}; REINDEX;
+        INSERT INTO owed_erasures DEFAULT VALUES"""
+    ).fetchall()

@@ -1,0 +1,230 @@
+"""The statements on one scope. Each one is bound to the scope's key and served by an index."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+import apsw
+import msgspec
+
+from ...models.rows import Role, Row
+from ..columns import COLUMNS, SLOTS, to_columns
+from ..protocol import AuditRow, Entry, Position, Posting
+from ..transaction import FIRST, LAST, PAGE_BYTES, SELECT, SqlTransaction
+from .word_index import WordIndex
+
+_INSERT = f"INSERT INTO records (scope, {COLUMNS}, lookup) VALUES (?, {SLOTS}, ?)"
+_UPDATE = f"UPDATE records SET ({COLUMNS}, lookup) = ({SLOTS}, ?) WHERE key = ?"
+_POSTINGS = (
+    "SELECT term, doc, count(*), length FROM json_each(?) AS asked"
+    " CROSS JOIN postings ON term = asked.value CROSS JOIN documents ON documents.key = doc"
+    " WHERE doc NOT IN (SELECT document FROM recent_words) GROUP BY term, doc"
+)
+_RECENT = "SELECT document, terms FROM recent_words WHERE terms GLOB ?"
+_IN_THREAD = (
+    "SELECT key FROM records INDEXED BY records_by_thread"
+    " WHERE scope = ?1 AND text ->> 'thread' = ?2 AND occurred_at"
+)
+# Two steps each way, since SQLite would walk through all that occurred at the same instant.
+_BESIDE = "SELECT " + ", ".join(
+    f"coalesce(({_IN_THREAD} = ?3 AND key {side} ?4 ORDER BY key {order} LIMIT 1),"
+    f" ({_IN_THREAD} {side} ?3 ORDER BY occurred_at {order}, key {order} LIMIT 1))"
+    for side, order in [("<", "DESC"), (">", "ASC")]
+)
+
+
+class SQLiteTransaction(SqlTransaction):
+    def __init__(self, connection: apsw.Connection, name: str, words: WordIndex) -> None:
+        self._run = connection.execute
+        self._connection = connection
+        self._name = name
+        self._words = words
+        # `None` until the first write, and then equal to no row's scope.
+        scope = self._run("SELECT key FROM scopes WHERE name = ?", (name,)).get
+        SqlTransaction.__init__(self, scope)
+
+    def referrers(self, id: str, roles: Collection[Role]) -> list[str]:
+        found = self._run(
+            "SELECT id FROM records WHERE key IN (SELECT holder FROM links"
+            f" WHERE scope = ? AND target = ? AND role IN ({','.join('?' * len(roles))}))"
+            " ORDER BY key",
+            (self._scope, id, *roles),
+        )
+        return [holder for (holder,) in found]
+
+    def keyed(self, key: str, is_prefix: bool, after: int, limit: int) -> list[Row]:
+        # As bytes, a prefix with FF after it comes after all the text that starts with it.
+        last = key.encode() + b"\xff" * is_prefix
+        return self._select(
+            "AND key IN (SELECT key FROM records INDEXED BY records_by_lookup WHERE scope = ?1"
+            " AND lookup BETWEEN ? AND CAST(? AS TEXT) AND key > ? ORDER BY +key LIMIT ?)"
+            " ORDER BY key",
+            *(key, last, after, limit),
+        )
+
+    def by_time(self, start: int | None, end: int | None, within: Mapping[str, str]) -> list[Row]:
+        during = "AND tier != 'cold' AND {0} >= ? AND {0} < ? ORDER BY {0}, key"
+        bounds = (FIRST if start is None else start, LAST if end is None else end)
+        if not within:
+            return self._select(during.format("occurred_at"), *bounds)
+        # The plus keeps SQLite from walking the whole scope in order of time.
+        inside = "".join(f"AND text ->> '{name}' = ? " for name in within)
+        return self._select(inside + during.format("+occurred_at"), *within.values(), *bounds)
+
+    def beside(self, number: int, thread: str, at: int) -> tuple[int | None, int | None]:
+        before, after = self._run(_BESIDE, (self._scope, thread, at, number)).get
+        return before, after
+
+    def position(self) -> Position:
+        last = self._query("SELECT max(sequence) FROM audit WHERE scope = ?")[0][0]
+        return Position(self._scope, last or 0)
+
+    def totals(self) -> tuple[int, int]:
+        found = self._run("SELECT documents, terms FROM scopes WHERE key = ?", (self._scope,)).get
+        return found or (0, 0)
+
+    def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]:
+        self._words.write()
+        found: dict[str, list[Posting]] = {self._scoped(term): [] for term in terms}
+        asked = msgspec.json.encode(list(found)).decode()
+        for term, document, occurrences, length in self._run(_POSTINGS, (asked,)):
+            found[term].append(Posting(document, occurrences, length))
+        recent = list(self._run(_RECENT, (self._scoped("*"),)))
+        for term, postings in found.items():
+            postings += [
+                Posting(document, words.count(term), len(words))
+                for document, joined in recent
+                if term in joined and term in (words := joined.split())
+            ]
+        return dict(zip(terms, found.values(), strict=True))
+
+    def entry(self, id: str) -> Entry | None:
+        self._words.write()
+        found = self._run(
+            "SELECT length, coalesce((SELECT terms FROM recent_words WHERE document = key),"
+            " (SELECT terms FROM words WHERE rowid = key)) FROM documents WHERE key = ?",
+            (self.number(id),),
+        ).get
+        if found is None:
+            return None
+        length, terms = found
+        prefix = self._scoped("")
+        return Entry(length, [term.removeprefix(prefix) for term in (terms or "").split()])
+
+    def spaces(self) -> list[tuple[int, str, bytes]]:
+        return list(self._run("SELECT key, name, probe FROM spaces ORDER BY key"))
+
+    def vectors(self, space: int, serials: Sequence[int]) -> list[tuple[int, bytes]]:
+        wanted = "SELECT document, vector FROM json_each(?) CROSS JOIN vectors ON serial = value"
+        return list(self._run(wanted, (msgspec.json.encode(serials).decode(),)))
+
+    def vector(self, id: str, space: int) -> bytes | None:
+        found: bytes | None = self._run(
+            "SELECT vector FROM vectors WHERE document = ? AND space = ?", (self.number(id), space)
+        ).get
+        return found
+
+    def nearest(self, space: int, query: bytes, count: int | None) -> None:
+        """SQLite has no arithmetic on vectors."""
+
+    def add_space(self, name: str, probe: bytes) -> int:
+        self._run("INSERT INTO spaces (name, probe) VALUES (?, ?)", (name, probe))
+        return self._connection.last_insert_rowid()
+
+    def put_vector(self, id: str, space: int, vector: bytes) -> None:
+        self._run(
+            "INSERT OR REPLACE INTO vectors (document, scope, space, vector) VALUES (?, ?, ?, ?)",
+            (self.number(id), self._scope, space, vector),
+        )
+
+    def put_earlier(self, row: Row) -> None:
+        self._run(
+            f"INSERT OR REPLACE INTO versions (scope, {COLUMNS}) VALUES (?, {SLOTS})",
+            (self._scope, *to_columns(row, (self.latest(row.id) or row).tier)),
+        )
+
+    def add_to_index(self, id: str, terms: Sequence[str] | None) -> None:
+        key = self.number(id)
+        length = None if terms is None else len(terms)
+        self._run("INSERT INTO documents VALUES (?, ?, ?)", (key, self._scope, length))
+        if terms is not None:
+            prefix = self._scoped("")
+            self._words.add(key, prefix + f" {prefix}".join(terms) if terms else "")
+            self._count(1, len(terms))
+
+    def remove_from_index(self, id: str) -> None:
+        key = self.number(id)
+        length = self._run("DELETE FROM documents WHERE key = ? RETURNING length", (key,)).get
+        if length is not None:
+            self._words.remove(key, length)
+            self._run("DELETE FROM vectors WHERE document = ?", (key,))
+            self._count(-1, -length)
+
+    def log(self, entry: AuditRow) -> None:
+        self._run(
+            "INSERT INTO audit VALUES (?1,"
+            " 1 + coalesce((SELECT max(sequence) FROM audit WHERE scope = ?1), 0), ?2, ?3, ?4)",
+            (self._scope, entry.op, entry.at, msgspec.json.encode(entry.ids).decode()),
+        )
+
+    def mark_erasure_pending(self) -> None:
+        self._run("INSERT INTO owed_erasures DEFAULT VALUES")
+
+    def drop(self) -> None:
+        own = "(SELECT key FROM records WHERE scope = ?)"
+        self._run("UPDATE scopes SET terms = 0 WHERE key = ?", (self._scope,))
+        for key, length in self._run(
+            f"SELECT key, length FROM documents WHERE key IN {own}", (self._scope,)
+        ):
+            self._words.remove(key, length or 0)
+        self._run(f"DELETE FROM documents WHERE key IN {own}", (self._scope,))
+        for table in ("records", "versions", "links", "audit", "vectors"):
+            self._run(f"DELETE FROM {table} WHERE scope = ?", (self._scope,))
+        self._run("DELETE FROM scopes WHERE key = ?", (self._scope,))
+
+    def _query(self, statement: str, *values: Any) -> list[Any]:
+        return self._run(statement, (self._scope, *values)).fetchall()
+
+    def _following(self, after: int) -> list[Any]:
+        page, size = [], 0
+        with closing(
+            self._run(f"{SELECT} scope = ? AND key > ? ORDER BY key", (self._scope, after))
+        ) as cursor:
+            for found in cursor:
+                page.append(found)
+                *_, links, text, packed, _, _ = found
+                size += 600 + 5 * len(links or "") + len(text or "") + 10 * len(packed or "")
+                if size > PAGE_BYTES:
+                    break
+        return page
+
+    def _insert(self, row: Row) -> int:
+        if self._scope is None:
+            self._run("INSERT INTO scopes (name) VALUES (?)", (self._name,))
+            self._scope = self._connection.last_insert_rowid()
+        self._run(_INSERT, (self._scope, *to_columns(row, row.tier), row.key))
+        return self._connection.last_insert_rowid()
+
+    def _update(self, key: int, row: Row) -> None:
+        self._run(_UPDATE, (*to_columns(row, row.tier), row.key, key))
+
+    def _relink(
+        self, holder: int, gone: Iterable[tuple[str, Role]], new: Iterable[tuple[str, Role]]
+    ) -> None:
+        for statement, links in [
+            ("DELETE FROM links WHERE (scope, target, role, holder) = (?, ?, ?, ?)", gone),
+            ("INSERT INTO links VALUES (?, ?, ?, ?)", new),
+        ]:
+            self._connection.executemany(
+                statement, [(self._scope, *link, holder) for link in links]
+            )
+
+    def _count(self, documents: int, terms: int) -> None:
+        self._run(
+            "UPDATE scopes SET documents = documents + ?, terms = terms + ? WHERE key = ?",
+            (documents, terms, self._scope),
+        )
+
+    def _scoped(self, term: str) -> str:
+        """Each scope has its own terms, so a search costs nothing for other scopes' words."""
+        return f"{self._scope}x{term}"

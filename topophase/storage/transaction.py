@@ -1,0 +1,156 @@
+"""What the transactions of both back ends share: the rows that they have read, and portable SQL."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from typing import Any
+
+import msgspec
+
+from ..models.errors import StorageError
+from ..models.rows import Role, Row
+from ..models.states import Tier
+from .columns import COLUMNS, from_columns
+from .protocol import AuditRow, VectorSummary
+
+SELECT = f"SELECT key, {COLUMNS} FROM records WHERE"
+PAGE_BYTES = 500_000
+FIRST, LAST = -(2**63), 2**63 - 1
+
+
+class SqlTransaction(ABC):
+    """Lives for one operation, so what it remembers cannot go out of date."""
+
+    _by_number = "scope"  # How to name the scope beside a number, to get that index.
+
+    def __init__(self, scope: object) -> None:
+        self._scope: Any = scope
+        self._rows: dict[str, Row | None] = {}
+        self._keys: dict[str, int] = {}
+
+    def latest(self, id: str) -> Row | None:
+        if id not in self._rows and not self._select("AND id = ?", id):
+            self._rows[id] = None
+        return self._rows[id]
+
+    def earlier(self, id: str, version: int) -> Row | None:
+        wanted = f"SELECT {COLUMNS} FROM versions WHERE scope = ? AND id = ? AND version = ?"
+        return next(map(from_columns, self._query(wanted, id, version)), None)
+
+    def ids(self) -> list[str]:
+        return [row.id for row in self.page("", None)]
+
+    def page(self, after: str, limit: int | None, before: str | None = None) -> list[Row]:
+        bounds, up_to = ([after], "") if before is None else ([after, before], "AND id < ?")
+        most = LAST if limit is None else limit
+        return self._select(f"AND id > ? {up_to} ORDER BY id LIMIT ?", *bounds, most)
+
+    def walk(self, after: int = 0, skip_damaged: bool = False) -> Iterator[list[Row]]:
+        while page := self._following(after):
+            self.release()
+            rows, after = [], page[-1][0]
+            for found in page:
+                with suppress(StorageError) if skip_damaged else nullcontext():
+                    rows.append(self._remember(found))
+            yield rows
+
+    def release(self) -> None:
+        self._rows.clear()
+        self._keys.clear()
+
+    def count(self) -> int:
+        return int(self._query("SELECT count(*) FROM records WHERE scope = ?")[0][0])
+
+    def newest(self) -> int:
+        return self._query(f"SELECT max(key) FROM records WHERE {self._by_number} = ?")[0][0] or 0
+
+    def number(self, id: str) -> int:
+        self.latest(id)
+        return self._keys[id]
+
+    def document(self, number: int) -> Row:
+        if found := self._select("AND key = ?", number, scope=self._by_number):
+            return found[0]
+        raise StorageError("the word index is damaged; run `topophase doctor --rebuild`")
+
+    def unindexed(self) -> list[int]:
+        found = self._query(
+            f"SELECT key FROM documents WHERE {self._by_number} = ? AND length IS NULL"
+        )
+        return [key for (key,) in found]
+
+    def audit(self, after: int) -> Iterator[AuditRow]:
+        following = "SELECT sequence, op, at, ids FROM audit WHERE scope = ? AND sequence > ?"
+        while found := self._query(f"{following} ORDER BY sequence LIMIT 1000", after):
+            after = found[-1][0]
+            for _, op, at, ids in found:
+                yield AuditRow(op, at, tuple(msgspec.json.decode(ids)))
+
+    def vector_summary(self, space: int) -> VectorSummary:
+        return VectorSummary(
+            *self._query(f"SELECT max(serial), count(*) {self._in_space}", space)[0]
+        )
+
+    def vector_serials(self, space: int) -> list[int]:
+        return [serial for (serial,) in self._query(f"SELECT serial {self._in_space}", space)]
+
+    def lacking_vectors(self, space: int | None, after: int, limit: int) -> list[Row]:
+        return self._select(
+            "AND key > ? AND (SELECT length FROM documents"
+            " WHERE scope = records.scope AND key = records.key) IS NOT NULL"
+            " AND (SELECT serial FROM vectors"
+            " WHERE scope = records.scope AND document = records.key AND space = ?) IS NULL"
+            " ORDER BY key LIMIT ?",
+            *(after, space, limit),
+            scope=self._by_number,
+        )
+
+    def put(self, row: Row) -> None:
+        before = self.latest(row.id)
+        if before is None:
+            self._keys[row.id] = self._insert(row)
+        else:
+            self._update(self._keys[row.id], row)
+        self._rows[row.id] = row
+        if row.links != (before.links if before else ()):
+            old = {(link.id, link.role) for link in (before.links if before else ())}
+            new = {(link.id, link.role) for link in row.links}
+            self._relink(self._keys[row.id], old - new, new - old)
+        if before and (before.tier == Tier.COLD) != (row.tier == Tier.COLD):
+            for version in range(1, row.version):
+                if earlier := self.earlier(row.id, version):
+                    self.put_earlier(earlier)
+
+    @abstractmethod
+    def put_earlier(self, row: Row) -> None: ...
+
+    @abstractmethod
+    def _query(self, statement: str, *values: Any) -> list[Any]:
+        """The scope is the statement's first value."""
+
+    @abstractmethod
+    def _following(self, after: int) -> list[Any]:
+        """What `SELECT` gives for the next records, up to about `PAGE_BYTES` of them."""
+
+    @abstractmethod
+    def _insert(self, row: Row) -> int: ...
+
+    @abstractmethod
+    def _update(self, key: int, row: Row) -> None: ...
+
+    @abstractmethod
+    def _relink(
+        self, holder: int, gone: Iterable[tuple[str, Role]], new: Iterable[tuple[str, Role]]
+    ) -> None: ...
+
+    @property
+    def _in_space(self) -> str:
+        return f"FROM vectors WHERE {self._by_number} = ? AND space = ?"
+
+    def _select(self, condition: str, *values: Any, scope: str = "scope") -> list[Row]:
+        return list(map(self._remember, self._query(f"{SELECT} {scope} = ? {condition}", *values)))
+
+    def _remember(self, found: Sequence[Any]) -> Row:
+        row = from_columns(found[1:])
+        self._keys[row.id], self._rows[row.id] = found[0], row
+        return row

@@ -1,0 +1,211 @@
+"""`Ledger`: a log of updates to slots, kept as observations, and the table that they make."""
+
+import json
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from copy import deepcopy
+from itertools import takewhile
+from typing import Any, Unpack
+
+from ..invariants.neighbours import existing
+from ..memory.fields import ObservationFields
+from ..memory.memory import Memory
+from ..memory.reading.context import as_line
+from ..memory.reading.reader import Reader
+from ..memory.refs import pointers
+from ..models import arguments as check
+from ..models.errors import InvalidInput, NotFound, Refused, refused_as
+from ..models.records import Context, Observation, Ref
+from ..models.states import ALL_USES, Invariant
+from ..storage.protocol import ScopeTransaction
+from ..tapes.lines import add_subject
+from .following import follower, update_id
+from .table import Cell, Table, is_number
+
+_LONGEST_NAME = 200
+_OWN_FIELDS = ("id", "content", "form", "label", "searchable")
+_INVARIANTS = {
+    "forgotten": Invariant.FORGET,
+    **dict.fromkeys(["invalidated", "gap"], Invariant.STALENESS),
+    **dict.fromkeys(["no_consent", "withdrawn", "withheld"], Invariant.CONSENT),
+    **dict.fromkeys(["expired", "not_yet_valid"], Invariant.VALIDITY),
+    **dict.fromkeys(["malformed", "not_a_number"], Invariant.REPRESENTATION),
+    "never_written": Invariant.IDENTITY,
+}
+
+
+class Ledger:
+    """A named log of updates to slots. Any threads and processes can write it.
+
+    The ledger's name and its slots' names outlive forgetting, as ids do.
+    """
+
+    def __init__(self, memory: Memory, name: str) -> None:
+        if not isinstance(memory, Memory):
+            raise check.wrong_type("memory", "a Memory", memory)
+        self._memory = memory
+        self._name = check.label("the ledger's name", name, _LONGEST_NAME)
+        self._follower = follower(memory._store, memory._scope, self._name)
+
+    def __repr__(self) -> str:
+        return f"<Ledger {self._name!r}>"
+
+    def set(
+        self, slot: str, value: Any, *, seq: int | None = None, **fields: Unpack[ObservationFields]
+    ) -> Observation:
+        """Write a JSON value. What was copied from the slot earlier is left alone."""
+        return self._append({"op": "set", "slot": slot}, {"value": value}, seq, {**fields})
+
+    def copy(
+        self,
+        slot: str,
+        from_slot: str,
+        *,
+        seq: int | None = None,
+        **fields: Unpack[ObservationFields],
+    ) -> Observation:
+        """Write the value that the other slot has at this point."""
+        label = {"op": "copy", "slot": slot, "from": check.label("from_slot", from_slot)}
+        return self._append(label, {}, seq, {**fields})
+
+    def add(
+        self,
+        slot: str,
+        delta: float,
+        modulus: float | None = None,
+        *,
+        seq: int | None = None,
+        **fields: Unpack[ObservationFields],
+    ) -> Observation:
+        """Add to the slot's own number."""
+        label: dict[str, Any] = {"op": "add", "slot": slot}
+        if modulus is not None:
+            label["modulus"] = _number("modulus", modulus)
+            if modulus <= 0:
+                raise InvalidInput("modulus must be above zero")
+        return self._append(label, {"value": _number("delta", delta)}, seq, {**fields})
+
+    def value(self, slot: str) -> Any:
+        """One slot's value. If it is unknown this is refused, with the reason."""
+        with self._current() as (table, _):
+            cell = _written(table, "value", slot)
+            if reason := table.reason(cell, self._memory._now()):
+                raise Refused("value", _INVARIANTS[reason], f"slot {slot!r} is unknown: {reason}")
+            return deepcopy(cell.value)
+
+    def table(self) -> dict[str, Any]:
+        """The slots whose values are known."""
+        return {slot: deepcopy(cell.value) for slot, cell, why in self._cells() if why is None}
+
+    def unknown(self) -> dict[str, str]:
+        """The other slots, and why."""
+        return {slot: why for slot, _, why in self._cells() if why}
+
+    def explain(self, slot: str) -> list[Observation]:
+        """The updates that the slot's value came through, oldest first."""
+        with self._current() as (table, transaction):
+            ids = [ref.id for ref in self._refs(_written(table, "explain", slot))]
+            return [
+                *map(
+                    Reader(transaction, self._memory._now()).observation,
+                    existing(transaction, ids[::-1]),
+                )
+            ]
+
+    def context(self, *, max_chars: int = 4000) -> Context:
+        """The table as lines for a prompt, as far as it fits, with the updates behind them."""
+        room, cells = check.count("max_chars", max_chars) + 1, self._cells()
+        every = [self._line(*each) for each in cells]
+        is_cut = sum(len(line) + 1 for line in every) > room
+        room -= len(self._remark(len(cells))) + 1 if is_cut else 0
+        lines, refs = [], dict[Ref, None]()
+        for line, (_, cell, why) in zip(every, cells, strict=True):
+            if len(line) < room:
+                room -= len(line) + 1
+                lines.append(line)
+                # From where a chain meets another slot's, they are the same.
+                unseen = takewhile(lambda ref: ref not in refs, () if why else self._refs(cell))
+                refs.update(dict.fromkeys(unseen))
+        lines += [self._remark(len(cells) - len(lines))] * (is_cut and room >= 0)
+        return Context(text="\n".join(lines), refs=(*refs,), sources=(*refs,), not_derivable=())
+
+    def _line(self, slot: str, cell: Cell, why: str | None) -> str:
+        said = f"is unknown: {why}" if why else f"= {json.dumps(cell.value, ensure_ascii=False)}"
+        return "- " + as_line(self._name, ["current value"], f"{slot} {said}")
+
+    def _remark(self, omitted: int) -> str:
+        return "- " + as_line(self._name, ["cut short"], f"{omitted} more slots are not shown")
+
+    def _append(
+        self, label: dict[str, Any], content: Any, seq: int | None, fields: dict[str, Any]
+    ) -> Observation:
+        label["slot"], seq = check.label("slot", label["slot"]), check.optional_count("seq", seq)
+        for name in fields.keys() & _OWN_FIELDS:
+            raise InvalidInput(f"a ledger gives its updates their {name}")
+        if fields.get("source") is None:
+            fields["source"] = self._name
+        uses = ALL_USES
+        if fields.get("consent") is not None:
+            uses = fields["consent"] = check.uses("consent", fields["consent"])
+        memory, store = self._memory, self._memory._store
+        outer = store.open_batch()
+        with refused_as(label["op"]), memory.batch():
+            with self._follower.current(store, memory._scope, outer) as (table, transaction):
+                seq = check.count("seq", table.next) if seq is None else seq
+                earlier = transaction.latest(id := update_id(self._name, seq))
+                if earlier and earlier.label:
+                    return Reader(transaction, memory._now()).observation(earlier)
+                _check_readable(table, label, seq, memory._now())
+                drawn_from = pointers("derived_from", fields.get("derived_from"))
+                for source in existing(transaction, [ref.id for ref in drawn_from]):
+                    uses &= source.consent
+            # Consent only shrinks, so its size now is how to tell a later withdrawal.
+            label |= {"uses": len(uses)} if uses != ALL_USES else {}
+            label |= {"ledger": self._name, "seq": seq}
+            return memory.observe(content, id=id, label=label, searchable=[], **fields)
+
+    def _current(self) -> AbstractContextManager[tuple[Table, ScopeTransaction]]:
+        store = self._memory._store
+        return self._follower.current(store, self._memory._scope, store.open_batch())
+
+    def _cells(self) -> list[tuple[str, Cell, str | None]]:
+        with self._current() as (table, _):
+            now = self._memory._now()
+            return [(slot, cell, table.reason(cell, now)) for slot, cell in table.cells.items()]
+
+    def _refs(self, cell: Cell) -> Iterator[Ref]:
+        """Newest first."""
+        chain = cell.chain
+        while chain:
+            seq, version, chain = chain
+            yield Ref(update_id(self._name, seq), version)
+
+
+def _number(name: str, value: object) -> Any:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise check.wrong_type(name, "a number", value)
+    return check.json_value(name, value)
+
+
+def _written(table: Table, operation: str, slot: str) -> Cell:
+    if cell := table.cells.get(check.label("slot", slot)):
+        return cell
+    raise NotFound(operation, Invariant.IDENTITY, f"slot {slot!r} has never been written")
+
+
+def _check_readable(table: Table, label: dict[str, Any], seq: int, now: int) -> None:
+    """An update that is still missing may be the one that writes the slot."""
+    slot = label.get("from", label["slot"])
+    if label["op"] == "set" or (table.first_gap or table.next) < seq:
+        return
+    if table.first_written.get(slot, seq) >= seq:
+        raise NotFound(label["op"], Invariant.IDENTITY, f"slot {slot!r} has never been written")
+    cell = table.cells[slot]
+    is_known = seq > table.last and table.reason(cell, now) is None
+    if label["op"] == "add" and is_known and not is_number(cell.value):
+        raise Refused("add", Invariant.REPRESENTATION, f"slot {slot!r} does not hold a number")
+
+
+add_subject(
+    "ledger", Ledger, writes=("set", "copy", "add"), reads=("value", "table", "unknown", "explain")
+)

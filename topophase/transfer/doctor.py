@@ -1,0 +1,97 @@
+"""Checks a whole store against the catalogue and its indexes, and rebuilds the indexes."""
+
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+import msgspec
+
+from ..invariants import checking
+from ..memory.commit import Listing, listing, update_index
+from ..memory.words import row_terms
+from ..models.errors import InvalidInput, StorageError
+from ..models.rows import RecordType, Row
+from ..storage.protocol import Entry, ScopeTransaction, Store
+from .shapes import check_shape
+
+Progress = Callable[[int], object]
+
+
+class Problem(NamedTuple):
+    """`check` is an invariant's id, `index`, `row` or `file`. No problem quotes stored text."""
+
+    check: str
+    detail: str
+    scope: str | None = None
+    id: str | None = None
+
+
+def size(store: Store, scopes: list[str]) -> int:
+    total = 0
+    for scope in scopes:
+        with store.reading(scope) as transaction:
+            total += transaction.count()
+    return total
+
+
+def examine(store: Store, scopes: list[str], progress: Progress = int) -> Iterator[Problem]:
+    """Changes nothing. `progress` is told how many more records have been checked."""
+    for flaw in store.flaws():
+        yield Problem("file", flaw)
+    for scope in scopes:
+        try:
+            with store.reading(scope) as transaction:
+                for rows in transaction.walk(skip_damaged=True):
+                    for row in rows:
+                        for check, detail in _of_record(row, transaction):
+                            yield Problem(check, detail, scope, row.id)
+                    progress(len(rows))
+        except StorageError as error:
+            yield Problem("file", f"the rest of this scope was not checked: {error}", scope)
+
+
+def rebuild(store: Store, progress: Progress = int) -> None:
+    """The indexes are all that is stored of the built-in views. No record is changed."""
+    with store.rebuilding():
+        for scope in store.scopes():
+            with store.writing(scope) as transaction:
+                for rows in transaction.walk(skip_damaged=True):
+                    for row in rows:
+                        if _misshapen(row) is None:
+                            update_index(transaction, None, row)
+                    progress(len(rows))
+
+
+def _of_record(row: Row, transaction: ScopeTransaction) -> Iterator[tuple[str, str]]:
+    try:
+        versions = range(1, row.version if row.type == RecordType.OBSERVATION else 0)
+        earlier = takewhile(bool, (transaction.earlier(row.id, version) for version in versions))
+        if fault := _misshapen(row) or next(filter(None, map(_misshapen, earlier)), None):
+            yield "row", fault
+            return
+        for violation in dict.fromkeys(checking.of_record(row, transaction)):
+            yield violation.invariant, f"breaks {violation.predicate.__name__}: {violation.words}"
+        if (found := transaction.entry(row.id)) != (wanted := _entry(row)):
+            state = "missing" if found is None else "left behind" if wanted is None else "wrong"
+            yield "index", f"its search entry is {state}"
+    except (StorageError, msgspec.DecodeError, AttributeError):
+        yield "row", "it cannot be checked, since it depends on a damaged row"
+
+
+def _misshapen(row: Row | None) -> str | None:
+    try:
+        if row is not None:
+            check_shape(row)
+    except InvalidInput as error:
+        return str(error)
+    except msgspec.DecodeError:
+        return "its text is not JSON"
+    return None
+
+
+def _entry(row: Row) -> Entry | None:
+    how = listing(row)
+    if how == Listing.BY_INDEX:
+        terms = row_terms(row)
+        return Entry(len(terms), terms)
+    return Entry(None, []) if how == Listing.BY_READING else None

@@ -1,0 +1,151 @@
+"""`import_file` and `export_file`."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from pathlib import Path
+from typing import IO, TypeAlias
+
+import msgspec
+
+from ..files import csv_rows, json_rows
+from ..files.dates import ORDERS
+from ..files.source import Source
+from ..memory.memory import Memory
+from ..models.errors import InvalidInput, at, unknown
+from ..storage.opening import file_path
+from ..tapes import parse_line
+from .columns import NO_CONTENT, Columns
+from .exports import HEADER_KEY, check_header, export
+from .import_export import adopt
+from .import_writes import Applier
+from .report import Imported
+
+File: TypeAlias = str | os.PathLike[str] | IO[bytes]
+_LISTS = ("messages", "observations")
+_LONGEST_EXPORTED = 128 << 20  # A record can have several fields, each at the limit.
+
+
+def import_file(
+    memory: Memory,
+    file: File,
+    *,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
+    source: str | None = None,
+    thread: str | None = None,
+    dates: str | None = None,
+    encoding: str | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Imported:
+    """Add all of an export, a tape, a chat log, or JSON or CSV of observations; or else nothing.
+
+    `columns` gives fields their names in the file. `source` and `thread` are for rows that have
+    none. `dates` is "dmy", "mdy" or "ymd". `progress` is told how many bytes have been read.
+    """
+    if dates is not None and dates not in ORDERS:
+        raise unknown("order of dates", str(dates), ORDERS)
+    report = Imported()
+    naming = Columns(columns or {}, {"source": source, "thread": thread}, report)
+    with opened(file) as stream, memory.batch(), closing(Applier(memory, dates, report)) as applier:
+        text = Source(stream, str(getattr(stream, "name", "the file")), encoding, progress)
+        suffix, first = Path(text.name).suffix.lower(), text.peek()
+        if suffix in (".json", ".jsonl", ".ndjson") or (first in "{[" and suffix != ".csv"):
+            _from_json(memory, text, naming, applier, report)
+        elif first:
+            for place, cells in csv_rows.rows(text, naming.has_content, NO_CONTENT):
+                with at(place):
+                    _observe(applier, naming.from_csv(cells), place, report)
+        applier.finish()
+        with at(text.name):
+            naming.check_all_seen()
+    return report
+
+
+def _from_json(
+    memory: Memory, text: Source, naming: Columns, applier: Applier, report: Imported
+) -> None:
+    items = json_rows.items(text, _LISTS, naming.has_content)
+    for place, value, around, position in items:
+        keys = value.keys() if isinstance(value, dict) else set()
+        if HEADER_KEY in keys:
+            with at(place):
+                check_header(value)
+            text.limit = _LONGEST_EXPORTED
+            with memory._store.writing(memory._scope) as transaction:
+                adopt(items, text.name, transaction, memory._now(), report)
+            memory._note_for_embedding(None)
+            continue
+        with at(place):
+            if "op" not in keys and keys != {"#"}:
+                _observe(
+                    applier,
+                    naming.from_json(value, around, position, Path(text.name).stem),
+                    place,
+                    report,
+                )
+            elif line := parse_line(value, place):
+                applier.play(line)
+
+
+def _observe(
+    applier: Applier, arguments: dict[str, object] | None, place: str, report: Imported
+) -> None:
+    if arguments is None:
+        report.without_text += 1
+    else:
+        applier.observe(arguments, place)
+
+
+def opened(file: File) -> AbstractContextManager[IO[bytes]]:
+    if hasattr(file, "read"):
+        return nullcontext(file)  # type: ignore[arg-type]
+    file_path("the file", file)
+    try:
+        return open(os.path.expanduser(file), "rb")
+    except OSError as error:
+        raise InvalidInput(f"cannot read {file}: {error.strerror}") from None
+
+
+def export_file(memory: Memory, file: File) -> int:
+    """Write `memory.export()` as JSON Lines, in bounded memory. Returns the number of records."""
+    if hasattr(file, "write"):
+        return _write(memory, file.write)
+    path = file_path("the file", file)
+    if memory._store.is_kept_in(path):
+        raise InvalidInput(f"{path} is part of the store itself")
+    is_device = path.exists() and not path.is_file()
+    # An export that fails half way must not cost the one before it.
+    partial = path if is_device else path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+    try:
+        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
+            count = _write(memory, stream.write)
+        if not is_device:
+            _refuse_database(path)
+            partial.replace(path)
+    except OSError as error:
+        raise InvalidInput(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if not is_device and partial.exists():
+            partial.unlink()
+    return count
+
+
+def _refuse_database(path: Path) -> None:
+    if path.exists():
+        with path.open("rb") as existing:
+            if existing.read(15) == b"SQLite format 3":
+                raise InvalidInput(f"{path} is a database, which an export does not replace")
+
+
+def _write(memory: Memory, write: Callable[[bytes], object]) -> int:
+    failure = None
+    with memory._reading() as (reader, transaction):
+        for line in export(reader, transaction):
+            try:
+                write(msgspec.json.encode(line) + b"\n")
+            except OSError as error:
+                failure = error  # Raised outside, or it would be taken for the store's.
+                break
+    if failure:
+        raise failure
+    return int(line["records"])

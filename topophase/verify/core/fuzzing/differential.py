@@ -1,0 +1,279 @@
+"""Takes each step on a real `Memory` and on the reference model, then compares every surface.
+
+Every check is itself a tape line, so whatever fails here fails again under `topophase run`.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any, NoReturn
+
+import msgspec
+
+from ....fsm.memory.machines import MACHINES
+from ....invariants.checking import violations
+from ....invariants.preconditions import PRECONDITIONS
+from ....invariants.subjects import Call
+from ....memory.decide import Draft
+from ....memory.memory import Memory
+from ....models.errors import Refused
+from ....models.operations import Operation
+from ....models.rows import Rows
+from ....models.states import Invariant
+from ....storage.opening import is_server
+from ....tapes import Line, parse_line
+from ....tapes.matching import Mismatch, mismatch
+from ...findings import Finding, FoundError, Json
+from ...tally import Tally, transition_name
+from ..player import Outcome, Player, judge
+from . import blame
+from .backends import scratch
+from .oracle import HOME, INSPECTIONS, READS, START, Oracle
+
+# A marker, backwards: a pattern that starts with a fixed letter is several times quicker.
+_MARKER = re.compile("x[0-9]+[a-z]+")
+_READS = {*READS, *INSPECTIONS, "table", "unknown", "value", "explain"}
+_RECORDS = ("observations", "views", "candidates", "relations")
+_EMPTY = Oracle().scope(HOME).snapshot()
+
+
+def core_tally() -> Tally:
+    return Tally.of(
+        MACHINES, (guard.name for precondition in PRECONDITIONS for guard in precondition.guards)
+    )
+
+
+def markers(value: Any) -> list[str]:
+    backwards = msgspec.json.encode(value).decode().lower()[::-1]
+    return [found[::-1] for found in reversed(_MARKER.findall(backwards))]
+
+
+class DifferentialRun:
+    def __init__(self, backend: str = "ram", tally: Tally | None = None) -> None:
+        self.oracle = Oracle("logical" if is_server(backend) else "complete")
+        self.tally = tally or core_tally()
+        self.steps: list[Json] = []
+        self._lines: list[Json] = []
+        self._seen: dict[str, Json] = {}  # The last checked snapshot of each scope.
+        self._markers: dict[str, None] = {}
+        self._drafts: list[Draft] = []
+        self._erasure_owed = False
+        self._stack = ExitStack()
+        target = self._stack.enter_context(scratch(backend))
+        self._player = self._stack.enter_context(Player(target, opener=self._open))
+        self._try({"op": "clock", "at": START})
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def records(self, scope: str) -> Json:
+        return self._seen.get(scope, _EMPTY)
+
+    def take(self, step: Json) -> None:
+        """Raises `FoundError` if the engine and the model disagree."""
+        op, scope = step["op"], step.get("scope", HOME)
+        # An embedder that came late would leave a backlog, which the model does not follow.
+        if (op in ("commit", "rollback") and not self.oracle.saved) or (
+            op == "embedder" and self.steps
+        ):
+            return
+        line = self.oracle.predict(step)
+        self.steps.append(step)
+        self._lines.append(line)
+        self._markers.update(dict.fromkeys(markers(step)))
+        self._drafts.clear()
+        outcome = self._try(line, is_step=True)
+        if outcome.mismatch and (outcome.error or "expect" not in line or op in _READS):
+            self._fail(outcome, is_step=True)
+        if op not in _READS and "dry_run" not in step:
+            self._check_scopes(scope, failed=outcome.error is not None)
+        # A wrong record says more than a wrong receipt, so the scopes were compared first.
+        if outcome.mismatch:
+            self._fail(outcome, is_step=True)
+        self._check_leaks(outcome, scope, is_step=True)
+        self._erasure_owed |= op.startswith("forget") and "expect" in line and "dry_run" not in step
+        if op in ("rollback", "restart"):
+            self._erasure_owed = False
+        if self._erasure_owed and not self.oracle.saved:
+            self._check_bytes()
+        self._count(outcome)
+
+    def _check_scopes(self, own: str, failed: bool) -> None:
+        op, before = self.steps[-1]["op"], dict(self._seen)
+        # A commit gives every scope of its batch their vectors.
+        is_local = op not in ("clock", "commit", "rollback", "restart")
+        for scope in dict.fromkeys([own, *self._seen]):
+            seen = self._try({"op": "snapshot", "scope": scope})
+            old, new = self.records(scope), seen.result
+            if is_local and (failed or scope != own):
+                call = Call(failed, old, new, *((old, new) if scope != own else (None, None)))
+                if broken := violations(call, scope):
+                    self._fail(self._pinpoint(scope, old), broken[-1].invariant)
+                continue
+            expected = self.oracle.scope(scope).snapshot()
+            if not _agrees(expected, new) and mismatch(expected, new):
+                undone = op in ("rollback", "restart")
+                self._fail(self._pinpoint(scope, expected), Invariant.ATOMICITY if undone else None)
+            self._seen[scope] = new
+            if new != before.get(scope) or not is_local:
+                self._check_leaks(seen, scope)
+                self._check_search(scope)
+
+    def _check_search(self, scope: str) -> None:
+        """Ask for every marker at once: all that may be found is, and nothing else."""
+        query = " ".join(self._markers)
+        hits = self.oracle.scope(scope).search(query)
+        line = {"op": "search", "scope": scope, "query": query, "limit": 1000, "expect": hits}
+        if (outcome := self._try(line)).mismatch:
+            self._fail(outcome)
+        self._check_leaks(outcome, scope)
+
+    def _check_leaks(self, outcome: Outcome, scope: str, is_step: bool = False) -> None:
+        """Look for markers in all of a result, also in the parts that the model leaves out."""
+        came = set(markers(str(outcome.error) if outcome.error else outcome.result))
+        if outcome.line.op in ("export", "disclose", "table", "value"):
+            came -= set(markers(outcome.line.source.get("expect")))
+        if came and (leaked := came - self._shown(outcome, scope)):
+            stored = self.oracle.scope(scope).markers()[0]
+            found = Mismatch(f"no {min(leaked)} in the result", "it")
+            line = _parse({**outcome.line.source, "hides": sorted(leaked)})
+            invariant = Invariant.CONSENT if leaked <= stored else Invariant.FORGET
+            self._fail(Outcome(line, mismatch=found), invariant, is_step)
+
+    def _shown(self, outcome: Outcome, scope: str) -> set[str]:
+        model = self.oracle.scope(scope)
+        model.now = outcome.line.arguments.get("as_of", model.now)
+        return model.markers()[1]
+
+    def _check_bytes(self) -> None:
+        self._erasure_owed = False
+        stored = set().union(*(scope.markers()[0] for scope in self.oracle.scopes.values()))
+        outcome = self._try({"op": "scan", "hides": [m for m in self._markers if m not in stored]})
+        if outcome.mismatch:
+            self._fail(self._try({"op": "scan", "hides": outcome.result}), Invariant.FORGET)
+
+    def _pinpoint(self, scope: str, expected: Json) -> Outcome:
+        """The smallest read that shows how a snapshot is wrong."""
+        outcomes = (self._try(probe | {"scope": scope}) for probe in _probes(expected))
+        return min((each for each in outcomes if each.mismatch), key=blame.remoteness)
+
+    def _try(self, source: Json, is_step: bool = False) -> Outcome:
+        line = _parse(source)
+        try:
+            outcome = self._player.attempt(line)
+        except Exception as error:
+            crash = Mismatch("no exception", f"{type(error).__name__}: {error}")
+            self._fail(Outcome(line, mismatch=crash), Invariant.AVAILABILITY, is_step)
+        if not outcome.error and line.op in ("search", "outdated"):
+            _in_order_of(outcome.result, source["expect"])
+        if not outcome.error and line.op == "context":
+            for part, refs in source["expect"].items():
+                _in_order_of(outcome.result[part], refs)
+        return Outcome(line, outcome.result, outcome.error, judge(outcome))
+
+    def _fail(
+        self, outcome: Outcome, invariant: Invariant | None = None, is_step: bool = False
+    ) -> NoReturn:
+        assert outcome.mismatch is not None
+        last = dict(outcome.line.source)
+        if "expect" in last and not outcome.error:
+            last["expect"] = blame.narrowed(last["expect"], outcome.result)
+        last = {key: value for key, value in last.items() if (key, value) != ("scope", HOME)}
+        earlier = self._lines[:-1] if is_step else self._lines
+        tape = [{k: v for k, v in line.items() if k != "expect"} for line in earlier]
+        raise FoundError(
+            Finding(
+                invariant or self._blame(outcome),
+                *outcome.mismatch,
+                steps=tuple(self.steps),
+                probe=None if is_step else last,
+                tape=({"op": "clock", "at": START}, *tape, last),
+            )
+        )
+
+    def _blame(self, outcome: Outcome) -> Invariant:
+        if outcome.line.op in ("search", "timeline") and not outcome.error:
+            wanted = {each["id"] for each in outcome.line.source["expect"]}
+            model = self.oracle.scope(outcome.line.scope or HOME)
+            known = {record["id"]: record for record in model.records(limit=1000)}
+            if extra := [each["id"] for each in outcome.result if each["id"] not in wanted]:
+                return blame.of_leak(known.get(extra[0]))
+            if len(wanted) > len(outcome.result):
+                return Invariant.AVAILABILITY
+        cause = "audit" if outcome.line.op == "audit" else self.steps[-1]["op"]
+        return blame.of_outcome(outcome, cause)
+
+    def _count(self, outcome: Outcome) -> None:
+        tally = self.tally
+        tally.operations[outcome.line.op] += 1
+        if isinstance(outcome.error, Refused) and outcome.error.guard:
+            tally.guards[outcome.error.guard] += 1
+        for draft in () if outcome.error else self._drafts:
+            edges = [edge[1:] for edges in draft.taken.values() for edge in edges]
+            tally.transitions.update(transition_name(*edge) for edge in edges)
+            seen = self.records(outcome.line.scope or HOME)
+            tiered = seen["observations"] + seen["candidates"]
+            tally.pairs.update({f"{each['phase']}/{each['tier']}" for each in tiered})
+
+    def _open(self, *arguments: Any, **options: Any) -> Memory:
+        memory = _Watched(*arguments, **options)
+        memory.drafts = self._drafts
+        return memory
+
+
+class _Watched(Memory):
+    """Keeps each draft, to count the edges that it took."""
+
+    drafts: list[Draft]
+
+    def _decide(self, operation: Operation, rows: Rows) -> Draft:
+        self.drafts.append(super()._decide(operation, rows))
+        return self.drafts[-1]
+
+
+def _parse(source: Json) -> Line:
+    line = parse_line(source)
+    assert line is not None
+    return line
+
+
+def _in_order_of(got: list[Any], expected: list[Any]) -> None:
+    """The model does not rank, so the engine's order stands."""
+
+    def id_of(item: Any) -> Any:
+        return item[0] if isinstance(item, list) else item.get("record", item)["id"]
+
+    order = {id_of(item): rank for rank, item in enumerate(got)}
+    expected.sort(key=lambda item: order.get(id_of(item), len(order)))
+
+
+def _agrees(expected: Json, got: Json) -> bool:
+    """A quick yes for a whole snapshot, which `mismatch` would take far longer over."""
+    return all(
+        len(records) == len(got[part])
+        and all(one.items() <= other.items() for one, other in zip(records, got[part], strict=True))
+        for part, records in expected.items()
+    )
+
+
+def _probes(expected: Json) -> Iterator[Json]:
+    for record in (record for part in _RECORDS for record in expected[part]):
+        version = {"version": record["version"]} if "version" in record else {}
+        yield {"op": "get", "id": record["id"], **version, "expect": record}
+    for view in expected["built_in_views"]:
+        (id, version), kind = view["sources"][0], view["kind"]
+        yield {"op": "get", "id": f"{id}@{version}#{kind}", "expect": view}
+    yield {"op": "audit", "expect": expected["audit"]}
+    yield {"op": "snapshot", "expect": expected}
+
+
+def replay(steps: list[Json], backend: str) -> Finding | None:
+    trial = DifferentialRun(backend)
+    try:
+        for step in steps:
+            trial.take(step)
+    except FoundError as found:
+        return found.finding
+    finally:
+        trial.close()
+    return None

@@ -1,0 +1,193 @@
+"""Fuzzes a `Ledger` against a naive replay. All the memory's own checks are made as well."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from functools import partialmethod
+from random import Random
+from typing import Any
+
+from attrs import frozen
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, rule
+
+from ....tracking import ledger  # noqa: F401 (It adds its operations to tapes.)
+from ...findings import Finding, Json
+from ...tally import Tally
+from ..reference.ledger import REASONS
+from .differential import DifferentialRun, markers
+from .oracle import HOME, SLOTS
+from .shrinking import shrink
+
+_NAME = "log"
+_MIX = {
+    "set": 8,
+    "copy": 8,
+    "add": 5,
+    "correct": 4,
+    "forget": 2,
+    "withdraw": 1,
+    "update": 0.5,
+    "move": 2,
+    "clock": 1,
+    "value": 1,
+    "explain": 2,
+    "restart": 0.5,
+    "forget_scope": 0.2,
+    "batch": 1,
+    "commit": 2,
+    "rollback": 2,
+    "reimport": 0.2,
+    "observe": 1,
+}
+
+
+def ledger_tally() -> Tally:
+    """The guards' place is taken by the reasons for which a slot was seen to be unknown."""
+    return Tally(Counter(), Counter(dict.fromkeys(REASONS, 0)), Counter())
+
+
+def _rule(name: str, *operations: str) -> Any:
+    def take(self: "LedgerMachine", seed: int) -> None:
+        random = Random(f"{seed}/{len(self.trial.steps)}/{self.salt}")
+        for op in [random.choice(operations), *random.choices([*_MIX], [*_MIX.values()], k=2)]:
+            self.take(op, random)
+
+    take.__name__ = take.__qualname__ = name
+    return rule(seed=st.integers(0, 2**32))(take)
+
+
+class LedgerMachine(RuleBasedStateMachine):
+    """After each write, the table and the unknown slots must be what the replay says."""
+
+    def __init__(self, backend: str = "ram", tally: Tally | None = None, salt: int = 0) -> None:
+        super().__init__()
+        self.trial = DifferentialRun(backend)
+        self.tally = tally or ledger_tally()
+        self.salt = salt
+
+    append = _rule("append", "set", "copy", "add")
+    correct = _rule("correct", "correct")
+    end = _rule("end", "forget", "withdraw", "clock", "update")
+    move = _rule("move", "move")
+    upset = _rule("upset", "batch", "restart")
+
+    def take(self, op: str, random: Random) -> None:
+        trial = self.trial
+        step = _Steps(random, trial).make(op)
+        trial.take(step)
+        self.tally.operations[step["op"]] += 1
+        # Now and then several changes pile up before the ledger next looks.
+        if op not in ("value", "explain") and random.random() < 0.8:
+            for read in ("table", "unknown"):
+                trial.take({"op": read, "ledger": _NAME})
+            self.tally.guards.update(trial.oracle.ledger(HOME, _NAME).unknown().values())
+
+    def teardown(self) -> None:
+        self.trial.close()
+
+
+class _Steps:
+    def __init__(self, random: Random, trial: DifferentialRun) -> None:
+        self._random = random
+        self._now = datetime.fromisoformat(trial.oracle.now)
+        self._log = trial.oracle.ledger(HOME, _NAME).log
+        self._marker = f"value{len(markers(trial.steps)) + 1}x"
+
+    def make(self, op: str) -> Json:
+        choice, ids = self._random.choice, [each.id for each in self._log.values()]
+        if op in ("correct", "forget", "withdraw", "update", "move") and not ids:
+            op = "set"
+        slot = {"op": op, "ledger": _NAME, "slot": choice(SLOTS)}
+        match op:
+            case "set":
+                return slot | {"value": self._value()} | self._fields(ids)
+            case "copy":
+                return slot | {"from_slot": choice(SLOTS)} | self._fields(ids)
+            case "add":
+                return (
+                    slot
+                    | {"delta": choice([-3, 1, 48])}
+                    | choice([{}, {"modulus": 7}])
+                    | self._fields(ids)
+                )
+            case "value" | "explain":
+                return slot
+            case "correct":
+                return {
+                    "op": op,
+                    "id": choice(ids),
+                    "content": {choice(["value"] * 9 + ["other"]): self._value()},
+                }
+            case "update":
+                return {
+                    "op": op,
+                    "id": choice([*ids[:1], "origin"]),
+                    "content": "news",
+                    "new_id": f"next{len(ids)}",
+                }
+            case "observe":
+                return {"op": op, "id": "origin", "content": "a source", "source": "form"}
+            case "forget":
+                return {"op": op, "id": choice(ids)}
+            case "withdraw":
+                return {
+                    "op": op,
+                    "id": choice(ids),
+                    "uses": [choice(["present", "derive", "share"])],
+                }
+            case "move":
+                return {
+                    "op": op,
+                    "id": choice(ids),
+                    "tier": choice(["hot", "warm", "cold", "cold"]),
+                }
+            case "clock":
+                return {"op": op, "at": self._time(1, 1, -1)}
+        return {"op": op}
+
+    def _value(self) -> Any:
+        number = self._random.randrange(100)
+        return self._random.choice([number, number, number, self._marker, [self._marker], None])
+
+    def _fields(self, ids: list[str]) -> Json:
+        last = max(self._log, default=0)
+        missing = [seq for seq in range(1, last) if seq not in self._log]
+        inference = {
+            "kind": "system_inference",
+            "confidence": 0.5,
+            "derived_from": self._random.choice([ids[-1:], ["origin"]]),
+        }
+        options: list[tuple[float, Json]] = [
+            (0.12, {"seq": self._random.randint(1, last + 3)}),
+            (0.5 * bool(missing), {"seq": self._random.choice(missing or [0])}),
+            (0.1, {"valid_to": self._time(1, 2)}),
+            (0.04, {"valid_from": self._time(1)}),
+            (0.06, {"consent": ["present", self._random.choice(["derive", "share"])]}),
+            (0.08, inference),
+            (0.03, {"fault": True}),
+        ]
+        return {
+            k: v
+            for odds, fields in options
+            if self._random.random() < odds
+            for k, v in fields.items()
+        }
+
+    def _time(self, *hours: int) -> str:
+        return f"{self._now + timedelta(hours=self._random.choice(hours)):%Y-%m-%dT%H:%M:%SZ}"
+
+
+@frozen
+class LedgerTarget:
+    backend: str = "ram"
+    rules_per_run: int = 8
+
+    def tally(self) -> Tally:
+        return ledger_tally()
+
+    def machine(self) -> Any:
+        begin = partialmethod(LedgerMachine.__init__, backend=self.backend)
+        return type("Machine", (LedgerMachine,), {"__init__": begin})
+
+    def shrink(self, finding: Finding) -> Finding:
+        return shrink(finding, self.backend)

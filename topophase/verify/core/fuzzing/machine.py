@@ -1,0 +1,139 @@
+"""The Hypothesis state machine: it chooses rules and seeds, and `DifferentialRun` checks each step.
+
+Hypothesis switches rules off at random for each run, which makes some runs dwell on a few
+operations. So that those runs still have something to work on, each rule is followed by two
+steps from the whole mix.
+"""
+
+from random import Random
+from typing import Any
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+
+from ...tally import Tally
+from .differential import DifferentialRun
+from .moves import Moves
+from .oracle import HOME, INSPECTIONS, READS, STORE_WIDE
+
+_SEEDS = st.integers(0, 2**32)
+_MIX = {
+    "observe": 9,
+    "correct": 7,
+    "update": 4,
+    "extend": 2,
+    "observe_group": 1,
+    "gather": 3,
+    "withdraw": 3,
+    "forget": 4,
+    "derive": 8,
+    "relate": 5,
+    "assemble": 6,
+    "crystallize": 10,
+    "reopen": 3,
+    "disperse": 2,
+    "reject": 4,
+    "move": 6,
+    "restore": 4,
+    "rebalance": 2,
+    "clock": 3,
+    "batch": 0,
+    "trace": 3,
+    **dict.fromkeys([*READS, "disclose"], 1),
+    **dict.fromkeys(INSPECTIONS, 0.5),
+    "get": 3,
+    "search": 2,
+}
+# A run leans towards one of these, since a fault mostly needs several steps of one sort.
+_THEMES = (
+    ("derive", "correct", "withdraw", "forget", "update"),
+    ("assemble", "crystallize", "reopen", "disperse", "reject", "forget"),
+    ("crystallize", "reject", "assemble"),
+    ("relate", "correct", "forget", "gather", "rebalance"),
+    ("update", "extend", "clock", "restore", "move", "rebalance"),
+    ("get", "search", "records", "export", "correct", "withdraw"),
+    ("batch", "observe", "correct"),
+)
+
+
+def _rule(name: str, *operations: str) -> Any:
+    def take(self: "MemoryMachine", seed: int) -> None:
+        random = self.random(seed)
+        for op in [
+            random.choice(operations or [name]),
+            *random.choices([*_MIX], self.odds, k=2),
+        ]:
+            self.take(op, random)
+
+    take.__name__ = take.__qualname__ = name
+    return rule(seed=_SEEDS)(take)
+
+
+class MemoryMachine(RuleBasedStateMachine):
+    """Drives a real `Memory` and the reference model through legal and illegal operations."""
+
+    def __init__(self, backend: str = "ram", tally: Tally | None = None, salt: int = 0) -> None:
+        super().__init__()
+        self.trial = DifferentialRun(backend, tally)
+        self.scopes = [HOME]
+        self.salt = salt
+        self.odds = [*_MIX.values()]
+
+    @initialize(seed=_SEEDS)
+    def begin(self, seed: int) -> None:
+        random = self.random(seed)
+        theme = random.choice(_THEMES)
+        self.odds = [odds + 20 * (op in theme) for op, odds in _MIX.items()]
+        if random.random() < 0.2:
+            # One name begins with the other, to catch a match on a prefix.
+            self.scopes += [HOME, f"{HOME}-2"]
+        if random.random() < 0.12:
+            self.take("embedder", random)
+        self.take("observe", random)
+
+    observe = _rule("observe")
+    correct = _rule("correct")
+    update = _rule("update", "update", "extend")
+    gather = _rule("gather", "gather", "gather", "observe_group")
+    withdraw = _rule("withdraw")
+    forget = _rule("forget")
+    derive = _rule("derive")
+    relate = _rule("relate")
+    assemble = _rule("assemble")
+    crystallize = _rule("crystallize")
+    reopen = _rule("reopen")
+    disperse = _rule("disperse")
+    reject = _rule("reject")
+    move = _rule("move")
+    restore = _rule("restore")
+    rebalance = _rule("rebalance")
+    clock = _rule("clock")
+    read = _rule("read", "trace", "disclose", *READS, *INSPECTIONS)
+    upset = _rule("upset", "batch", "batch", "batch", "restart", "forget_scope")
+
+    def random(self, seed: int) -> Random:
+        # Hypothesis likes to repeat a value, which would repeat the very same step.
+        return Random(f"{seed}/{len(self.trial.steps)}/{self.salt}")
+
+    def take(self, op: str, random: Random) -> None:
+        """Take a step of this operation, after whatever steps lead up to it."""
+        if self.trial.oracle.saved and random.random() < 0.25:
+            op = random.choice(["commit", "commit", "rollback"])
+        scope = random.choice(self.scopes)
+        for _ in range(4):
+            if self._step(op, scope, random) == op:
+                break
+
+    def _step(self, op: str, scope: str, random: Random) -> str:
+        trial = self.trial
+        step = Moves(random, trial.records(scope), trial.oracle.now, trial.steps).make(op)
+        if step["op"] not in STORE_WIDE:
+            if scope != HOME:
+                step["scope"] = scope
+            if random.random() < (0.15 if trial.oracle.saved else 0.04):
+                step["fault"] = random.choice([True, 2, 3, 5, 99])
+        trial.take(step)
+        return str(step["op"])
+
+    def teardown(self) -> None:
+        self.trial.close()

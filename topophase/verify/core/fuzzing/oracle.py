@@ -1,0 +1,104 @@
+"""The reference model of a whole store: scopes, a clock and batches around `ReferenceScope`."""
+
+from copy import deepcopy
+from typing import Any
+
+from ...findings import Json
+from ..reference import ReferenceScope, Refusal
+from ..reference.ledger import ReferenceLedger
+
+START = ReferenceScope().now
+HOME = "default"
+SLOTS = ("slot_a", "slot_b", "slot_c")
+STORE_WIDE = {
+    "clock",
+    "restart",
+    "batch",
+    "commit",
+    "rollback",
+    "scopes",
+    "scan",
+    "doctor",
+    "embedder",
+}
+# These change nothing, not even the audit.
+READS = (
+    *("get", "history", "views", "search", "records", "timeline", "audit", "scopes"),
+    *("connections", "export", "context", "outdated", "keyed"),
+)
+INSPECTIONS = ("doctor", "reimport", "backlog", "reindex")
+_NOT_ARGUMENTS = ("op", "scope", "fault")
+
+
+class Oracle:
+    def __init__(self, erasure: str = "complete") -> None:
+        self._erasure = erasure
+        self.now = START
+        self.has_embedder = False
+        self.scopes: dict[str, ReferenceScope] = {}
+        self.saved: list[dict[str, ReferenceScope]] = []  # One for each open batch.
+
+    def scope(self, name: str) -> ReferenceScope:
+        if name not in self.scopes:
+            self.scopes[name] = ReferenceScope()
+        self.scopes[name].now = self.now
+        self.scopes[name].has_embedder = self.has_embedder
+        return self.scopes[name]
+
+    def ledger(self, scope: str, name: str) -> ReferenceLedger:
+        return ReferenceLedger(self.scope(scope), name)
+
+    def predict(self, step: Json) -> Json:
+        """Take the step, and return it as a tape line that says what must happen."""
+        line = {key: value for key, value in step.items() if key != "fault"}
+        name = step.get("scope", HOME)
+        before = deepcopy(self.scope(name)) if "fault" in step else None
+        try:
+            result = self._take(step, name)
+        except Refusal as refusal:
+            return line | {"refused": refusal.invariant}
+        erases = step["op"] in ("forget", "forget_scope") and not step.get("dry_run")
+        # Any other write is audited, which is how to tell that a fault had something to interrupt.
+        if before and (erases or before.audit() != self.scope(name).audit()):
+            self.scopes[name] = before
+            return step
+        if step["op"] in ("table", "unknown"):
+            line["hides"] = [slot for slot in SLOTS if slot not in result]  # `expect` allows more.
+        if erases:
+            result |= {"erasure": "pending" if self.saved else self._erasure}
+        return line if result is None and step["op"] != "value" else line | {"expect": result}
+
+    def _take(self, step: Json, name: str) -> Any:
+        match step["op"]:
+            case "clock":
+                self.now = step["at"]
+            case "batch":
+                self.saved.append(deepcopy(self.scopes))
+            case "commit":
+                self.saved.pop()
+            case "rollback":
+                self.scopes = self.saved.pop()
+            case "restart":
+                self.scopes, self.saved = [*self.saved, self.scopes][0], []
+            case "forget_scope":
+                self.scopes.pop(name, None)
+                return {}
+            case "embedder":
+                self.has_embedder = True
+            case "backlog" | "reindex":
+                # Vectors wait for the commit.
+                return None if self.saved else {"missing": 0, "outdated": 0}
+            case "doctor":
+                return []
+            case "reimport":
+                return {"same": True, "problems": []}
+            case "scopes":
+                return sorted(each for each, scope in self.scopes.items() if scope.audit())
+            case op:
+                arguments = {k: v for k, v in step.items() if k not in _NOT_ARGUMENTS}
+                if "ledger" in arguments:
+                    return getattr(self.ledger(name, arguments.pop("ledger")), op)(**arguments)
+                scope = self.scope(name)
+                scope.now = arguments.pop("as_of", self.now)
+                return getattr(scope, op)(**arguments)
+        return None

@@ -1,0 +1,80 @@
+"""Makes a failing sequence as small as it will go. No single step of the result can be removed."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from attrs import evolve
+
+from ....models.errors import InvalidInput
+from ....models.states import Invariant
+from ....tapes import parse_line
+from ...campaign import with_fewer
+from ...findings import Finding, Json
+from .differential import replay
+from .oracle import STORE_WIDE
+
+_REF_LISTS = ("sources", "members", "derived_from", "quotes", "evidence", "counterevidence")
+
+
+def shrink(finding: Finding, backend: str) -> Finding:
+    while True:
+        tries = (replay(steps, backend) for steps in _smaller(list(finding.steps)))
+        # A crash can come from an argument that shrinking made malformed; that is another failure.
+        smaller = next((f for f in tries if f and _crashed(f) == _crashed(finding)), None)
+        if smaller is None:
+            break
+        finding = smaller
+    # Leaving out `scope` was tried on every step, so a second scope is part of the cause.
+    lines = [*finding.steps, *filter(None, [finding.probe])]
+    if len({line.get("scope") for line in lines if line["op"] not in STORE_WIDE}) > 1:
+        return evolve(finding, invariant=Invariant.ISOLATION)
+    return finding
+
+
+def _crashed(finding: Finding) -> bool:
+    return finding.expected == "no exception"
+
+
+def _smaller(steps: list[Json]) -> Iterator[list[Json]]:
+    yield from with_fewer(steps)
+    for n, step in enumerate(steps):
+        for plainer in filter(_is_whole, _plainer(step)):
+            yield [*steps[:n], plainer, *steps[n + 1 :]]
+    if any("scope" in step for step in steps):
+        yield [{key: step[key] for key in step if key != "scope"} for step in steps]
+    # Let another record play the part of the one that a step makes or changes.
+    ids = list(dict.fromkeys(step["id"] for step in steps if "id" in step))
+    for n, step in enumerate(steps):
+        for other in ids if "id" in step else ():
+            yield steps[:n] + _renamed(steps[n + 1 :], step["id"], other)
+
+
+def _plainer(step: Json) -> Iterator[Json]:
+    for key, value in step.items():
+        if key not in ("op", "id", "new_id"):
+            yield {name: kept for name, kept in step.items() if name != key}
+        if key in (*_REF_LISTS, "uses") and isinstance(value, list) and len(value) > 1:
+            yield from (step | {key: [one]} for one in value)
+        if key in _REF_LISTS and any(isinstance(ref, list) for ref in value):
+            yield step | {key: [ref[0] if isinstance(ref, list) else ref for ref in value]}
+        if key in ("a", "b", "by") and isinstance(value, list):
+            yield step | {key: value[0]}
+
+
+def _is_whole(step: Json) -> bool:
+    try:
+        parse_line(step)
+    except InvalidInput:
+        return False
+    return "derived_from" not in step or "kind" in step
+
+
+def _renamed(value: Any, old: str, new: str) -> Any:
+    """Later steps name `new` for `old`; when they are the same, one version earlier."""
+    if isinstance(value, dict):
+        return {key: _renamed(part, old, new) for key, part in value.items()}
+    if isinstance(value, list):
+        if len(value) == 2 and value[0] == old and isinstance(value[1], int):
+            return [new, max(1, value[1] - 1) if old == new else value[1]]
+        return [_renamed(part, old, new) for part in value]
+    return new if value == old else value

@@ -1,0 +1,143 @@
+"""Realistic bugs outside the guards, each a small edit to one function of the engine."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any
+
+from attrs import frozen
+
+from ....invariants import neighbours
+from ....memory import commit, filters, policy
+from ....memory.decide import phases, pinning, propagation, records, succession, tiers
+from ....memory.memory import Memory
+from ....memory.reading import search, trace, views
+from ....memory.reading.cache import HotCache
+from ....memory.reading.reader import Reader
+from ....models import rows
+from ....storage.sqlite import schema
+from ....storage.sqlite.erasure import Eraser
+from ....storage.sqlite.store import SQLiteStore as Store
+from ....storage.sqlite.transaction import SQLiteTransaction
+from ....storage.sqlite.word_index import WordIndex
+from .patching import rewritten
+
+
+@frozen
+class Mutant:
+    name: str
+    plant: Callable[[], AbstractContextManager[object]]
+    backend: str = "ram"
+
+
+def _fault(
+    name: str, where: Callable[..., Any], old: str, new: str, backend: str = "ram"
+) -> Mutant:
+    return Mutant(name, partial(rewritten, where, old, new), backend)
+
+
+# fmt: off
+FAULTS = (
+    _fault("propagation stops after one hop", propagation.reach, "queue.append(row.id)", "pass"),
+    _fault("a correction reaches no dependent", records.correct,
+           "invalidate_dependents(draft, op.id)", "pass"),
+    _fault("a correction keeps relation notes", records.correct,
+           "drop_notes(draft, op.id)", "pass"),
+    _fault("a correction keeps the alternatives", records.correct, '"alternatives": None, ', ""),
+    _fault("a correction loses track of old quotes", records.correct,
+           "*pinning.recast(Role.ECHO, old.linked(Role.QUOTE)),", ""),
+    _fault("a stale view keeps its text", propagation.invalidate_dependents, ", text=None", ""),
+    _fault("a withdrawal leaves dependents usable", records.withdraw,
+           "invalidate_dependents(draft, row.id)", "pass"),
+    _fault("a withdrawal can grant a use", records.withdraw,
+           "consent_within(each.consent, ALL_USES - lost)", "ALL_USES - lost"),
+    _fault("an update leaves dependents' windows open", succession.update,
+           "*reach(draft, old.id, DEPENDENCE)", ""),
+    _fault("an update grants a use", succession.update, "old.consent & ", ""),
+    _fault("a dependent gets every use", pinning.narrowed,
+           "(base.consent for base in bases)", "()"),
+    _fault("a dependent outlives its source's window", pinning.narrowed,
+           "min(ends, default=None)", "row.valid_to"),
+    _fault("forget skips old versions", propagation.erase, "range(1, row.version)", "()"),
+    _fault("forget skips relation notes", propagation.erase, "drop_notes(draft, row.id)", "pass"),
+    _fault("forget skips quotes", records.forget, "CARRIES_TEXT", "CARRIES_TEXT - {Role.QUOTE}"),
+    _fault("forget skips counterevidence", records.forget,
+           "CARRIES_TEXT", "CARRIES_TEXT - {Role.COUNTEREVIDENCE}"),
+    _fault("forget skips what has already ended", records.forget,
+           "CARRIES_TEXT", "CARRIES_TEXT, usable_only=True"),
+    _fault("forget only marks the record", propagation.erase,
+           'evolve(_end(draft, row, "forget"), text=None)', '_end(draft, row, "forget")'),
+    _fault("a dry run forgets", Memory.forget,
+           'if check.flag("dry_run", dry_run):', "if False:"),
+    _fault("a dependent loses its candidate's members", pinning.sources,
+           "row.linked(Role.MEMBER)", "()"),
+    _fault("reopening leaves dependents usable", phases.reopen,
+           "invalidate_dependents(draft, row.id)", "pass"),
+    _fault("dispersing keeps the cue", phases.disperse, "text=None, ", ""),
+    _fault("crystallizing warms the candidate", phases.crystallize,
+           "stated=True,", "stated=True, tier=type(row.tier).HOT,"),
+    _fault("crystallizing again keeps the version", phases.crystallize, " + row.stated", ""),
+    _fault("contradictions are not pinned", phases.crystallize, "sorted(tied)", "[]"),
+    _fault("rejection misses a twin", phases.reject, "queue.append(twin)", "pass"),
+    _fault("rejection minds letter case", neighbours.same_statement,
+           "one.casefold()", "one"),
+    _fault("rejection ends with forgetting", neighbours.was_rejected,
+           "bool(candidate.linked(Role.REJECTED_BY))", 'candidate.status == "rejected"'),
+    _fault("going cold disperses", tiers._place,
+           "touched_at=draft.now", "touched_at=draft.now, phase=type(row.phase).DISPERSED"),
+    _fault("a move does not reset idle time", tiers._place, ", touched_at=draft.now", ""),
+    _fault("rebalance freezes a contradiction", tiers.rebalance,
+           " and not opponents(draft, row.id)", ""),
+    _fault("expiry is off by one", rows.is_late, "now >= valid_to", "now > valid_to"),
+    _fault("a window's start is off by one", rows.is_early, "now < valid", "now <= valid"),
+    _fault("the policy shows cold text", policy.access, "tier == Tier.COLD", "False"),
+    _fault("the policy hides warm text", policy.access, "tier == Tier.COLD", "tier != Tier.HOT"),
+    _fault("the policy takes retrieve for present", policy.access, "Use.PRESENT", "Use.RETRIEVE"),
+    _fault("old versions keep their old consent", Reader.access, "latest.consent", "row.consent"),
+    _fault("an ended candidate still gives its phase", Reader.observation,
+           " if holder.usable", ""),
+    _fault("a note needs only one readable end", Reader.blocked,
+           "row.ids(Role.END)", "[row.links[0].id]"),
+    _fault("an export ignores consent to share", policy.is_shareable,
+           "Use.SHARE in consent and ", ""),
+    _fault("an export has blocked text", policy.is_shareable,
+           " and allowed.blocked in ((), (Blocked.COLD,))", ""),
+    _fault("built-in views stay fresh", views._of, "row.usable and ", ""),
+    _fault("a blocked built-in view keeps its tokens", views._of,
+           "None if blocked else RECIPES[kind].body(content, row, reader)",
+           "row.fields().get('content') if kind == 'tokens' else None if blocked"
+           " else RECIPES[kind].body(content, row, reader)"),
+    _fault("a trace ignores blocked evidence", trace.trace,
+           "row.type == RecordType.OBSERVATION or row is start", "row is start"),
+    _fault("search does not ask the policy", search.search, "allowed.findable", "True"),
+    _fault("a filter reads blocked text", filters._on_field, "reader.blocked(row)", "False"),
+    _fault("a neighbour need not be findable", search._in_conversation,
+           "admitted(other)", "_Found(transaction.document(other), {'thread': thread})"),
+    _fault("a vector is left behind", SQLiteTransaction.remove_from_index,
+           "FROM vectors WHERE", "FROM vectors WHERE 0 AND"),
+    _fault("a correction is not indexed", commit.update_index,
+           " and before.text == after.text", ""),
+    _fault("records without derive cannot be found", commit.listing,
+           "else Listing.BY_READING", "else Listing.NOT_AT_ALL"),
+    _fault("an index entry is left behind", SQLiteTransaction.remove_from_index,
+           "self._words.remove(key, length)", "pass"),
+    _fault("an undone write's words are indexed", WordIndex.undo_level,
+           "self._levels.pop()", "self.keep_level()"),
+    _fault("the row cache is not cleared", SQLiteTransaction.__init__, "(self, scope)",
+           "(self, scope); self._rows, self._keys ="
+           " globals().setdefault('_kept', {}).setdefault((connection, name), ({}, {}))"),
+    _fault("the hot cache outlives a write", HotCache.find, "revision != self._revision", "False"),
+    _fault("the scope is left out of a link query", SQLiteTransaction.referrers,
+           "WHERE scope = ? AND", "WHERE (1 OR ?) AND"),
+    _fault("the scope is left out of the audit", SQLiteTransaction.audit,
+           "scope = ?", "(1 OR ?)"),
+    _fault("scope names match by prefix", SQLiteTransaction.__init__,
+           "name = ?", "? LIKE name || '%' LIMIT 1"),
+    _fault("forget_scope leaves old versions", SQLiteTransaction.drop, '"versions", ', ""),
+    _fault("a failed write is committed", Store._transaction, '"ROLLBACK"', '"COMMIT"'),
+    _fault("a failed write in a batch is kept", Store._savepoint, "ROLLBACK TO part; ", ""),
+    _fault("deleted text stays in free space", schema.configure,
+           "secure_delete = ON", "secure_delete = OFF", "file"),
+    _fault("the log is not emptied", Eraser.empty_log, "(TRUNCATE)", "(PASSIVE)", "file"),
+)
+# fmt: on
