@@ -8,7 +8,8 @@ from pathlib import Path
 
 import attrs
 
-from topophase.verify.review import building
+from topophase.verify.core.spec import core_spec
+from topophase.verify.review import report as building
 from topophase.verify.review.diagram import diagram
 from topophase.verify.review.report import ARROWHEADS
 
@@ -42,7 +43,7 @@ def picture():
         re.findall(r"^(?:svg text|\.state rect|\.start|\.entry|\.edge text).*", style, re.MULTILINE)
     )
     parts, top, width = [], 8, 0
-    for name, machine in building.core_spec()["machines"].items():
+    for name, machine in core_spec()["machines"].items():
         drawn = diagram(name, machine, {}, [])
         own_width, height = map(int, re.search(r'width="(\d+)" height="(\d+)"', drawn).groups())
         parts += [

@@ -26,6 +26,8 @@ Moved = tuple[Any, list[tuple[MachineTable, Edge[Any, GuardInput]]]]
 
 
 class Declared:
+    """Takes the arguments of `System`, and raises `DeclarationError` if they cannot be run."""
+
     def __init__(
         self,
         record: type,
@@ -57,6 +59,7 @@ class Declared:
         self._states_of = attrgetter(*classes)
         self.callbacks = {t.name: supported.callbacks(t.machine, record) for t in self.tables}
         events = dict.fromkeys(event for table in self.tables for event in table.events)
+        # For each event, the machines that have it.
         self.movers = {e: [table for table in self.tables if e in table.events] for e in events}
         require_known("event in `arguments`", self.arguments, events)
         self.effects = parts.mapping("effects", effects, '{"pay": function}')
@@ -80,23 +83,27 @@ class Declared:
 
     def move(self, record: Any, event: str, inputs: Mapping[str, Any]) -> Moved | Refusal:
         """An event that several machines have moves all of them, or none."""
-        situation, edges, states = (record, inputs), [], {}
+        guard_input = (record, inputs)
+        edges, states = [], {}
         for table in self.movers[event]:
             state = getattr(record, table.name)
-            outcome = table.step(state, event, situation)
+            outcome = table.step(state, event, guard_input)
             if isinstance(outcome, Denial):
                 return _refusal(table, state, event, outcome)
             edges.append((table, outcome))
             if outcome.target is not state:
                 states[table.name] = outcome.target
         if event in self.effects:
-            record = self._affected(event, situation)
-        return evolve(record, **states) if states else record, edges
+            record = self._affected(event, guard_input)
+        if states:
+            record = evolve(record, **states)
+        return record, edges
 
-    def _affected(self, event: str, situation: GuardInput) -> Any:
-        before, effect, asked = situation[0], self.effects[event], self._effect_inputs[event]
+    def _affected(self, event: str, guard_input: GuardInput) -> Any:
+        """The record after the event's effect, which may change data but no machine's state."""
+        before, effect, asked = guard_input[0], self.effects[event], self._effect_inputs[event]
         after = (
-            effect(before) if asked is binding.no_keywords else effect(before, **asked(situation))
+            effect(before) if asked is binding.no_keywords else effect(before, **asked(guard_input))
         )
         if not isinstance(after, self.record):
             raise DeclarationError(f"the effect of {event} must return attrs.evolve(record, ...)")
@@ -108,18 +115,19 @@ class Declared:
         return after
 
     def broken(self, before: Any, event: str, inputs: Mapping[str, Any], after: Any) -> list[Rule]:
+        """The state and step invariants that this step breaks."""
         found = []
         for rule in self._at_runtime:
-            is_of_state = rule.kind == "state"
-            if not (
-                rule.test(after)
-                if is_of_state
-                else rule.test(before, Event.of(event, inputs), after)
-            ):
+            if rule.kind == "state":
+                holds = rule.test(after)
+            else:
+                holds = rule.test(before, Event.of(event, inputs), after)
+            if not holds:
                 found.append(rule)
         return found
 
     def require_call(self, record: object, event: str, inputs: Mapping[str, Any]) -> None:
+        """Raises `InvalidInput` unless this is a well-formed call of `step`."""
         if not isinstance(record, self.record):
             raise InvalidInput(f"expected a {self.record.__name__}, not {type(record).__name__}")
         if event not in self.movers:
@@ -150,8 +158,10 @@ class Declared:
                 f"machines[{field!r}] must be a StateMachine class, not an object"
             )
         on_instances = supported.instance_attributes(machine)
-        setting = MachineContext(machine, field, self.record, frozenset(self.facts), on_instances)
-        table: MachineTable = Table(field, machine, Binder(setting, self.arguments), True)
+        context = MachineContext(machine, field, self.record, frozenset(self.facts), on_instances)
+        table: MachineTable = Table(
+            field, machine, Binder(context, self.arguments), short_circuit=True
+        )
         if self.fields[field].default not in (NOTHING, None, table.initial):
             raise DeclarationError(
                 f"the default of {self.record.__name__}.{field} must be {table.initial!r}, "
@@ -187,7 +197,8 @@ class Declared:
         names = set(binding.mentioned_by(others))
         for table in self.movers[event]:
             for guard in (g for edge in table.edges if edge.event == event for g in edge.guards):
-                names |= guard.mentions if isinstance(guard, BoundGuard) else set()
+                if isinstance(guard, BoundGuard):
+                    names |= guard.mentions
         facts = {name: values for name, values in self.facts.items() if name in names}
         return self.arguments.get(event, {}) | facts
 

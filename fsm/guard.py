@@ -2,36 +2,43 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from attrs import frozen
 
 F = TypeVar("F")
-Test = TypeVar("Test", bound=Callable[[Any], bool])
+Test = Callable[[F], bool]
 
 
 class DeclarationError(TypeError):
     """A machine, guard or system cannot be run as it is written."""
 
 
-def protects(invariant: str) -> Callable[[Test], Test]:
-    """Name the invariant under which this guard's "no" is reported."""
+def guard_on(facts_type: type[F], *, protects: str) -> Callable[[Test[F]], Test[F]]:
+    """Declare a guard of the memory: the facts that it takes, and the invariant that it protects.
 
-    def label(test: Test) -> Test:
-        vars(test)["protects"] = invariant
+    The spec lists what a guard accepts by trying every value of `facts_type`. A refusal is
+    reported under the invariant.
+    """
+
+    def declare(test: Test[F]) -> Test[F]:
+        vars(test).update(facts_type=facts_type, protects=protects)
         return test
 
-    return label
+    return declare
 
 
 @frozen
 class Guard(Generic[F]):
+    """One condition on an edge or a precondition. It passes if `test` gives `expected`."""
+
     name: str
-    words: str
-    remedy: str
+    words: str  # What it requires.
+    remedy: str  # What to do when it refuses.
     invariant: str | None
     test: Callable[[F], bool]
-    expected: bool = True
+    expected: bool = True  # False for a guard that was written with `unless=`.
+    facts_type: type[F] | None = None
 
     @property
     def label(self) -> str:
@@ -52,6 +59,7 @@ class Guard(Generic[F]):
             invariant=getattr(test, "protects", None),
             test=test,
             expected=expected,
+            facts_type=getattr(test, "facts_type", None),
         )
 
 
@@ -76,4 +84,5 @@ class Precondition(Generic[F]):
         self.guards = tuple(Guard.of(test) for test in tests)
 
     def objections(self, facts: F) -> tuple[Guard[F], ...]:
+        """The guards that say no."""
         return failing(self.guards, facts)

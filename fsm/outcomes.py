@@ -11,11 +11,17 @@ class Refusal:
     """Why an event did not happen. With no `guard` or `invariant`, it has no edge from here.
 
     It is false, so `if result:` tells it from a record.
+
+    Attributes:
+        event: The event that was refused.
+        reason: Why, in words.
+        guards: For each edge that was tried, the guard that said no. `guard` is the first.
+        invariant: The invariant that the step would have broken.
     """
 
     event: str
     reason: str
-    guards: tuple[str, ...] = ()  # For each edge that was tried, the guard that said no.
+    guards: tuple[str, ...] = ()
     invariant: str | None = None
 
     @property
@@ -31,7 +37,15 @@ class Refusal:
 
 @frozen
 class Option:
-    """Whether an event can happen now: with which `arguments` or, if with none, why not."""
+    """Whether an event can happen now: with which `arguments` or, if with none, why not.
+
+    Attributes:
+        event: The event's name.
+        arguments: Each combination of arguments with which it is accepted.
+        reason: Why it is refused, in words. `None` if it is `allowed`.
+        guard: The guard that said no, if one did.
+        invariant: The invariant that it would have broken, if any.
+    """
 
     event: str
     arguments: tuple[dict[str, Any], ...]

@@ -41,6 +41,7 @@ def mapping(name: str, given: Any, shape: str) -> dict[str, Any]:
 
 
 def fields_of(record: Any) -> dict[str, Any]:
+    """The fields of a record class, which must be fit to be a state of the search."""
     if not isinstance(record, type) or not attrs.has(record):
         raise DeclarationError("the record must be a class, decorated with @attrs.frozen")
     if record.__setattr__.__name__ != "_frozen_setattrs" or record.__hash__ is None:
@@ -56,6 +57,7 @@ def fields_of(record: Any) -> dict[str, Any]:
 
 
 def ranges(what: str, given: Any) -> Ranges:
+    """For each name, its listed values: in a fixed order, hashable, and each once."""
     found = {}
     for name, values in mapping(what, given, '{"amount": [1, 2]}').items():
         place = f"{what}[{name!r}]"
@@ -102,7 +104,7 @@ def _rule(kind: Any, function: Callable[..., Any]) -> Rule:
     if kind == "invariants" and needed in (1, 3):
         return Rule(name, "state" if needed == 1 else "step", source.words_of(function), function)
     if needed != 1:
-        other = " or (before, event, after)" * (kind == "invariants")
+        other = " or (before, event, after)" if kind == "invariants" else ""
         raise DeclarationError(f"{name} in `{kind}` must take (record){other}")
     prefix = kind.replace("_", " ")
     return Rule(f"{prefix}: {name}", kind, source.words_of(function), function)

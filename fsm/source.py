@@ -75,16 +75,21 @@ def body_text(function: FunctionType) -> str:
 
 
 def name_of(thing: Any) -> str:
+    """A lambda goes by the text of its body."""
     function = function_in(thing)
     if function is None:
         return str(getattr(thing, "__name__", type(thing).__name__))
-    return (function.__name__ == "<lambda>" and body_text(function)) or function.__name__
+    if function.__name__ == "<lambda>":
+        return body_text(function) or function.__name__
+    return function.__name__
 
 
 def words_of(thing: Any) -> str:
     """The first paragraph of its docstring."""
     function = function_in(thing)
-    return " ".join(((function and inspect.getdoc(function)) or "").partition("\n\n")[0].split())
+    docstring = inspect.getdoc(function) if function else None
+    first_paragraph, _, _ = (docstring or "").partition("\n\n")
+    return " ".join(first_paragraph.split())
 
 
 def own_attributes(function: FunctionType, context: type[ast.expr_context]) -> set[str]:

@@ -17,9 +17,24 @@ Values = Mapping[str, Iterable[Any] | type[bool]]
 class System(Generic[R]):
     """Machines, data and invariants for one kind of record. Pure, and safe between threads.
 
-    `machines` maps a field of the record to the class whose state it holds. `values`,
-    `arguments` (by event) and `facts` list what checking tries; `step` takes any value. Every
-    combination of `values` is a starting record, except in the fields that `start` fixes.
+    `values`, `arguments` and `facts` list what checking tries; `step` takes any value.
+
+    Args:
+        record: A frozen attrs class, with a field for each machine's state and for any data.
+        machines: For each such field, the python-statemachine class whose state it holds.
+        values: For each data field, the values to try. Every combination is a starting record, and
+            the search stays within them.
+        start: The one value that a data field starts with, where not all its `values` are starts.
+        arguments: For each event, its arguments, and the values to try for each.
+        facts: What guards may ask of the outside world, and the answers to try for each.
+        effects: For each event, a function from the record, and any arguments and facts that it
+            names, to the changed record.
+        invariants: Functions that must be true of every `(record)`, or of every step `(before,
+            event, after)`. A step that would break one is refused.
+        independent: Pairs of machines whose events must have the same outcome in either order.
+        reachable: Functions that must each be true of some reachable record.
+        stays_reachable: Functions that must each be able to become true, from every reachable
+            record.
     """
 
     def __init__(
@@ -52,41 +67,66 @@ class System(Generic[R]):
         )
 
     def new(self, **fields: Any) -> R:
-        """A record with every machine in its first state."""
+        """A record with every machine in its first state.
+
+        Args:
+            **fields: The record's data. A field that is left out has its default.
+        """
         record: R = self._declared.new(**fields)
         return record
 
     def step(self, record: R, event: str, /, **inputs: Any) -> R | Refusal:
-        """The record after this event, given its arguments and any facts that it depends on."""
+        """The record after this event, given its arguments and any facts that it depends on.
+
+        Args:
+            record: It is left as it is.
+            event: An event that several machines have moves all of them, or none.
+            **inputs: The event's arguments, and the facts that its guards and effect ask for.
+        """
         declared = self._declared
         declared.require_call(record, event, inputs)
         moved = declared.move(record, event, inputs)
         if isinstance(moved, Refusal):
             return moved
         after: R = moved[0]
-        for rule in declared.broken(record, event, inputs, after):
+        if broken := declared.broken(record, event, inputs, after):
+            rule = broken[0]
             reason = f"it would break {rule.name}" + (f": {rule.words}" if rule.words else "")
             return Refusal(event, reason, invariant=rule.name)
         return after
 
     def options(self, record: R, /, **inputs: Any) -> list[Option]:
-        """What can happen now, and why not the rest. Arguments left out take listed values."""
+        """What can happen now, and why not the rest. Arguments left out take listed values.
+
+        Args:
+            record: The record to try every event on.
+            **inputs: The facts that guards ask for, and any arguments that are already known.
+        """
         declared = self._declared
         known = {*declared.facts, *(name for each in declared.arguments.values() for name in each)}
-        for name in inputs.keys() - known:
-            raise unknown("argument or fact", name, sorted(known))
+        if strangers := inputs.keys() - known:
+            raise unknown("argument or fact", min(strangers), sorted(known))
         facts = {name: inputs[name] for name in inputs.keys() & declared.facts.keys()}
-        found = []
-        for event in declared.movers:
-            listed = declared.arguments.get(event, {})
-            among = {name: [inputs[name]] if name in inputs else listed[name] for name in listed}
-            tries = combinations("the arguments", among)
-            results = [self.step(record, event, **each, **facts) for each in tries]
-            refusals = [result for result in results if isinstance(result, Refusal)]
-            working = [t for t, r in zip(tries, results, strict=True) if not isinstance(r, Refusal)]
-            if working:
-                found.append(Option(event, tuple(working)))
+        return [self._option(record, event, inputs, facts) for event in declared.movers]
+
+    def _option(
+        self, record: R, event: str, inputs: dict[str, Any], facts: dict[str, Any]
+    ) -> Option:
+        listed = self._declared.arguments.get(event, {})
+        among = {name: [inputs[name]] if name in inputs else listed[name] for name in listed}
+        accepted, refusals = [], []
+        for arguments in combinations("the arguments", among):
+            result = self.step(record, event, **arguments, **facts)
+            if isinstance(result, Refusal):
+                refusals.append(result)
             else:
-                first = refusals[0]
-                found.append(Option(event, (), first.reason, first.guard, first.invariant))
-        return found
+                accepted.append(arguments)
+        if accepted:
+            return Option(event, tuple(accepted))
+        first = refusals[0]
+        return Option(event, (), first.reason, first.guard, first.invariant)
+
+
+def declaration_of(system: System[Any]) -> Declared:
+    """For the checkers. It is no method, so that it is no part of what `System` promises."""
+    return system._declared

@@ -87,6 +87,7 @@ class Table(Generic[S, F]):
             for state in self.states
             for event in self.events
         }
+        # For each event, the guards that stand on all of its edges.
         self._shared: dict[str, tuple[Guard[F], ...]] = {}
         for edge in edges:
             shared = self._shared.get(edge.event, edge.guards)

@@ -1,8 +1,11 @@
-"""The seventeen invariants. A predicate's annotation says what it is asked about."""
+"""The seventeen invariants, in the order in which refusals are reported.
 
-from collections import defaultdict
-from collections.abc import Callable
-from typing import Any
+Each has a statement for people, and predicates for the checkers. A predicate is listed with the
+kind of subject, from `subjects.py`, that it is asked about.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
 
 from attrs import frozen
 
@@ -10,143 +13,192 @@ from ..models.states import Invariant
 from . import of_reads as reads
 from . import of_records as records
 from . import of_steps as steps
+from .subjects import Call, Linked, Read, Replaced, Step, Stored
 
+S = TypeVar("S")
 Predicate = Callable[[Any], bool]
+
+
+@frozen
+class Check(Generic[S]):
+    """`predicate` must hold of every `subject`. The type checker sees that the two fit."""
+
+    subject: type[S]
+    predicate: Callable[[S], bool]
 
 
 @frozen
 class Entry:
     id: Invariant
     statement: str
-    predicates: tuple[Predicate, ...]
+    checks: Sequence[Check[Any]]
 
-
-def _entry(id: Invariant, statement: str, *predicates: Predicate) -> Entry:
-    return Entry(id, statement, predicates)
+    @property
+    def predicates(self) -> list[Predicate]:
+        return [check.predicate for check in self.checks]
 
 
 CATALOGUE = (
-    _entry(
+    Entry(
         Invariant.IDENTITY,
         "An id names one record for good, and every ref leads to one.",
-        steps.id_is_not_reused,
-        records.links_resolve,
-        records.link_fits_type,
+        [
+            Check(Step, steps.id_is_not_reused),
+            Check(Stored, records.links_resolve),
+            Check(Linked, records.link_fits_type),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.FORGET,
         "No read shows forgotten text, and nothing made from it keeps it.",
-        records.forgotten_has_no_text,
-        records.versions_are_forgotten_together,
-        records.forgetting_follows_text,
-        steps.forgotten_is_final,
-        steps.trails_are_laid,
-        steps.trails_are_kept,
-        reads.forgotten_is_hidden,
+        [
+            Check(Stored, records.forgotten_has_no_text),
+            Check(Replaced, records.versions_are_forgotten_together),
+            Check(Linked, records.forgetting_follows_text),
+            Check(Step, steps.forgotten_is_final),
+            Check(Step, steps.trails_are_laid),
+            Check(Step, steps.trails_are_kept),
+            Check(Read, reads.forgotten_is_hidden),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.REJECTION,
         "What the user rejected does not come back.",
-        records.rejected_is_not_restated,
-        steps.rejection_is_final,
-        steps.rejected_sets_are_not_reused,
-        reads.rejected_is_hidden,
+        [
+            Check(Stored, records.rejected_is_not_restated),
+            Check(Step, steps.rejection_is_final),
+            Check(Step, steps.rejected_sets_are_not_reused),
+            Check(Read, reads.rejected_is_hidden),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.STALENESS,
         "Whatever can be used was made from sources that have not changed since.",
-        records.usable_rests_on_usable,
-        records.stale_view_has_no_text,
-        records.note_is_about_latest,
-        steps.outdated_is_final,
-        reads.outdated_is_hidden,
+        [
+            Check(Linked, records.usable_rests_on_usable),
+            Check(Stored, records.stale_view_has_no_text),
+            Check(Linked, records.note_is_about_latest),
+            Check(Step, steps.outdated_is_final),
+            Check(Read, reads.outdated_is_hidden),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.CONSENT,
         "An observation never regains a use, and every use is consented to.",
-        records.consent_within_sources,
-        steps.consent_only_shrinks,
-        reads.reads_have_consent,
+        [
+            Check(Linked, records.consent_within_sources),
+            Check(Step, steps.consent_only_shrinks),
+            Check(Read, reads.reads_have_consent),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.VALIDITY,
         "A record is served and built on only inside its window.",
-        records.times_run_forwards,
-        records.window_within_sources,
-        steps.built_inside_windows,
-        steps.successor_takes_over,
-        reads.served_inside_window,
+        [
+            Check(Stored, records.times_run_forwards),
+            Check(Linked, records.window_within_sources),
+            Check(Step, steps.built_inside_windows),
+            Check(Step, steps.successor_takes_over),
+            Check(Read, reads.served_inside_window),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.LINEAGE,
         "Versions are numbered from 1 without gaps, and none but the last is current.",
-        records.latest_is_not_superseded,
-        records.earlier_is_not_current,
-        steps.versions_count_up,
+        [
+            Check(Stored, records.latest_is_not_superseded),
+            Check(Replaced, records.earlier_is_not_current),
+            Check(Step, steps.versions_count_up),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.RESTORATION,
         "Coming back from cold brings back neither an old value nor a lost use.",
-        steps.restore_revives_nothing,
-        reads.cold_waits_for_restore,
+        [
+            Check(Step, steps.restore_revives_nothing),
+            Check(Read, reads.cold_waits_for_restore),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.TRANSITION,
         "Status, phase and tier change only along declared edges.",
-        steps.changes_are_declared_edges,
+        [
+            Check(Step, steps.changes_are_declared_edges),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.PROVENANCE,
         "Observations name their origin, insights their evidence, rejections their objection.",
-        records.origin_is_recorded,
-        records.insight_has_evidence,
-        records.objection_is_self_report,
+        [
+            Check(Stored, records.origin_is_recorded),
+            Check(Stored, records.insight_has_evidence),
+            Check(Linked, records.objection_is_self_report),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.UNCERTAINTY,
         "Every guess and insight carries its doubt.",
-        records.guess_is_hedged,
-        records.insight_is_hedged,
+        [
+            Check(Stored, records.guess_is_hedged),
+            Check(Stored, records.insight_is_hedged),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.REPRESENTATION,
         "A measurement is kept apart from its interpretation, and a view says what it drops.",
-        records.content_is_plain,
-        records.view_declares_loss,
+        [
+            Check(Stored, records.content_is_plain),
+            Check(Stored, records.view_declares_loss),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.ORDERING,
         "Records that coincide or conflict stay separate and within reach.",
-        records.relation_has_two_ends,
-        steps.opposed_stay_in_reach,
+        [
+            Check(Stored, records.relation_has_two_ends),
+            Check(Step, steps.opposed_stay_in_reach),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.INDEPENDENCE,
         "Phase and tier never change or refuse each other.",
-        steps.tier_step_keeps_phase,
-        steps.phase_step_keeps_tier,
+        [
+            Check(Step, steps.tier_step_keeps_phase),
+            Check(Step, steps.phase_step_keeps_tier),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.ATOMICITY,
         "A write happens whole or not at all.",
-        reads.failure_leaves_no_trace,
+        [
+            Check(Call, reads.failure_leaves_no_trace),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.ISOLATION,
         "A scope neither sees nor changes another.",
-        reads.other_scopes_are_untouched,
+        [
+            Check(Call, reads.other_scopes_are_untouched),
+        ],
     ),
-    _entry(
+    Entry(
         Invariant.AVAILABILITY,
         "Whatever no rule blocks can be read and found, so hiding everything fails.",
-        steps.no_bystander_is_ended,
-        reads.unblocked_is_served,
+        [
+            Check(Step, steps.no_bystander_is_ended),
+            Check(Read, reads.unblocked_is_served),
+        ],
     ),
 )
 
-RANK = {entry.id: rank for rank, entry in enumerate(CATALOGUE)}
 
-BY_SUBJECT: dict[type, list[tuple[Invariant, Predicate]]] = defaultdict(list)
-for _each in CATALOGUE:
-    for _predicate in _each.predicates:
-        BY_SUBJECT[_predicate.__annotations__["it"]].append((_each.id, _predicate))
+def _by_subject() -> dict[type, list[tuple[Invariant, Predicate]]]:
+    found: dict[type, list[tuple[Invariant, Predicate]]] = {}
+    for entry in CATALOGUE:
+        for check in entry.checks:
+            found.setdefault(check.subject, []).append((entry.id, check.predicate))
+    return found
+
+
+BY_SUBJECT = _by_subject()
+RANK = {entry.id: rank for rank, entry in enumerate(CATALOGUE)}

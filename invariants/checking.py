@@ -38,26 +38,27 @@ def violations(subject: object, id: str) -> list[Violation]:
 
 
 def first(found: Iterable[Violation]) -> Violation | None:
+    """The one to report: that of the invariant which comes first in the catalogue."""
     return min(found, key=lambda violation: RANK[violation.invariant], default=None)
 
 
 def of_write(steps: Sequence[Step], rows: Rows) -> Iterator[Violation]:
     """Check the records that a write changed, and the links from and to them."""
-    upset = set()
+    altered = set()  # Records that changed in a way that a link to them can notice.
     for step in steps:
         before, row = step.before, step.after
         yield from violations(step, row.id)
         yield from violations(Stored(row, rows), row.id)
         yield from _of_links(row, rows)
         if before is not None and _standing(before) != _standing(row):
-            upset.add(row.id)
+            altered.add(row.id)
             # A correction touches one earlier version; only forgetting touches them all.
             yield from _of_versions(row, rows, since=1 if row.forgotten else before.version)
-    if upset:
+    if altered:
         changed = {step.after.id for step in steps}
-        for holder in referring(rows, upset, _ALL_ROLES):
+        for holder in referring(rows, altered, _ALL_ROLES):
             if holder.id not in changed:
-                yield from _of_links(holder, rows, only=upset)
+                yield from _of_links(holder, rows, only=altered)
 
 
 def of_scope(rows: Rows) -> Iterator[Violation]:
@@ -67,6 +68,7 @@ def of_scope(rows: Rows) -> Iterator[Violation]:
 
 
 def of_record(row: Row, rows: Rows) -> Iterator[Violation]:
+    """Check one record, its links and its earlier versions."""
     yield from violations(Stored(row, rows), row.id)
     yield from _of_links(row, rows)
     yield from _of_versions(row, rows, since=1)

@@ -1,11 +1,14 @@
-"""Guards on what is no transition: writing a record, and pointing at another one."""
+"""Guards on what is no transition: writing a record, and pointing at another one.
+
+The facts come first, then the guards, and last the preconditions that group them.
+"""
 
 from collections.abc import Mapping
 from typing import Any
 
 from attrs import frozen
 
-from ..fsm.guard import Precondition, protects
+from ..fsm.guard import Precondition, guard_on
 from ..fsm.memory.facts import Facts, VersionFacts
 from ..fsm.memory.guards import corrects_latest, not_forgotten, not_outdated, not_rejected
 from ..models.rows import Row
@@ -15,14 +18,18 @@ from .forms import form_problem, interprets
 
 @frozen
 class SourceFacts(VersionFacts):
-    ambiguous: bool = False
-    unstated: bool = False
-    consents: bool = True
-    in_window: bool = True
+    """A record that is to be a source, a member or evidence."""
+
+    ambiguous: bool  # It has several versions, and the caller named none.
+    unstated: bool  # It is a candidate that is not crystallized.
+    consents: bool
+    in_window: bool
 
 
 @frozen
 class ClaimFacts:
+    """A new version of an observation."""
+
     kind: Kind
     has_origin: bool
     has_speaker: bool
@@ -36,12 +43,14 @@ class ClaimFacts:
 
 @frozen
 class EndFacts(VersionFacts):
-    inside_window: bool = True
-    labelled: bool = False
+    """An observation whose window is to be ended or extended."""
+
+    inside_window: bool
+    labelled: bool
 
 
 @frozen
-class HeirFacts:
+class SuccessorFacts:
     has_successor: bool
 
 
@@ -56,6 +65,7 @@ class RelationFacts:
 
 
 def said(text: str | None) -> bool:
+    """Whether a text was given and is not blank."""
     return text is not None and text.strip() != ""
 
 
@@ -80,7 +90,7 @@ def _backwards(start: int | None, end: int | None) -> bool:
     return start is not None and end is not None and end < start
 
 
-@protects(Invariant.STALENESS)
+@guard_on(VersionFacts, protects=Invariant.STALENESS)
 def is_latest(facts: VersionFacts) -> bool:
     """The version named is the latest.
 
@@ -89,7 +99,7 @@ def is_latest(facts: VersionFacts) -> bool:
     return facts.latest
 
 
-@protects(Invariant.STALENESS)
+@guard_on(VersionFacts, protects=Invariant.STALENESS)
 def quote_is_traceable(facts: VersionFacts) -> bool:
     """A quoted candidate has not been reopened or dispersed since it said that.
 
@@ -98,7 +108,7 @@ def quote_is_traceable(facts: VersionFacts) -> bool:
     return facts.latest
 
 
-@protects(Invariant.STALENESS)
+@guard_on(SourceFacts, protects=Invariant.STALENESS)
 def names_version(facts: SourceFacts) -> bool:
     """A source past version 1 is named with the version that was read.
 
@@ -107,31 +117,31 @@ def names_version(facts: SourceFacts) -> bool:
     return not facts.ambiguous
 
 
-@protects(Invariant.STALENESS)
+@guard_on(SourceFacts, protects=Invariant.STALENESS)
 def is_crystallized(facts: SourceFacts) -> bool:
     """A candidate used as a source is crystallized."""
     return not facts.unstated
 
 
-@protects(Invariant.CONSENT)
+@guard_on(SourceFacts, protects=Invariant.CONSENT)
 def consents(facts: SourceFacts) -> bool:
     """A source consents to `derive`, and a member to `assemble`."""
     return facts.consents
 
 
-@protects(Invariant.VALIDITY)
+@guard_on(SourceFacts, protects=Invariant.VALIDITY)
 def is_valid_now(facts: SourceFacts) -> bool:
     """The record is inside its validity window."""
     return facts.in_window
 
 
-@protects(Invariant.VALIDITY)
+@guard_on(ClaimFacts, protects=Invariant.VALIDITY)
 def runs_forwards(facts: ClaimFacts) -> bool:
     """Neither the window, narrowed to its sources', nor the event ends before it starts."""
     return not facts.runs_backwards
 
 
-@protects(Invariant.VALIDITY)
+@guard_on(EndFacts, protects=Invariant.VALIDITY)
 def ends_inside_window(facts: EndFacts) -> bool:
     """The instant at which it ends is inside its window.
 
@@ -140,13 +150,13 @@ def ends_inside_window(facts: EndFacts) -> bool:
     return facts.inside_window
 
 
-@protects(Invariant.VALIDITY)
+@guard_on(EndFacts, protects=Invariant.VALIDITY)
 def extends_in_time(facts: EndFacts) -> bool:
     """The record is inside its window, so that nothing expired comes back."""
     return facts.inside_window
 
 
-@protects(Invariant.LINEAGE)
+@guard_on(EndFacts, protects=Invariant.LINEAGE)
 def is_unlabelled(facts: EndFacts) -> bool:
     """The record has no label, which its successor would lack.
 
@@ -155,8 +165,8 @@ def is_unlabelled(facts: EndFacts) -> bool:
     return not facts.labelled
 
 
-@protects(Invariant.LINEAGE)
-def has_no_successor(facts: HeirFacts) -> bool:
+@guard_on(SuccessorFacts, protects=Invariant.LINEAGE)
+def has_no_successor(facts: SuccessorFacts) -> bool:
     """Nothing has taken over from it yet.
 
     Update or replace its successor.
@@ -164,37 +174,37 @@ def has_no_successor(facts: HeirFacts) -> bool:
     return not facts.has_successor
 
 
-@protects(Invariant.PROVENANCE)
+@guard_on(ClaimFacts, protects=Invariant.PROVENANCE)
 def has_origin(facts: ClaimFacts) -> bool:
     """The observation has a `speaker`, `observer`, `source` or `material`."""
     return facts.has_origin
 
 
-@protects(Invariant.PROVENANCE)
+@guard_on(ClaimFacts, protects=Invariant.PROVENANCE)
 def report_has_speaker(facts: ClaimFacts) -> bool:
     """A self-report has a `speaker`."""
     return facts.has_speaker or facts.kind != Kind.USER_SELF_REPORT
 
 
-@protects(Invariant.PROVENANCE)
+@guard_on(ClaimFacts, protects=Invariant.PROVENANCE)
 def recognition_has_observer(facts: ClaimFacts) -> bool:
     """A recognizer candidate has an `observer`."""
     return facts.has_observer or facts.kind != Kind.RECOGNIZER_CANDIDATE
 
 
-@protects(Invariant.UNCERTAINTY)
+@guard_on(ClaimFacts, protects=Invariant.UNCERTAINTY)
 def recognition_has_confidence(facts: ClaimFacts) -> bool:
     """A recognizer candidate has a `confidence`."""
     return facts.has_confidence or facts.kind != Kind.RECOGNIZER_CANDIDATE
 
 
-@protects(Invariant.UNCERTAINTY)
+@guard_on(ClaimFacts, protects=Invariant.UNCERTAINTY)
 def inference_is_hedged(facts: ClaimFacts) -> bool:
     """An inference has an `uncertainty` or a `confidence`."""
     return facts.has_confidence or facts.has_uncertainty or facts.kind != Kind.SYSTEM_INFERENCE
 
 
-@protects(Invariant.REPRESENTATION)
+@guard_on(ClaimFacts, protects=Invariant.REPRESENTATION)
 def measures_only(facts: ClaimFacts) -> bool:
     """Observed evidence and recognizer candidates have no interpretive key, such as `emotion`.
 
@@ -204,19 +214,19 @@ def measures_only(facts: ClaimFacts) -> bool:
     return not (measured and facts.interprets)
 
 
-@protects(Invariant.REPRESENTATION)
+@guard_on(ClaimFacts, protects=Invariant.REPRESENTATION)
 def fits_form(facts: ClaimFacts) -> bool:
     """The content fits its form."""
     return facts.fits_form
 
 
-@protects(Invariant.REPRESENTATION)
+@guard_on(ViewFacts, protects=Invariant.REPRESENTATION)
 def declares_loss(facts: ViewFacts) -> bool:
     """The view's `loss` says what it leaves out."""
     return facts.has_loss
 
 
-@protects(Invariant.ORDERING)
+@guard_on(RelationFacts, protects=Invariant.ORDERING)
 def ends_differ(facts: RelationFacts) -> bool:
     """The two ends are different observations."""
     return not facts.same_ends
@@ -262,7 +272,9 @@ END: Precondition[EndFacts] = Precondition(
 EXTEND: Precondition[EndFacts] = Precondition(
     "extend", not_forgotten, not_outdated, extends_in_time, corrects_latest
 )
-TAKE_OVER: Precondition[HeirFacts] = Precondition("take over from, or extend", has_no_successor)
+TAKE_OVER: Precondition[SuccessorFacts] = Precondition(
+    "take over from, or extend", has_no_successor
+)
 MENTION: Precondition[Facts] = Precondition("pin as counterevidence, or withdraw", not_forgotten)
 
 PRECONDITIONS: tuple[Precondition[Any], ...] = (

@@ -20,7 +20,14 @@ class StorageError(TopoPhaseError):
 
 
 class Refused(TopoPhaseError):
-    """A well-formed operation would break an invariant. Nothing was changed."""
+    """A well-formed operation would break an invariant. Nothing was changed.
+
+    Args:
+        operation: The name of the call.
+        invariant: What it would have broken.
+        reason: Why, in words, and often what to do instead.
+        guard: The name of the guard that said no, if one did.
+    """
 
     def __init__(
         self, operation: str, invariant: Invariant, reason: str, guard: str | None = None
@@ -68,6 +75,7 @@ def damaged(id: object) -> StorageError:
 
 
 def unknown(what: str, given: str, known: Collection[str]) -> InvalidInput:
+    """The error for a name that is none of those known, with the nearest if one is near."""
     close = difflib.get_close_matches(given[:40].casefold(), known, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"expected {', '.join(known) or 'none'}"
     return InvalidInput(f"unknown {what} {given[:40]!r}; {hint}")

@@ -10,6 +10,7 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 def moment(instant: int) -> datetime:
+    """A stored instant as a datetime in UTC."""
     return _EPOCH + instant * _MICROSECOND
 
 
@@ -26,6 +27,7 @@ def moment_or_none(instant: int | None) -> datetime | None:
 
 
 def instant(name: str, value: object, zone: tzinfo | None = None) -> int:
+    """The argument `name` as microseconds since 1970. `zone` is for a time with no offset."""
     if isinstance(value, str):
         try:
             value = datetime.fromisoformat(value)
@@ -45,7 +47,12 @@ def instant(name: str, value: object, zone: tzinfo | None = None) -> int:
         raise InvalidInput(f"{name} is outside the years 1 to 9999 in UTC") from None
 
 
+def optional_instant(name: str, value: object, zone: tzinfo | None) -> int | None:
+    return None if value is None else instant(name, value, zone)
+
+
 def duration(name: str, value: object) -> int:
+    """A length of time in microseconds."""
     if isinstance(value, int | float) and not isinstance(value, bool):
         try:
             value = timedelta(seconds=value)

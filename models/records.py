@@ -9,7 +9,12 @@ from .states import Blocked, Erasure, Form, Kind, Phase, RelationType, Status, T
 
 
 class Ref(NamedTuple):
-    """One version of one record."""
+    """One version of one record.
+
+    Attributes:
+        id: The record.
+        version: Counted from 1.
+    """
 
     id: str
     version: int
@@ -17,7 +22,45 @@ class Ref(NamedTuple):
 
 @frozen(kw_only=True)
 class Observation:
-    """One version of something seen, said or inferred: the record of truth."""
+    """One version of something seen, said or inferred: the record of truth.
+
+    Attributes:
+        id: Its name in this scope, for good.
+        version: 1 at first, and one more for each correction.
+        kind: How it came to be known.
+        form: The shape of its content.
+        content: Text, or a JSON object.
+        status: Whether this version still stands.
+        phase: The highest phase among the live candidates that hold it.
+        tier: Where it is kept.
+        blocked: Why its text is withheld. Empty if it is not.
+        speaker: Who said it. A self-report needs one.
+        observer: Who or what noticed it. A recognizer candidate needs one.
+        source: Where it came from, such as a form or a file.
+        material: The `locator`, `media_type` and `sha256` of the bytes that it is about.
+        confidence: From 0 to 1. A recognizer candidate needs one.
+        uncertainty: Doubt, in words. An inference needs this or a confidence.
+        alternatives: Other readings, as JSON values.
+        thread: Its conversation.
+        group: The name of the group that `observe_group` wrote it in.
+        position: Its place in that group, from 0.
+        key: Your own name for it, for `keyed`. Unlike an id, it is erased with the text.
+        searchable: The keys of structured content that search reads; by default, all. An empty list
+            keeps it out of search.
+        metadata: Any JSON object of your own.
+        consent: What it may be used for.
+        occurred_at: When it happened; by default, when it was recorded.
+        ended_at: When it stopped happening.
+        recorded_at: When this version was written.
+        valid_from: When it starts to be served.
+        valid_to: When it stops being served.
+        derived_from: What an inference was drawn from. It is invalidated when one of those changes.
+        quotes: The records whose text it repeats. It is forgotten with them.
+        predecessor: The observation that it took over from, by `update` or `replaces`.
+        successor: The observation that took over from it.
+        label: A JSON object of your own that is always shown, never changes, and outlives
+            forgetting.
+    """
 
     id: str
     version: int
@@ -56,7 +99,25 @@ class Observation:
 
 @frozen(kw_only=True)
 class View:
-    """Something replaceable, made from pinned versions, that goes stale with them."""
+    """Something replaceable, made from pinned versions, that goes stale with them.
+
+    Attributes:
+        id: Its name in this scope, for good.
+        version: Always 1.
+        kind: What sort of view it is, such as `summary`.
+        body: Text, a JSON object or a list.
+        status: `fresh`, or `stale` for good.
+        blocked: Why its text is withheld. Empty if it is not.
+        sources: The versions that it was made from.
+        predecessor: The view that it replaces.
+        loss: What it leaves out.
+        thread: Its conversation.
+        metadata: Any JSON object of your own.
+        consent: The uses that all its sources consent to.
+        recorded_at: When it was written.
+        valid_from: The latest start among its sources' windows.
+        valid_to: The earliest end among its sources' windows.
+    """
 
     id: str
     version: int = 1
@@ -77,7 +138,29 @@ class View:
 
 @frozen(kw_only=True)
 class Candidate:
-    """Observations on their way to an insight. Crystallized means stated, never true."""
+    """Observations on their way to an insight. Crystallized means stated, never true.
+
+    Attributes:
+        id: Its name in this scope, for good.
+        version: One more each time that it is crystallized again.
+        statement: The insight, once it is crystallized.
+        status: Whether it still stands.
+        phase: How far it has formed.
+        tier: Where it is kept.
+        blocked: Why its text is withheld. Empty if it is not.
+        members: The observations that it gathers.
+        cue: What brought them together.
+        evidence: The members that support the statement.
+        counterevidence: The observations that speak against it.
+        uncertainty: How unsure the statement is.
+        falsifiers: What would show it wrong.
+        measurements: A JSON object that was kept with the statement.
+        rejected_by: The self-report in which the user rejected it.
+        consent: The uses that all its members consent to.
+        recorded_at: When it was first assembled.
+        valid_from: The latest start among its members' windows.
+        valid_to: The earliest end among its members' windows.
+    """
 
     id: str
     version: int
@@ -102,7 +185,18 @@ class Candidate:
 
 @frozen(kw_only=True)
 class Relation:
-    """A typed link between two observations, whatever their versions."""
+    """A typed link between two observations, whatever their versions.
+
+    Attributes:
+        id: Its name in this scope, for good.
+        version: Always 1.
+        type: How the two bear on each other.
+        a: The id of one observation.
+        b: The id of the other.
+        note: Text about the tie, until either end is corrected or forgotten.
+        blocked: Why the note is withheld. It needs both ends to be readable.
+        recorded_at: When it was written.
+    """
 
     id: str
     version: int = 1
@@ -119,7 +213,13 @@ Record: TypeAlias = Observation | View | Candidate | Relation
 
 @frozen(kw_only=True)
 class Receipt:
-    """What a write did besides the obvious."""
+    """What a write did besides the obvious.
+
+    Attributes:
+        version: After a correction, the new version.
+        changed: The ids of the other records whose status changed, or of those that moved.
+        erasure: After forgetting, how far the text has left the storage.
+    """
 
     version: int | None = None
     changed: tuple[str, ...] = ()
@@ -128,7 +228,15 @@ class Receipt:
 
 @frozen(kw_only=True)
 class Hit:
-    """A search result. `text` is the content, body or statement."""
+    """A search result. `text` is the content, body or statement.
+
+    Attributes:
+        id: The record's id.
+        version: The version that matched.
+        score: It orders one search's hits, and means nothing beyond that.
+        text: `None` if the record does not consent to `present`.
+        record: The whole record.
+    """
 
     id: str
     version: int
@@ -139,7 +247,14 @@ class Hit:
 
 @frozen(kw_only=True)
 class Trace:
-    """What a record rests on, or what stands in the way of showing that."""
+    """What a record rests on, or what stands in the way of showing that.
+
+    Attributes:
+        usable: Whether the record and all its evidence can be read.
+        reasons: If not, each id that is blocked, and why.
+        evidence: The observations under it, at any distance.
+        counterevidence: The observations that speak against it or its evidence.
+    """
 
     usable: bool
     reasons: tuple[str, ...] = ()
@@ -149,7 +264,12 @@ class Trace:
 
 @frozen(kw_only=True)
 class Connections:
-    """Where a record's text may have come from, and where it may have gone, at any distance."""
+    """Where a record's text may have come from, and where it may have gone, at any distance.
+
+    Attributes:
+        drawn_from: The records whose text it may repeat.
+        dependents: The records that forgetting it would reach.
+    """
 
     drawn_from: tuple[Record, ...]
     dependents: tuple[Record, ...]
@@ -157,7 +277,14 @@ class Connections:
 
 @frozen(kw_only=True)
 class Context:
-    """Text for a prompt. Give `refs` to `quotes`, or `sources` to `derive`."""
+    """Text for a prompt. Give `refs` to `quotes`, or `sources` to `derive`.
+
+    Attributes:
+        text: A line for each record.
+        refs: Every version that the text shows.
+        sources: Those that consent to `derive`.
+        not_derivable: Those that do not.
+    """
 
     text: str
     refs: tuple[Ref, ...]
@@ -170,7 +297,13 @@ class Context:
 
 @frozen(kw_only=True)
 class Outdated:
-    """Something to make again from `sources`, once the ids in `waiting` have been."""
+    """Something to make again from `sources`, once the ids in `waiting` have been.
+
+    Attributes:
+        record: The view or inference that has ended.
+        sources: Its sources that survive, or what has taken over from them.
+        waiting: The ids of its sources that are outdated themselves.
+    """
 
     record: Record
     sources: tuple[Record, ...]
@@ -179,7 +312,12 @@ class Outdated:
 
 @frozen(kw_only=True)
 class Backlog:
-    """How many searchable records have no vector, and how many have another embedder's."""
+    """How many searchable records have no vector, and how many have another embedder's.
+
+    Attributes:
+        missing: How many have no vector.
+        outdated: How many have only another embedder's.
+    """
 
     missing: int = 0
     outdated: int = 0
@@ -189,6 +327,8 @@ class Backlog:
 
 
 class Choice(NamedTuple):
+    """Why `gather` took an observation, or left it out."""
+
     id: str
     reason: str
 
@@ -202,7 +342,14 @@ class Proposal(NamedTuple):
 
 @frozen(kw_only=True)
 class Gathering:
-    """What a cue brought together. `candidate` is `None` if too few were tied to it."""
+    """What a cue brought together. `candidate` is `None` if too few were tied to it.
+
+    Attributes:
+        candidate: What was assembled.
+        chosen: Each observation that was fit to be a member, by `id`, with the `reason`.
+        left_out: Each tied observation that was not, by `id`, with the `reason`.
+        proposals: What a search found besides, by `id`, with its `score`.
+    """
 
     candidate: Candidate | None
     chosen: tuple[Choice, ...]
@@ -212,7 +359,13 @@ class Gathering:
 
 @frozen(kw_only=True)
 class AuditEntry:
-    """That something happened, and to which ids. It never holds text."""
+    """That something happened, and to which ids. It never holds text.
+
+    Attributes:
+        op: The name of the call.
+        at: When it was made.
+        ids: The records that it named or changed.
+    """
 
     op: str
     at: datetime

@@ -40,9 +40,14 @@ class Role(StrEnum):
     ECHO = "echo"
 
 
+# Staleness travels along the first set of roles, and forgetting along the second.
 DEPENDENCE = frozenset({Role.SOURCE, Role.MEMBER, Role.BASIS})
 CARRIES_TEXT = DEPENDENCE | {Role.COUNTEREVIDENCE, Role.QUOTE, Role.ECHO}
-TIMES = ("recorded_at", "touched_at", "occurred_at", "ended_at", "valid_from", "valid_to")
+# The instants in a row: those that an observation shows, those of them that a caller can give,
+# and all of them.
+SHOWN_TIMES = ("occurred_at", "ended_at", "recorded_at", "valid_from", "valid_to")
+GIVEN_TIMES = tuple(name for name in SHOWN_TIMES if name != "recorded_at")
+TIMES = (*SHOWN_TIMES, "touched_at")
 USABLE = frozenset({Status.CURRENT, Status.LIVE, Status.FRESH})
 
 
@@ -64,7 +69,7 @@ class Row:
     type: RecordType
     status: Status
     recorded_at: int
-    touched_at: int
+    touched_at: int  # When it was last written or moved, which is what `rebalance` goes by.
     text: str | None
     version: int = 1
     kind: str = ""

@@ -30,6 +30,8 @@ class BoundGuard(Guard[GuardInput]):
 
 
 class _Leaf(NamedTuple):
+    """How to get the value of one name in a guard, and the user's code or constant behind it."""
+
     get: Getter
     part: Any = None
 
@@ -47,17 +49,18 @@ def keywords(
         elif parameter.name == "event_data" or (
             parameter.default is parameter.empty and parameter.kind != parameter.VAR_POSITIONAL
         ):
-            hint = "The record is called `model`. " * ("model" in on_offer)
+            hint = "The record is called `model`. " if "model" in on_offer else ""
             raise DeclarationError(
                 f"{place} takes `{parameter.name}`, which nothing supplies. {hint}"
                 "Anything else must be listed in `arguments` or `facts`."
             )
     if not asked:
         return no_keywords
-    return lambda situation: {name: get(situation) for name, get in asked.items()}
+    return lambda guard_input: {name: get(guard_input) for name, get in asked.items()}
 
 
-def no_keywords(situation: GuardInput) -> dict[str, Any]:
+def no_keywords(guard_input: GuardInput) -> dict[str, Any]:
+    """Callers look for this very function, to save a call on every step."""
     return {}
 
 
@@ -81,19 +84,22 @@ def mentioned_by(
 
 
 class Binder:
-    def __init__(self, setting: MachineContext, arguments: Mapping[str, Collection[str]]) -> None:
-        self._setting = setting
+    """Turns each `cond` and `unless` of one machine into a guard for its table."""
+
+    def __init__(self, context: MachineContext, arguments: Mapping[str, Collection[str]]) -> None:
+        self._context = context
         self._arguments = arguments
 
     def __call__(self, transition: Transition, event: str, condition: CallbackSpec) -> BoundGuard:
-        setting, written = self._setting, condition.func
+        context, written = self._context, condition.func
         name = written if isinstance(written, str) else source.name_of(written)
-        place = f"{setting.machine.__name__}: guard `{name}` on {event}"
+        place = f"{context.machine.__name__}: guard `{name}` on {event}"
         offer = self._on_offer(transition, event)
         parts: dict[str, Any] = {}
 
         def look_up(word: str) -> Getter:
             leaves = self._by_name(word, place, offer)
+            # A name that both the machine and the record have gets a prime the second time.
             parts.update({word + "'" * n: leaf.part for n, leaf in enumerate(leaves)})
             return _all_of(word, leaves)
 
@@ -119,11 +125,12 @@ class Binder:
             test=test,
             expected=bool(condition.expected_value),
             parts={word: part for word, part in parts.items() if part is not None},
-            mentions=mentioned_by(parts.values(), setting.machine).union(parts),
+            mentions=mentioned_by(parts.values(), context.machine).union(parts),
         )
 
     def _on_offer(self, transition: Transition, event: str) -> dict[str, Getter]:
-        setting = self._setting
+        """All that a guard on this edge can ask for by naming a parameter."""
+        context = self._context
         fixed = {
             "event": next(each for each in transition.events if each.id == event),
             "source": transition.source,
@@ -133,49 +140,51 @@ class Binder:
         }
         return {
             **{name: partial(_constant, value) for name, value in fixed.items()},
-            "model": lambda situation: situation[0],
-            "machine": partial(MachineProxy, setting),
-            **inputs_on_offer([*self._arguments.get(event, ()), *sorted(setting.facts)]),
+            "model": lambda guard_input: guard_input[0],
+            "machine": partial(MachineProxy, context),
+            **inputs_on_offer([*self._arguments.get(event, ()), *sorted(context.facts)]),
         }
 
     def _by_name(self, name: str, place: str, offer: dict[str, Getter]) -> list[_Leaf]:
         """The library asks both the machine and the model, and all who have the name must agree."""
-        setting = self._setting
-        if name in setting.facts:
+        context = self._context
+        if name in context.facts:
             return [_Leaf(offer[name])]
         leaves = []
-        is_state = any(state.id == name for state in setting.machine.states)
-        if name in setting.set_on_instances or (hasattr(setting.machine, name) and not is_state):
+        is_state = any(state.id == name for state in context.machine.states)
+        if name in context.set_on_instances or (hasattr(context.machine, name) and not is_state):
             self._require_readable({name}, place)
-            if name not in setting.set_on_instances:
-                leaves.append(self._member(setting.machine, name, place, offer))
-        if hasattr(setting.record, name) and name != setting.field:
-            leaves.append(self._member(setting.record, name, place, offer))
+            if name not in context.set_on_instances:
+                leaves.append(self._member(context.machine, name, place, offer))
+        if hasattr(context.record, name) and name != context.field:
+            leaves.append(self._member(context.record, name, place, offer))
         if not leaves:
             hint = (
                 f"take `{name}` as a method's parameter" if name in offer else "list it in `facts`"
             )
             raise DeclarationError(
-                f"{place}: the library would find no `{name}` on {setting.machine.__name__} or "
-                f"{setting.record.__name__}. Define it there, or {hint}."
+                f"{place}: the library would find no `{name}` on {context.machine.__name__} or "
+                f"{context.record.__name__}. Define it there, or {hint}."
             )
         return leaves
 
     def _by_reference(self, condition: CallbackSpec, place: str, offer: dict[str, Getter]) -> _Leaf:
+        """A guard that was given as a function or property, and not by its name."""
         function, name = condition.func, condition.attr_name
-        if name in self._setting.facts:
+        if name in self._context.facts:
             return _Leaf(offer[name])
-        for owner in (self._setting.machine, self._setting.record):
+        for owner in (self._context.machine, self._context.record):
             if inspect.getattr_static(owner, name, None) is function:
                 return self._member(owner, name, place, offer)
         if not callable(function):
             raise DeclarationError(f"{place} is a property of neither the machine nor the record")
         asked = _asked(function, place, offer, skip=0)
-        return _Leaf(lambda situation: function(**asked(situation)), function)
+        return _Leaf(lambda guard_input: function(**asked(guard_input)), function)
 
     def _member(self, owner: type, name: str, place: str, offer: dict[str, Getter]) -> _Leaf:
+        """A field, property or method of the machine class or of the record class."""
         member = inspect.getattr_static(owner, name)
-        on_machine = owner is self._setting.machine
+        on_machine = owner is self._context.machine
         receiver = offer["machine" if on_machine else "model"]
         function = source.function_in(member)
         if on_machine and function and not isinstance(member, staticmethod):
@@ -186,7 +195,7 @@ class Binder:
                 return _Leaf(lambda it: getattr(it[0], name))
             return _Leaf(lambda it: getattr(receiver(it), name), None if is_field else member)
         is_method = callable(member) and hasattr(member, "__get__")
-        skip = int(is_method and not isinstance(member, staticmethod))
+        skip = 1 if is_method and not isinstance(member, staticmethod) else 0  # For `self`.
         asked = _asked(getattr(owner, name), place, offer, skip)
         if inspect.isfunction(member) and asked is no_keywords:
             return _Leaf(lambda it: member(receiver(it)), member)
@@ -195,11 +204,11 @@ class Binder:
         return _Leaf(lambda it: getattr(receiver(it), name)(**asked(it)), member)
 
     def _read_by(self, function: Any) -> set[str]:
-        return supported.through_self(self._setting.machine, function, self._setting.facts)
+        return supported.through_self(self._context.machine, function, self._context.facts)
 
     def _require_readable(self, names: set[str], place: str) -> None:
         for name in sorted(names):
-            if problem := self._setting.problem_with(name):
+            if problem := self._context.problem_with(name):
                 raise DeclarationError(f"{place} {problem}")
 
 
@@ -211,19 +220,19 @@ def _asked(
     return keywords(place, list(inspect.signature(function).parameters.values())[skip:], offer)
 
 
-def _with_machine(test: Callable[..., Any], machine: Getter, situation: GuardInput) -> Any:
-    return test(situation, machine=machine(situation))
+def _with_machine(test: Callable[..., Any], machine: Getter, guard_input: GuardInput) -> Any:
+    return test(guard_input, machine=machine(guard_input))
 
 
-def _constant(value: Any, situation: GuardInput) -> Any:
+def _constant(value: Any, guard_input: GuardInput) -> Any:
     return value
 
 
 def _all_of(name: str, leaves: list[_Leaf]) -> Getter:
     first, last = leaves[0].get, leaves[-1].get
 
-    def get(situation: GuardInput, **_: object) -> Any:
-        return first(situation) if first is last else first(situation) and last(situation)
+    def get(guard_input: GuardInput, **_: object) -> Any:
+        return first(guard_input) if first is last else first(guard_input) and last(guard_input)
 
     get.__name__ = name
     return get

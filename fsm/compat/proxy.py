@@ -15,9 +15,10 @@ from . import supported
 GuardInput = tuple[Any, Mapping[str, Any]]
 
 
-def given(situation: GuardInput, name: str) -> Any:
+def given(guard_input: GuardInput, name: str) -> Any:
+    """The argument or fact of this name."""
     try:
-        return situation[1][name]
+        return guard_input[1][name]
     except KeyError:
         raise InvalidInput(f"this step depends on {name}; pass {name}=...") from None
 
@@ -50,41 +51,45 @@ class MachineContext(NamedTuple):
 
 
 class MachineProxy:
-    __slots__ = ("_setting", "_situation", "model")
+    __slots__ = ("_context", "_guard_input", "model")
 
-    def __init__(self, setting: MachineContext, situation: GuardInput) -> None:
-        self._setting = setting
-        self._situation = situation
-        self.model = situation[0]
+    def __init__(self, context: MachineContext, guard_input: GuardInput) -> None:
+        self._context = context
+        self._guard_input = guard_input
+        self.model = guard_input[0]
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """So that `super()` and `isinstance` work in a guard."""
-        return self._setting.machine
+        return self._context.machine
 
     def __getattr__(self, name: str) -> Any:
-        setting = self._setting
-        member = inspect.getattr_static(setting.machine, name, None)
-        if name in setting.facts:
-            value = given(self._situation, name)
+        context = self._context
+        member = inspect.getattr_static(context.machine, name, None)
+        if name in context.facts:
+            # A fact takes the place of a method or attribute of that name.
+            value = given(self._guard_input, name)
             return (lambda *_, **__: value) if inspect.isfunction(member) else value
-        if problem := setting.problem_with(name):
-            raise DeclarationError(f"{setting.machine.__name__}: a guard {problem}")
-        if name in setting.set_on_instances:
+        if problem := context.problem_with(name):
+            raise DeclarationError(f"{context.machine.__name__}: a guard {problem}")
+        if name in context.set_on_instances:
             return getattr(self.model, name)
-        if name in supported.ABOUT_THE_STATE or isinstance(member, State):
-            now = getattr(self.model, setting.field)
-            if isinstance(member, State):
-                return _StateNow(member, member.value == now)
-            one = now if "value" in name else _StateNow(setting.machine.states_map[now], True)
+        if isinstance(member, State):
+            return _StateNow(member, member.value == getattr(self.model, context.field))
+        if name in supported.ABOUT_THE_STATE:
+            now = getattr(self.model, context.field)
+            one = now if "value" in name else _StateNow(context.machine.states_map[now], True)
             return {one} if name.startswith("configuration") else one
         if isinstance(member, functools.cached_property):
             return member.func(self)
+        # Methods and properties are bound to this proxy, as they would be to an instance.
         bind = getattr(type(member), "__get__", None)
-        return bind(member, self, setting.machine) if bind else member
+        return bind(member, self, context.machine) if bind else member
 
 
 class _StateNow:
+    """A state as a running machine would show it: knowing whether it is active."""
+
     def __init__(self, state: State, is_active: bool) -> None:
         self._state = state
         self.is_active = is_active

@@ -68,11 +68,13 @@ def through_self(machine: Machine, function: FunctionType, stop: Container[str] 
 
 
 def instance_attributes(machine: Machine) -> set[str]:
+    """What its methods set on `self`, which a record must hold instead."""
     stored = (source.own_attributes(each, ast.Store) for each in methods(machine).values())
     return set().union(*stored) - {"model"}
 
 
 def senders(machine: Machine) -> set[str]:
+    """The names by which code can send an event to the machine."""
     edges = [transition for state in machine.states for transition in state.transitions]
     return {"send", "raise_", *(str(event.id) for each in edges for event in each.events)}
 
@@ -109,7 +111,8 @@ def callbacks(machine: Machine, record: type) -> list[str]:
             sent |= through_self(machine, function)
         if function := function or source.function_in(spec.func):
             has_machine = "machine" in inspect.signature(function).parameters
-            sent |= source.mentions(function) if has_machine else set()
+            if has_machine:
+                sent |= source.mentions(function)
         if sent & senders(machine):
             raise DeclarationError(
                 f"{place}: callback {name} sends another event, which checking would not see; "

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from topophase import Invariant
-from topophase.cli import check
+from topophase.cli.subjects import core
 from topophase.fsm.memory.machines import MACHINES
 from topophase.verify.core.mutation.patching import without_commit_checks
 from topophase.verify.core.mutation.running import MUTANTS
@@ -76,8 +76,8 @@ def test_the_default_check(command):
 
 @pytest.fixture
 def small_check(in_process, monkeypatch):
-    monkeypatch.setattr(check, "can_prove", lambda: False)
-    monkeypatch.setattr(check, "DEFAULT", DEFAULT[:1])
+    monkeypatch.setattr(core, "can_prove", lambda: False)
+    monkeypatch.setattr(core, "DEFAULT", DEFAULT[:1])
     return lambda *arguments: in_process("check", "--workers", "1", *arguments)
 
 

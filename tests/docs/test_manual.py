@@ -13,7 +13,7 @@ import pytest
 
 from topophase.cli.main import topophase
 from topophase.invariants.forms import CLOSED_FORMS, INTERPRETIVE_KEYS
-from topophase.tapes import read_tape
+from topophase.tapes.lines import read_tape
 from topophase.verify.core.player import Player
 
 ROOT = Path(__file__).parents[2]

@@ -55,7 +55,14 @@ def test_the_comparison_notices_a_lost_guard():
 
 
 def test_a_denial_names_every_guard_that_said_no():
-    facts = f.PhaseFacts(Status.LIVE, has_uncertainty=False, has_falsifier=False)
+    facts = f.PhaseFacts(
+        Status.LIVE,
+        in_window=True,
+        repeats_rejection=False,
+        evidence_from_members=True,
+        has_uncertainty=False,
+        has_falsifier=False,
+    )
     denial = PHASE.step("assembling", "crystallize", facts)
     assert [guard.name for guard in denial.guards] == ["states_uncertainty", "names_falsifier"]
     assert denial.has_edge

@@ -12,6 +12,7 @@ from langgraph.store.memory import InMemoryStore
 
 from topophase import Memory
 from topophase.integrations.langgraph import TopoPhaseStore
+from topophase.memory.memory import engine_of
 
 LABELS = st.sampled_from(["a", "ab", 'a"/"b', "é "])
 NAMESPACES = st.lists(LABELS, min_size=1, max_size=3).map(tuple)
@@ -103,7 +104,7 @@ def test_a_put_corrects_a_delete_forgets_and_the_key_is_free_again(memory, store
     assert (item.created_at.hour, item.updated_at.hour, memory.get(view).status) == (0, 1, "stale")
     memory.move(store.record(("zebediah",), "telltale"), "cold")
     store.delete(("zebediah",), "telltale")
-    image = memory._store.image()
+    image = engine_of(memory).store.image()
     assert not any(word in image for word in (b"wombat", b"quokka", b"zebediah", b"telltale"))
     store.put(("zebediah",), "telltale", {"text": "new"})
     assert store.get(("zebediah",), "telltale").value == {"text": "new"}
@@ -136,7 +137,7 @@ def test_a_read_refreshes_a_ttl_without_a_version(memory, clock):
     assert store.list_namespaces() == [("lasting",), ("read",), ("searched",)]
     assert {record.version for record in memory.records()} == {1}
     assert (store.sweep_ttl(), store.sweep_ttl()) == (1, 0)
-    assert b"idle" not in memory._store.image()
+    assert b"idle" not in engine_of(memory).store.image()
     clock.advance(minutes=9)
     store.put(("read",), "read", {"text": "anew"})
     assert store.get(("read",), "read").created_at == clock()
@@ -145,7 +146,7 @@ def test_a_read_refreshes_a_ttl_without_a_version(memory, clock):
 def test_a_delete_erases_even_if_the_same_batch_puts_again(memory, store):
     store.put(("a",), "k", {"text": "wombat"})
     store.batch([PutOp(("a",), "k", None), PutOp(("a",), "k", {"text": "old"})])
-    assert b"wombat" not in memory._store.image()
+    assert b"wombat" not in engine_of(memory).store.image()
     memory.correct(store.record(("a",), "k"), {"text": "new"})
     assert store.get(("a",), "k").value == {"text": "new"}
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 from attrs import evolve
 
-from topophase import Invariant, Memory, Phase, Refused, Status, Tier, Use
+from topophase import Invariant, Phase, Refused, Status, Tier, Use
 from topophase.invariants.catalogue import BY_SUBJECT, CATALOGUE
 from topophase.invariants.subjects import Call, Linked, Read, Replaced, Step, Stored
 from topophase.memory.decide import propagation, records
 from topophase.models import operations as ops
 from topophase.models.rows import Link, RecordType, Role
-from topophase.tapes import read_tape
+from topophase.tapes.lines import read_tape
 from topophase.verify.core.mutation.patching import rewritten
 from topophase.verify.core.player import Player
 from topophase.verify.core.search.world import State, World
@@ -37,22 +37,19 @@ def corrupted(row):
 @pytest.fixture(scope="module")
 def history():
     """Each write of the tape, as steps in a world of their own."""
-    writes = []
+    steps = []
 
-    class Recording(Memory):
-        def _decide(self, operation, rows):
-            draft = super()._decide(operation, rows)
-            latest = [draft.latest(id) for id in draft.ids()]
-            earlier = [draft.earlier(row.id, n) for row in latest for n in range(1, row.version)]
-            world = World(State(draft.now, frozenset(latest), frozenset(filter(None, earlier))))
-            writes.append([evolve(step, rows=world) for step in draft.steps()])
-            return draft
+    def record(draft):
+        latest = [draft.latest(id) for id in draft.ids()]
+        earlier = [draft.earlier(row.id, n) for row in latest for n in range(1, row.version)]
+        world = World(State(draft.now, frozenset(latest), frozenset(filter(None, earlier))))
+        steps.extend(evolve(step, rows=world) for step in draft.steps())
 
     for tape in TAPES:
-        with tape.open("rb") as file, Player(opener=Recording) as player:
+        with tape.open("rb") as file, Player(on_draft=record) as player:
             for line in read_tape(file, tape.name):
                 player.play(line)
-    return [step for steps in writes for step in steps]
+    return steps
 
 
 def subjects(history):

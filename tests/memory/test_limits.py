@@ -5,6 +5,7 @@ import io
 import pytest
 
 from topophase import InvalidInput, Memory, export_file, import_file
+from topophase.memory.memory import engine_of
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def test_a_chain_of_ten_thousand_summaries(memory):
     assert len(memory.connections(last).drawn_from) == 10_000
     assert len(memory.correct("root", "other").changed) == 10_000
     assert memory.forget("root").erasure == "complete"
-    assert b"wombat" not in memory._store.image()
+    assert b"wombat" not in engine_of(memory).store.image()
 
 
 def test_ten_thousand_members_and_no_more(memory):

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from topophase import InvalidInput, Refused
+from topophase.memory.memory import engine_of
 
 MARCH, JUNE = "2025-03-15T00:00:00Z", "2025-06-01T00:00:00Z"
 
@@ -121,7 +122,7 @@ def test_a_successor_inherits_no_text_that_forgetting_could_miss(memory):
     guess = {"kind": "system_inference", "source": "x", "confidence": 1, "derived_from": [said]}
     memory.update(memory.observe("A dose", metadata={"of": "warfarin"}, **guess), "Twice the dose")
     memory.forget(said)
-    assert b"warfarin" not in memory._store.image()
+    assert b"warfarin" not in engine_of(memory).store.image()
 
 
 def test_a_backdated_update_empties_a_window_that_had_not_begun(memory):

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from topophase import Memory
+from topophase.memory.memory import engine_of
 
 
 def found(memory, query, **options):
@@ -63,9 +64,11 @@ def test_scores_ignore_other_scopes(memory):
 
 def test_a_record_without_derive_is_ranked_alike_but_never_indexed(memory):
     memory.observe("kestrels nest", source="x", consent=["retrieve", "present"])
-    assert not re.search(rb"kestrel\b", memory._store.image())  # The stem is only in the index.
+    assert not re.search(
+        rb"kestrel\b", engine_of(memory).store.image()
+    )  # The stem is only in the index.
     memory.observe("kestrels nest", source="x")
-    assert re.search(rb"kestrel\b", memory._store.image())
+    assert re.search(rb"kestrel\b", engine_of(memory).store.image())
     one, other = memory.search("kestrel")
     assert one.score == other.score
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from topophase import Backlog, Memory
+from topophase.memory.memory import engine_of
 from topophase.memory.vectors import arithmetic, nearest
 from topophase.transfer.doctor import examine, rebuild
 
@@ -52,7 +53,7 @@ def test_a_vector_goes_with_its_record(memory, change):
     assert ids(memory.search("cat")) == ["a"]
     change(memory)
     assert (memory.search("cat"), memory.backlog()) == ([], Backlog())
-    assert list(examine(memory._store, memory.scopes())) == []
+    assert list(examine(engine_of(memory).store, memory.scopes())) == []
 
 
 def test_the_embedder_sees_only_what_consents_and_is_committed(shared):
@@ -83,10 +84,10 @@ def test_a_forgotten_vector_leaves_the_file(path):
             arithmetic.encoded(each)[:32]
             for each in hashed([f"second {n}" for n in range(0, 2000, 40)])
         ]
-        before = memory._store.image()
+        before = engine_of(memory).store.image()
         assert all(vector in before for vector in gone)
         assert {memory.forget(str(n)).erasure for n in range(0, 2000, 40)} == {"complete"}
-        after = memory._store.image()
+        after = engine_of(memory).store.image()
         assert not any(vector in after for vector in gone)
 
 
@@ -144,7 +145,7 @@ def test_a_changed_embedder_is_noticed_and_never_mixed(shared, changed, caplog):
         assert "embedder has changed" in caplog.text
         assert memory.backlog() == Backlog(missing=1, outdated=1)
         assert not memory.reindex()
-        rebuild(memory._store)
+        rebuild(engine_of(memory).store)
         assert ids(memory.search("cat")) == ["a", "b"]
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from topophase.tapes import read_tape
+from topophase.tapes.lines import read_tape
 from topophase.verify.core.player import Player
 
 ROOT = Path(__file__).parents[2]

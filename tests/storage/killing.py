@@ -10,6 +10,7 @@ import sys
 import time
 
 from topophase import Memory
+from topophase.memory.memory import engine_of
 from topophase.transfer.doctor import examine
 
 WORDS = ("first", "second", "short")
@@ -78,12 +79,12 @@ def main(folder, kills):
             take(unharmed, step)
         done = acknowledged
         with Memory(path) as memory:
-            image = memory._store.image()  # Before any write could finish an erasure.
+            image = engine_of(memory).store.image()  # Before any write could finish an erasure.
             if state(memory) != state(unharmed):
                 take(unharmed, done)
                 done, unacknowledged = done + 1, unacknowledged + 1
             assert state(memory) == state(unharmed), f"kill {kill}"
-            assert list(examine(memory._store, memory.scopes())) == []
+            assert list(examine(engine_of(memory).store, memory.scopes())) == []
             for n in range(1, done // 4, 2):
                 assert not any(f"{word}{n}x".encode() in image for word in WORDS), f"kill {kill}"
     print(kills, "kills;", unacknowledged, "unacknowledged writes were whole")

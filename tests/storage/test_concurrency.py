@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from topophase import Memory, Refused, StorageError
+from topophase.memory.memory import engine_of
 from topophase.transfer.doctor import examine
 
 
@@ -37,7 +38,7 @@ def test_eight_threads_in_each_of_four_processes_lose_no_write(shared):
         assert {each.content for each in memory.history("shared")} == ids | {"start"}
         assert memory.get("shared").version == 321
         assert len(memory.search("word", limit=999)) == 288
-        assert list(examine(memory._store, ["default"])) == []
+        assert list(examine(engine_of(memory).store, ["default"])) == []
 
 
 def test_a_derive_that_races_a_change_never_leaves_a_fresh_view_of_old_text(shared):

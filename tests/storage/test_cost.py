@@ -1,6 +1,7 @@
 """Counted in SQLite's own instructions, so the result does not depend on the machine."""
 
 from topophase import Memory
+from topophase.memory.memory import engine_of
 
 
 def work(size):
@@ -11,7 +12,7 @@ def work(size):
                 memory.derive("summary", "filler", sources=[fact], loss="all")
                 memory.scope("neighbour").observe("needle", source="x")
         ticks = []
-        memory._store._writer.set_progress_handler(lambda: bool(ticks.append(1)), 1)
+        engine_of(memory).store._writer.set_progress_handler(lambda: bool(ticks.append(1)), 1)
         fact = memory.observe("needle", source="x", thread="mine")
         idea = memory.assemble([fact])
         memory.crystallize(idea, "stated", uncertainty="some", falsifiers=["any"])

@@ -8,6 +8,7 @@ import apsw
 import pytest
 
 from topophase import Memory
+from topophase.memory.memory import engine_of
 from topophase.storage.packing import packed_in
 
 RECORDS = 20_000
@@ -52,7 +53,7 @@ def test_forgotten_records_leave_no_byte(churned):
     memory, path = churned
     chosen = set(random.Random(1).sample(range(RECORDS), 300))
     # The index keeps some whole terms as signposts between its pages.
-    signposts = memory._store._writer.execute("SELECT term FROM words_idx").fetchall()
+    signposts = engine_of(memory).store._writer.execute("SELECT term FROM words_idx").fetchall()
     named = {int(found[1]) for (term,) in signposts if (found := re.search(rb"r(\d{6})", term))}
     assert named
     chosen |= named
@@ -70,7 +71,7 @@ def test_a_cold_copy_is_compressed_and_then_erased(churned):
     with memory.batch():
         for id in cold:
             scope.move(id, "cold")
-    connection = memory._store._writer
+    connection = engine_of(memory).store._writer
     stored = [
         packed
         for table in ("records", "versions")
@@ -96,7 +97,7 @@ def test_a_forgotten_scope_leaves_no_byte(churned, scope, monkeypatch):
     assert memory.scope(f"user{scope}").forget_scope().erasure == "complete"
     assert numbers_on_disk(path) == {n for n in before if n % 4 != scope} != before
     assert f"{scope + 1}xpatient".encode() not in file_bytes(path)
-    assert memory._store.flaws() == []
+    assert engine_of(memory).store.flaws() == []
 
 
 def test_this_way_of_looking_finds_what_a_plain_delete_leaves(path):

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from topophase import Memory, StorageError
-from topophase.tapes import read_tape
-from topophase.tapes.lines import WRITES
+from topophase.memory.memory import engine_of
+from topophase.tapes.lines import WRITES, read_tape
 from topophase.transfer.doctor import examine
 from topophase.verify.core.player import Player
 
@@ -28,7 +28,7 @@ def python(program, *arguments):
 
 
 def problems(memory):
-    return list(examine(memory._store, memory.scopes()))
+    return list(examine(engine_of(memory).store, memory.scopes()))
 
 
 def test_two_hundred_kills_lose_nothing(tmp_path):
@@ -51,7 +51,7 @@ def test_a_pending_erasure_is_finished_after_a_crash(path):
     assert python(program, path) == "pending\n"
     assert b"wombat" in Path(f"{path}-wal").read_bytes()
     with Memory(path) as memory:
-        assert b"wombat" not in memory._store.image()
+        assert b"wombat" not in engine_of(memory).store.image()
 
 
 def test_a_failure_at_each_statement_of_each_write_damages_nothing(path):
@@ -71,7 +71,7 @@ def fail_each_statement(player, line):
     def everything():
         return [player.memory.scope(name).snapshot() for name in player.memory.scopes()]
 
-    before, connection = everything(), player.memory._store._writer
+    before, connection = everything(), engine_of(player.memory).store._writer
     for failing in count():
         left, is_committed = failing, False
 

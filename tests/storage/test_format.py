@@ -11,6 +11,7 @@ import apsw
 import pytest
 
 from topophase import Backlog, InvalidInput, Ledger, Memory, Refused, StorageError
+from topophase.memory.memory import engine_of
 from topophase.tapes.matching import mismatch
 from topophase.transfer.doctor import examine
 
@@ -73,7 +74,7 @@ def test_a_version_1_store_keeps_its_links_and_rejections(version_1):
 
 def test_an_upgraded_store_is_laid_out_as_a_new_one_and_is_sound(version_1):
     def layout(memory):
-        run = memory._store._writer.execute
+        run = engine_of(memory).store._writer.execute
         return {
             name: [each[:5] for each in run(f"PRAGMA table_info({name})")]
             if type == "table"

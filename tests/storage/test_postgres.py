@@ -18,12 +18,12 @@ import psycopg
 import pytest
 
 from topophase import Memory, StorageError, TopoPhaseError
+from topophase.memory.memory import engine_of
 from topophase.storage.postgres.session import Session
 from topophase.tapes.matching import mismatch
 from topophase.transfer.doctor import examine, rebuild
 from topophase.verify.campaign import campaign
-from topophase.verify.core.fuzzing.ledger import LedgerTarget
-from topophase.verify.core.fuzzing.target import CoreTarget
+from topophase.verify.core.fuzzing.target import core_target, ledger_target
 from topophase.verify.stores import hashed_words
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -37,7 +37,7 @@ def admin(url):
 
 
 def problems(memory):
-    return list(examine(memory._store, memory.scopes()))
+    return list(examine(engine_of(memory).store, memory.scopes()))
 
 
 def everything(memory):
@@ -53,7 +53,7 @@ def own_database(server):
         run(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-@pytest.mark.parametrize(("kind", "steps"), [(CoreTarget, 800), (LedgerTarget, 400)])
+@pytest.mark.parametrize(("kind", "steps"), [(core_target, 800), (ledger_target, 400)])
 def test_a_seeded_fuzz_holds(server, kind, steps):
     assert campaign(kind(server), 600, seed=0, steps=steps).failure is None
 
@@ -226,7 +226,7 @@ def test_pgvector_ranks_as_the_client_does(own_database):
         with Memory(own_database, embedder=hashed_words) as memory:
             hits = memory.search("w1 w2 w3", limit=30)
             return [(hit.id, round(hit.score, 3)) for hit in hits], bool(
-                memory._embedding.cache._held
+                engine_of(memory).embedding.cache._held
             )
 
     with Memory(own_database, embedder=hashed_words) as memory, memory.batch():
@@ -281,7 +281,7 @@ def test_doctor_finds_a_damaged_index_and_rebuilds_it(url, damage):
         assert problems(memory) == []
         run(damage)
         assert problems(memory)
-        rebuild(memory._store)
+        rebuild(engine_of(memory).store)
         assert (problems(memory), memory.search("short")[0].text) == ([], "short")
 
 
@@ -290,10 +290,14 @@ def test_no_operation_reads_more_of_a_larger_store(url, analyse):
     """By the server's own count, with plans that were made while the tables were small."""
 
     def rows_read(memory):
-        return memory._store._own().run(
-            "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class"
-            " WHERE relnamespace = current_schema::regnamespace"
-        )[0][0]
+        return (
+            engine_of(memory)
+            .store._own()
+            .run(
+                "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class"
+                " WHERE relnamespace = current_schema::regnamespace"
+            )[0][0]
+        )
 
     def work(memory, name):
         before = rows_read(memory)
@@ -314,7 +318,9 @@ def test_no_operation_reads_more_of_a_larger_store(url, analyse):
     with Memory(url) as memory, memory.batch():
         work(memory, "zerothx")
         if analyse:
-            memory._store._own().control("ANALYZE records, links, documents, postings, audit")
+            engine_of(memory).store._own().control(
+                "ANALYZE records, links, documents, postings, audit"
+            )
         small = max(work(memory, f"first{n}x") for n in range(12))
         for n in range(600):
             fact = memory.observe(f"filler {n} 東京", source="x", thread="other", key=str(n))

@@ -5,6 +5,7 @@ import tracemalloc
 import pytest
 
 from topophase import Memory
+from topophase.memory.memory import engine_of
 from topophase.memory.reading import cache
 from topophase.storage.sqlite.transaction import SQLiteTransaction
 
@@ -69,7 +70,7 @@ def test_the_cache_is_bounded(memory, monkeypatch, disk_reads):
     ids = [memory.observe("word " * 1000, source="x").id for _ in range(30)]
     for id in ids:
         memory.get(id)
-    assert 40_000 < memory._hot.weight <= 50_000
+    assert 40_000 < engine_of(memory).cache.weight <= 50_000
     disk_reads.clear()
     memory.get(ids[-1]), memory.get(ids[0])
     assert len(disk_reads) == 1
@@ -81,7 +82,7 @@ def test_cold_text_is_compressed_in_every_version_and_in_no_index(memory):
     memory.observe(first, id="a", source="x", thread="talk")
     memory.correct("a", second)
     memory.move("a", "cold")
-    run = memory._store._writer.execute
+    run = engine_of(memory).store._writer.execute
     for table in ("records", "versions"):
         text, size = run(f"SELECT text, length(packed) FROM {table}").get
         assert text is None

@@ -3,7 +3,7 @@ import io
 import pytest
 
 from topophase import InvalidInput
-from topophase.tapes import parse_line, read_tape
+from topophase.tapes.lines import parse_line, read_tape
 from topophase.verify.core.player import Player
 
 CLEAN = '{"op": "observe", "content": "café\u2028京都", "source": "x"}\n{"op": "audit"}\n'

@@ -8,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from topophase import InvalidInput, Ledger, Memory, NotFound, Refused, export_file, import_file
+from topophase.memory.memory import engine_of
 from topophase.tracking import following, table
 from topophase.verify.campaign import campaign
-from topophase.verify.core.fuzzing.ledger import LedgerTarget
+from topophase.verify.core.fuzzing.target import ledger_target
 from topophase.verify.core.mutation.patching import rewritten
 from topophase.verify.tally import unseen
 
@@ -70,7 +71,7 @@ def test_forgetting_erases_every_copy_and_revives_nothing(memory, ledger, erased
     assert memory.search("older") == []
     assert memory.forget(secret).erasure == erased
     assert (ledger.table(), ledger.unknown()) == ({}, {"owner": "forgotten", "deputy": "forgotten"})
-    assert b"wombat" not in memory._store.image()
+    assert b"wombat" not in engine_of(memory).store.image()
     with pytest.raises(Refused, match="'deputy' is unknown: forgotten"):
         ledger.value("deputy")
 
@@ -170,7 +171,7 @@ def test_work_does_not_grow_with_the_log():
                 for _ in range(size):
                     ledger.add("count", 1)
             ticks = []
-            memory._store._writer.set_progress_handler(lambda: bool(ticks.append(1)), 1)
+            engine_of(memory).store._writer.set_progress_handler(lambda: bool(ticks.append(1)), 1)
             step = ledger.add("count", 1)
             assert Ledger(memory, "log").value("count") == size + 1
             memory.correct(step, {"value": 2})
@@ -195,7 +196,7 @@ def test_replaying_from_a_mark_gives_what_replaying_all_does(memory, ledger, mon
 
 @pytest.mark.parametrize("backend", ["ram", "file"])
 def test_a_seeded_fuzz_holds_and_meets_every_reason(backend):
-    report = campaign(LedgerTarget(backend), 600, seed=0, steps=1500)
+    report = campaign(ledger_target(backend), 600, seed=0, steps=1500)
     assert (report.failure, unseen(report.tally.guards)) == (None, [])
 
 
@@ -212,5 +213,5 @@ def test_a_seeded_fuzz_holds_and_meets_every_reason(backend):
 )
 def test_the_fuzzer_catches_a_planted_fault(function, old, new):
     with rewritten(function, old, new):
-        failure = campaign(LedgerTarget(), 120, seed=0).failure
+        failure = campaign(ledger_target(), 120, seed=0).failure
     assert len(failure.steps) <= 8

@@ -16,6 +16,7 @@ from topophase import (
     export_file,
     import_file,
 )
+from topophase.memory.memory import engine_of
 from topophase.transfer.doctor import examine
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -74,7 +75,7 @@ def test_unshareable_text_stays_behind_and_its_links_do_not(memory, clock):
     copy.correct("private", "told again", source="x")
     assert [each.content for each in copy.history("private")] == [None, "told again"]
     assert "reply" in copy.forget("private").changed
-    assert list(examine(copy._store, ["copy"])) == []
+    assert list(examine(engine_of(copy).store, ["copy"])) == []
 
 
 def test_an_old_export_revives_nothing(memory):
@@ -89,7 +90,7 @@ def test_an_old_export_revives_nothing(memory):
     report = import_file(copy, as_file(exported))
     assert (report.added, report.already_there, report.forgotten) == (0, 1, ["fact", "view"])
     assert [each.content for each in copy.disclose()] == ["old", "new"]
-    assert b"wombat" not in copy._store.image()
+    assert b"wombat" not in engine_of(copy).store.image()
 
 
 def test_what_cannot_be_merged_is_refused(memory, clock):
@@ -147,7 +148,7 @@ def test_an_edited_export_is_refused_or_gives_a_sound_store(number, key, value):
             assert memory.scopes() == []
         else:
             assert memory.snapshot() and memory.disclose() and memory.export()  # noqa: PT018
-            assert list(examine(memory._store, memory.scopes())) == []
+            assert list(examine(engine_of(memory).store, memory.scopes())) == []
 
 
 def test_an_export_is_private_and_replaces_no_database(rich, path, tmp_path):

@@ -1,12 +1,11 @@
 """Each checker is seen to catch a fault. The command's own test runs them on the sound engine."""
 
 import pytest
-from attrs import evolve
 
 from topophase import Invariant
 from topophase.memory import policy
 from topophase.memory.decide import draft, phases, records
-from topophase.verify.core.check import check, shortest_failure
+from topophase.verify.core.check import check, shortest_failure, weigh
 from topophase.verify.core.mutation.patching import rewritten
 from topophase.verify.core.mutation.running import MUTANTS
 from topophase.verify.core.proofs import CLAIMS, prove
@@ -87,18 +86,21 @@ def test_verdicts_claim_no_more_than_was_shown():
     checked = check(
         [UNIVERSES["claims"]], [CLAIM["restore_is_guarded"], CLAIM["stale_is_absorbing"]]
     )
-    assert checked.verdict(Invariant.RESTORATION) == "proved"
-    assert checked.verdict(Invariant.STALENESS) == "exhausted"
-    assert checked.verdict(Invariant.UNCERTAINTY) == "exhausted"
-    assert checked.verdict(Invariant.ATOMICITY) == "sampled"
-    assert checked.verdict(Invariant.INDEPENDENCE) == "violated", "no universe has the nine pairs"
+    assert checked.verdicts[Invariant.RESTORATION] == "proved"
+    assert checked.verdicts[Invariant.STALENESS] == "exhausted"
+    assert checked.verdicts[Invariant.UNCERTAINTY] == "exhausted"
+    assert checked.verdicts[Invariant.ATOMICITY] == "sampled"
+    assert checked.verdicts[Invariant.INDEPENDENCE] == "violated", "no universe has the nine pairs"
     timed_out = prove(CLAIM["unblocked_is_readable"], timeout=0.01)
-    assert evolve(checked, proofs=[timed_out]).verdict(Invariant.AVAILABILITY) == "unknown"
+    assert (
+        weigh(checked.explorations, [timed_out], checked.sample, 0).verdicts[Invariant.AVAILABILITY]
+        == "unknown"
+    )
 
 
 def test_a_search_that_stopped_early_exhausts_nothing():
     with MUTANTS["forget skips old versions"].plant():
         checked = check([UNIVERSES["quotes"]], [])
-    assert checked.verdict(Invariant.FORGET) == "violated"
-    assert checked.verdict(Invariant.CONSENT) == "unknown"
-    assert checked.failures()[Invariant.FORGET].tape
+    assert checked.verdicts[Invariant.FORGET] == "violated"
+    assert checked.verdicts[Invariant.CONSENT] == "unknown"
+    assert checked.failures[Invariant.FORGET].tape

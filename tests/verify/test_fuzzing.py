@@ -4,8 +4,7 @@ import pytest
 from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
-from topophase.tapes import read_tape
-from topophase.tapes.lines import CONTROLS, METHODS
+from topophase.tapes.lines import CONTROLS, METHODS, read_tape
 from topophase.verify.core.fuzzing.differential import replay
 from topophase.verify.core.mutation.patching import without_commit_checks
 from topophase.verify.core.mutation.running import MUTANTS

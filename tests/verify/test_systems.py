@@ -8,12 +8,13 @@ import pytest
 from statemachine import State, StateMachine
 
 from topophase.fsm import System
+from topophase.fsm.system import declaration_of
 from topophase.verify import as_test
 from topophase.verify.campaign import campaign
-from topophase.verify.systems import tapes
+from topophase.verify.systems.check import check_system, guards_behind
 from topophase.verify.systems.fuzzing import SystemTarget
 from topophase.verify.systems.loading import Loaded
-from topophase.verify.systems.verdicts import check_system, guards_behind
+from topophase.verify.systems.tapes import SystemTapes
 
 
 class Size(enum.Enum):
@@ -51,8 +52,9 @@ def checked(system, **options):
 
 
 def fails_on_replay(system, finding):
-    lines = tapes.read(io.BytesIO(finding.tape_text().encode()), "found")
-    return any(wrong for *_, wrong in tapes.play(system._declared, lines))
+    runner = SystemTapes(declaration_of(system))
+    lines = runner.read(io.BytesIO(finding.tape_text().encode()), "found")
+    return any(played.mismatch for played in runner.play(lines))
 
 
 COUNTING = {"effects": {"halt": lambda van: attrs.evolve(van, trips=van.trips + 1)}}
@@ -125,7 +127,7 @@ def test_a_step_invariant_sees_the_events_arguments():
 def test_a_search_that_does_not_end_is_unknown_and_names_the_field():
     result = checked(van(invariants=[lambda van: van.trips >= 0], **COUNTING), limit=500)
     assert list(result.verdicts.values()) == ["unknown"]
-    assert "trips had the most values" in result.warnings()[0]
+    assert "trips had the most values" in result.warnings[0]
 
 
 def test_values_bound_the_search_and_the_fuzzer_goes_beyond():
@@ -138,7 +140,7 @@ def test_values_bound_the_search_and_the_fuzzer_goes_beyond():
         )
     )
     assert list(result.verdicts.values()) == ["exhausted", "unknown"]
-    assert "only fuzzed" in result.warnings()[0]
+    assert "only fuzzed" in result.warnings[0]
     beyond = checked(van(invariants=[lambda van: van.trips < 4], **bounded))
     assert len(beyond.findings()[0].steps) == 8
 
@@ -159,7 +161,7 @@ def test_dead_ends_unreachable_transitions_and_idle_guards_are_reported():
 
 
 def test_an_invariant_depends_on_the_guards_that_it_breaks_without(example):
-    needed = guards_behind(example.orders._declared)
+    needed = guards_behind(declaration_of(example.orders))
     assert needed["refunded_never_ships"] == ["is_paid on ship"]
     assert example.orders.step(example.Order(1), "ship", in_stock=True).guard == "is_paid"
 

@@ -41,7 +41,7 @@ def _show(results: list[Result]) -> None:
     made = output.table("condition", "contracts>", "controls>", "admissible", "published", "failed")
     for result in results:
         original = CONDITIONS[result.name].published
-        failed = [f"{tape}{'*' * (tape in result.not_evaluable)}" for tape in result.failed]
+        failed = [f"{tape}*" if tape in result.not_evaluable else tape for tape in result.failed]
         made.add_row(
             result.name,
             *(_held(result, letter) for letter in "CO"),

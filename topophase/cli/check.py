@@ -4,22 +4,13 @@ import sys
 from pathlib import Path
 
 import click
-from rich.text import Text
 
-from ..models.states import Invariant
-from ..verify.core import check as core
-from ..verify.core.proofs import CLAIMS, MISSING_EXTRA, can_prove
-from ..verify.core.search import DEEP, DEFAULT
-from ..verify.systems.search import DEEP_STATES, MAX_STATES
-from ..verify.systems.verdicts import CheckedSystem, check_system
+from ..verify.results import CheckResult
 from ..verify.verdicts import Verdict
 from . import failures, output
-from .fuzz import no_litter
 from .options import itf_option, save_option, system_argument, workers_option
 from .output import BAD, GOOD, WARNING, say
-from .subject import Subject
-
-_STYLES = {Verdict.VIOLATED: BAD, Verdict.UNKNOWN: WARNING, Verdict.SAMPLED: "cyan"}
+from .subjects import subject_at
 
 
 @click.command()
@@ -50,89 +41,40 @@ def check(
 
     SYSTEM is file.py:name or module:name. Without it, the memory core is checked.
     """
-    subject = Subject(system)
+    subject = subject_at(system)
     if not as_json:
         say(f"Checking {subject.heading}")
-    checked = run_checks(subject, deep, workers)
-    findings, result = checked.findings(), checked.as_json()
+    result = subject.check(deep, workers)
+    findings = result.findings()
     tapes = failures.keep(findings, subject, save, itf)
-    verdicts = {name: each["verdict"] for name, each in result["invariants"].items()}
-    short = [name for name, verdict in verdicts.items() if not verdict.reaches(Verdict(require))]
-    is_failure = bool(short or (strict and checked.warnings()))
+    too_weak = result.weaker_than(Verdict(require))
+    fails_strict = strict and bool(result.warnings)
     if as_json:
-        output.say_json(subject.identity | result | {"tapes": [str(t) for t in tapes if t]})
-        sys.exit(is_failure)
-    _show_core(checked) if isinstance(checked, core.Checked) else _show_system(checked)
-    for warning in checked.warnings():
-        say(("warning: ", WARNING), warning)
-    for finding, tape in zip(findings, tapes, strict=True):
-        say()
-        failures.tell_with_replay(finding, tape, subject)
-    if short and not findings:
-        is_open = all(verdicts[name] == Verdict.UNKNOWN for name in short)
-        say(("No verdict on: " if is_open else f"Weaker than {require}: ", BAD), ", ".join(short))
-    elif is_failure and not findings:
+        saved = [str(tape) for tape in tapes if tape]
+        output.say_json(subject.identity | result.as_json() | {"tapes": saved})
+    else:
+        subject.show_check(result)
+        for warning in result.warnings:
+            say(("warning: ", WARNING), warning)
+        for finding, tape in zip(findings, tapes, strict=True):
+            say()
+            failures.tell_with_replay(finding, tape, subject.replay_options())
+        if not findings:
+            _conclude(result, Verdict(require), fails_strict)
+    sys.exit(1 if too_weak or fails_strict else 0)
+
+
+def _conclude(result: CheckResult, required: Verdict, fails_strict: bool) -> None:
+    """The last line, when there is no counterexample to end with."""
+    took = f" ({result.seconds:.1f} s)."
+    if too_weak := result.weaker_than(required):
+        is_open = all(result.verdicts[name] == Verdict.UNKNOWN for name in too_weak)
+        lead = "No verdict on: " if is_open else f"Weaker than {required}: "
+        say((lead, BAD), ", ".join(too_weak))
+    elif fails_strict:
         say(("Failed: --strict allows no warnings.", BAD))
-    elif not findings:
-        weakest = min(verdicts.values(), key=list(Verdict).index, default=None)
-        said = f"Every invariant is at least {weakest}" if weakest else "No invariant is declared"
-        say((said, GOOD if weakest else WARNING), f" ({checked.seconds:.1f} s).")
-    sys.exit(is_failure)
-
-
-def run_checks(subject: Subject, deep: bool, workers: int) -> core.Checked | CheckedSystem:
-    if subject.loaded:
-        with no_litter():
-            return check_system(subject.loaded, DEEP_STATES if deep else MAX_STATES)
-    if not can_prove():
-        say(("warning: ", WARNING), f"nothing will be proved. {MISSING_EXTRA}", stderr=True)
-    with output.progress(1) as advance, no_litter():
-        return core.check(
-            DEEP if deep else DEFAULT,
-            CLAIMS if can_prove() else [],
-            workers,
-            lambda done, total: advance(done / total, f"{done} of {total} searches and proofs"),
-        )
-
-
-def _styled(verdict: Verdict) -> Text:
-    return Text(verdict, _STYLES.get(verdict, GOOD))
-
-
-def _show_system(checked: CheckedSystem) -> None:
-    graph = checked.search.graph
-    say(f"Searched {len(graph.states):,} states, and fuzzed {checked.sample.steps:,} steps.")
-    verdicts = output.table("verdict", "invariant")
-    for name, verdict in checked.verdicts.items():
-        verdicts.add_row(_styled(verdict), output.safe(name))
-    if checked.verdicts:
-        say()
-        output.show(verdicts)
-    if checked.warnings() or not checked.failures:
-        say()
-
-
-def _show_core(checked: core.Checked) -> None:
-    universes = output.table("universe", "states>", "steps>", "bounds")
-    for each in checked.explorations:
-        counts = f"{each.states:,}", f"{each.transitions:,}"
-        bounds = each.universe.bounds + " (stopped at a failure)" * bool(each.failure)
-        universes.add_row(each.universe.name, *counts, bounds)
-    verdicts = output.table("invariant", "verdict", "proved for all inputs of")
-    for invariant in Invariant:
-        proved = ", ".join(checked.proved_of(invariant))
-        verdicts.add_row(invariant, _styled(checked.verdict(invariant)), proved)
-    for each_table in (universes, verdicts):
-        say()
-        output.show(each_table)
-    say()
-    say("proved:    the functions that decide it hold for all inputs, and it is exhausted too")
-    say(f"exhausted: it holds in all {checked.states:,} states of the universes above")
-    say(f"sampled:   it held in {checked.sample.steps:,} fuzzed steps on a real store")
-    say()
-    if not checked.failures():
-        commuting = sum(each.commuting for each in checked.explorations)
-        say(f"A phase step and a tier step commute, in all {commuting:,} cases.")
-        say("From every state, every record can be forgotten.")
-        if not checked.unreached_pairs:
-            say("All nine pairs of phase and tier are reached, by observations and by candidates.")
+    elif result.verdicts:
+        weakest = min(result.verdicts.values(), key=list(Verdict).index)
+        say((f"Every invariant is at least {weakest}", GOOD), took)
+    else:
+        say(("No invariant is declared", WARNING), took)

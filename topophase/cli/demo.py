@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import click
 
-from ..memory.memory import Memory
+from ..memory.memory import Memory, engine_of
 from ..models.errors import Refused
-from ..verify.core.fuzzing.target import CoreTarget
+from ..verify.core.fuzzing.target import core_target
 from . import output
-from .fuzz import summary, watched_fuzz
 from .options import SECONDS
 from .output import BAD, GOOD, QUIET, say
+from .running import summary, watched_fuzz
 
 _WORDS = ("Old Street", "New Avenue", "harbour")
 
@@ -51,7 +51,9 @@ def demo(seconds: float, as_json: bool) -> None:
 
 def _print(part: str | Fact, chapter: int) -> None:
     if isinstance(part, str):
-        say("\n" * (chapter > 1), (f"{chapter}. {part}", "bold"))
+        if chapter > 1:
+            say()
+        say((f"{chapter}. {part}", "bold"))
     else:
         surprise = ("" if part.as_expected else "  <- not as promised", BAD)
         say((f"   {part.label:<13}", QUIET), part.value, surprise)
@@ -77,7 +79,7 @@ def _story(memory: Memory, seconds: float) -> Iterator[str | Fact]:
         return Fact("search", f"{query!r} finds {', '.join(found) or 'nothing'}", found == [*ids])
 
     def scan(*expected: str) -> Fact:
-        image = memory._store.image().lower()
+        image = engine_of(memory).store.image().lower()
         found = [word for word in _WORDS if word.lower().encode() in image]
         return Fact(
             "file",
@@ -131,6 +133,6 @@ def _story(memory: Memory, seconds: float) -> Iterator[str | Fact]:
     yield scan()._replace(label="file after")
 
     yield "Fuzzing: random operations, each checked against an independent model."
-    report = watched_fuzz(CoreTarget(), seconds, seed=0)
+    report = watched_fuzz(core_target(), seconds, seed=0)
     outcome = f"broke {report.failure.invariant}" if report.failure else "no failure"
     yield Fact("fuzz", f"{outcome} in {summary(report)}", report.failure is None)

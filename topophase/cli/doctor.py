@@ -7,7 +7,7 @@ from itertools import islice
 
 import click
 
-from ..memory.memory import Memory
+from ..memory.memory import Memory, engine_of
 from ..models.errors import InvalidInput
 from ..models.states import Erasure
 from ..transfer import doctor as checkup
@@ -28,7 +28,7 @@ def doctor(db: str, scope: str | None, rebuild: bool, as_json: bool) -> None:
     The built-in views are computed from the records and the indexes, so --rebuild mends them all.
     """
     with Memory(db, create=False) as memory:
-        store, scopes = memory._store, memory.scopes()
+        store, scopes = engine_of(memory).store, memory.scopes()
         if scope is not None and scope not in scopes:
             raise InvalidInput(f"the store has no scope {scope!r}")
         if rebuild:
@@ -68,14 +68,17 @@ def counting(verb: str, total: int) -> Iterator[checkup.Progress]:
 
 def _tell(problems: list[checkup.Problem], was_rebuilt: bool) -> None:
     for check, detail, scope, id in problems[:_MOST_SHOWN]:
-        place = f"{id!r} in scope {scope!r}: " if id else f"scope {scope!r}: " if scope else ""
+        place = f"scope {scope!r}: " if scope else ""
+        if id:
+            place = f"{id!r} in {place}"
         say((f"{check:<12}", BAD), f" {place}{detail}")
     if len(problems) > _MOST_SHOWN:
         say(("... --json lists more", QUIET))
     if not problems:
         say(("No problems.", GOOD))
         return
-    say((f"{'At least ' * (len(problems) == _MOST_FOUND)}{many(len(problems), 'problem')}.", BAD))
+    at_least = "At least " if len(problems) == _MOST_FOUND else ""
+    say((f"{at_least}{many(len(problems), 'problem')}.", BAD))
     if not was_rebuilt and any(problem.check in ("index", "file") for problem in problems):
         say("--rebuild mends indexes. For damaged records, go back to a backup.")
     else:

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from ..verify.findings import Finding
 from ..verify.itf import itf
-from .output import BAD, say, write_file
-from .subject import Subject
+from .output import BAD, many, say, write_file
+from .subjects.base import Subject
 
 
 def tell(finding: Finding) -> None:
-    steps = {0: "", 1: " in 1 step"}.get(len(finding.steps), f" in {len(finding.steps)} steps")
+    steps = f" in {many(len(finding.steps), 'step')}" if finding.steps else ""
     say((f"Broken{steps}: {', '.join(finding.invariants)}", BAD))
     for line in finding.story():
         say(f"  {line}")
@@ -23,23 +23,25 @@ def tell(finding: Finding) -> None:
 def keep(
     findings: Sequence[Finding], subject: Subject, folder: Path, trace: Path | None
 ) -> list[Path | None]:
-    """Save each tape under a name that is free, or that already holds the very same tape."""
-    tapes: list[Path | None] = []
-    for finding in findings:
-        stem = re.sub(r"\W+", "-", finding.invariant)[:60].strip("-")
-        text = finding.tape_text()
-        paths = (folder / f"broken-{stem}-{number}.jsonl" for number in count(1))
-        path = next(p for p in paths if not p.exists() or p.read_bytes() == text.encode())
-        tapes.append(path if finding.tape else None)
-        if finding.tape:
-            write_file(path, text, or_print=True)
-    if trace and (first := next((each for each in findings if each.tape), None)):
-        write_file(trace, json.dumps(itf(first, subject.name), indent=1) + "\n")
+    """Save the tape of each finding that has one, and the first of those as an ITF trace."""
+    tapes = [_save(finding, folder) if finding.tape else None for finding in findings]
+    replayable = [finding for finding in findings if finding.tape]
+    if trace and replayable:
+        write_file(trace, json.dumps(itf(replayable[0], subject.name), indent=1) + "\n")
     return tapes
 
 
-def tell_with_replay(finding: Finding, tape: Path | None, subject: Subject, *more: str) -> None:
+def _save(finding: Finding, folder: Path) -> Path:
+    """Under a name that is free, or that already holds the very same tape."""
+    stem = re.sub(r"\W+", "-", finding.invariant)[:60].strip("-")
+    text = finding.tape_text()
+    paths = (folder / f"broken-{stem}-{number}.jsonl" for number in count(1))
+    path = next(each for each in paths if not each.exists() or each.read_bytes() == text.encode())
+    write_file(path, text, or_print=True)
+    return path
+
+
+def tell_with_replay(finding: Finding, tape: Path | None, options: list[str]) -> None:
     tell(finding)
     if tape:
-        system = ["--system", subject.address] if subject.address else []
-        say(f"Replay it: {shlex.join(['topophase', 'run', str(tape), *system, *more])}")
+        say(f"Replay it: {shlex.join(['topophase', 'run', str(tape), *options])}")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import click
 
-from ..memory.memory import Memory
+from ..memory.memory import Memory, engine_of
 from ..models.errors import refused_as
 from ..models.records import Record
 from ..models.states import Blocked, Erasure
@@ -47,7 +47,8 @@ def forget(
         _rehearse(memory, ids, as_json)
         return
     with memory.batch():
-        also = [record.id for record in _reach(memory, ids)[0]]
+        going, _ = _reach(memory, ids)
+        also = [record.id for record in going]
         for id in ids:
             memory.forget(id)
     erasure = memory.forget(ids[0]).erasure  # Inside a batch it is always pending.
@@ -85,7 +86,7 @@ def _rehearse(memory: Memory, ids: tuple[str, ...], as_json: bool) -> None:
 
 
 def _forget_scope(memory: Memory, scope: str, dry_run: bool, as_json: bool) -> None:
-    with memory._reading() as (_, transaction):
+    with engine_of(memory).reading() as (_, transaction):
         count = transaction.count()
     erasure = None if dry_run else memory.forget_scope().erasure
     if as_json:

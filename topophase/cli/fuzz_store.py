@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from ..models.errors import InvalidInput, unknown
-from ..verify.stores.campaign import HELD, SEEN, fuzz_store
+from ..verify.stores.campaign import WORDS, StoreCheck, fuzz_store
 from ..verify.systems.loading import module_at
+from ..verify.verdicts import Verdict
 from .output import BAD, GOOD, QUIET, progress, say, say_json, show, table
 
 # Each one's module, its adapter, and the package whose version is reported.
@@ -29,6 +30,9 @@ STORES = {
 }
 
 
+_HELD, _SEEN = WORDS[Verdict.SAMPLED], WORDS[Verdict.VIOLATED]
+
+
 def run(address: str, seconds: float, seed: int, as_json: bool) -> None:
     with redirect_stdout(sys.stderr):
         make, version = _adapter(address)
@@ -43,33 +47,38 @@ def run(address: str, seconds: float, seed: int, as_json: bool) -> None:
             seed=seed,
             progress=lambda runs: advance(time.monotonic() - started, f"{runs:,} runs"),
         )
-    seen = [each for each in verdicts if each.verdict == SEEN]
+    seen = [each for each in verdicts if each.verdict == _SEEN]
     if as_json:
         checks = [each._asdict() for each in verdicts]
         say_json({"store": address, "version": version, "seed": seed, "checks": checks})
     else:
-        made = table("invariant", "where", "verdict", "tries>", "")
-        for invariant, place, verdict, tries, _, detail in verdicts:
-            why = "" if verdict in (HELD, SEEN) else detail
-            style = {HELD: None, SEEN: BAD}.get(verdict, QUIET)
-            made.add_row(invariant, place, verdict, f"{tries:,}" * bool(tries), why, style=style)
-        say()
-        show(made)
-        say()
-        for each in seen:
-            say((f"Seen: {each.invariant}, {each.place}", BAD))
-            for number, step in enumerate(each.steps, 1):
-                say(f"  {number}. {step}")
-            say(f"  then {each.detail}")
-        say(
-            ("The store may mean to do this; see its docs.", QUIET)
-            if seen
-            else ("Nothing was seen.", GOOD)
-        )
+        _show(verdicts, seen)
     sys.exit(1 if seen else 0)
 
 
+def _show(verdicts: list[StoreCheck], seen: list[StoreCheck]) -> None:
+    made = table("invariant", "where", "verdict", "tries>", "")
+    for each in verdicts:
+        tries = f"{each.tries:,}" if each.tries else ""
+        why = "" if each.verdict in (_HELD, _SEEN) else each.detail
+        style = {_HELD: None, _SEEN: BAD}.get(each.verdict, QUIET)
+        made.add_row(each.invariant, each.place, each.verdict, tries, why, style=style)
+    say()
+    show(made)
+    say()
+    for each in seen:
+        say((f"Seen: {each.invariant}, {each.place}", BAD))
+        for number, step in enumerate(each.steps, 1):
+            say(f"  {number}. {step}")
+        say(f"  then {each.detail}")
+    if seen:
+        say(("The store may mean to do this; see its docs.", QUIET))
+    else:
+        say(("Nothing was seen.", GOOD))
+
+
 def _adapter(address: str) -> tuple[Callable[[Path], Any], str | None]:
+    """What makes the adapter, and the version of the store behind it if that is known."""
     if ":" in address:
         module, name = module_at(address, "adapter")
         if not callable(make := getattr(module, name, None)):

@@ -9,9 +9,9 @@ from ..models.errors import InvalidInput
 from ..verify.core.mutation import running as mutation
 from ..verify.review.reading import CORE
 from . import failures, output
-from .fuzz import no_litter
 from .options import SECONDS, workers_option
 from .output import BAD, GOOD, say
+from .running import no_litter
 
 
 @click.command()

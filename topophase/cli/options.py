@@ -12,9 +12,9 @@ from ..verify.parallel import cores
 class _Seconds(click.FloatRange):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         seconds = super().convert(value, param, ctx)
-        return (
-            self.fail("nan is no number of seconds", param, ctx) if math.isnan(seconds) else seconds
-        )
+        if math.isnan(seconds):
+            self.fail("nan is no number of seconds", param, ctx)
+        return seconds
 
 
 SECONDS = _Seconds(0, 10**7, min_open=True)

@@ -36,6 +36,7 @@ def console(stderr: bool = False) -> Console:
 
 
 def safe(text: str) -> str:
+    """With control characters, and those that reorder text, written as escapes."""
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
@@ -51,7 +52,7 @@ def say(*parts: str | tuple[str, str], stderr: bool = False) -> None:
 
 
 def many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def say_json(value: object) -> None:
@@ -97,6 +98,7 @@ def progress(total: float | None) -> Iterator[Callable[[float, str], None]]:
 
 
 def write_file(path: Path, text: str, or_print: bool = False) -> None:
+    """With `or_print`, what cannot be written is printed, so that it is not lost."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode(errors="backslashreplace"))

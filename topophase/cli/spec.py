@@ -1,7 +1,6 @@
 """`topophase spec`."""
 
 import sys
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +8,15 @@ import attrs
 import click
 
 from ..models.errors import InvalidInput
-from ..verify.findings import Json
 from ..verify.review import diff as comparing
 from ..verify.review import files, markdown
 from ..verify.review.report import Evidence, page
 from ..verify.review.witness import Side, with_sequences
-from ..verify.systems.verdicts import guards_behind
 from . import output, spec_text
-from .check import run_checks
-from .fuzz import no_litter, target_of, watched_fuzz
 from .options import FILE, SECONDS, system_argument, workers_option
 from .output import BAD, GOOD, say
-from .subject import Subject
+from .running import no_litter, watched_fuzz
+from .subjects import subject_at
 
 markdown_option = click.option("--markdown", "as_markdown", is_flag=True, help="Print Markdown.")
 
@@ -39,7 +35,7 @@ def spec() -> None:
 @output.json_option
 def show(system: str | None, as_markdown: bool, as_json: bool) -> None:
     """Print the transitions, their guards and the invariants."""
-    subject = Subject(system)
+    subject = subject_at(system)
     if as_json:
         output.say_json(subject.identity | subject.spec)
     elif as_markdown:
@@ -55,7 +51,7 @@ def show(system: str | None, as_markdown: bool, as_json: bool) -> None:
 @output.json_option
 def write(system: str | None, out: Path | None, as_json: bool) -> None:
     """Write the spec to a file, to be reviewed and committed."""
-    subject = Subject(system)
+    subject = subject_at(system)
     path = out or files.default_path(subject.spec["name"])
     output.write_file(path, files.as_text(subject.spec))
     if as_json:
@@ -73,15 +69,11 @@ def write(system: str | None, out: Path | None, as_json: bool) -> None:
 @output.json_option
 def check(system: str | None, path: Path | None, approved: str | None, as_json: bool) -> None:
     """Fail if the code has drifted from its written spec."""
-    subject = Subject(system)
+    subject = subject_at(system)
     if not as_json:
         say(f"Checking {subject.heading} against its written spec")
-    if path or subject.loaded:
-        written = files.read(path or files.default_path(subject.spec["name"]))
-    else:
-        packaged = resources.files("topophase.specs") / "core.spec.json"
-        written = files.parse(packaged.read_bytes(), packaged.name)
-    found = _compared(Side(written), _side_of(subject))
+    written = files.read(path) if path else subject.written_spec()
+    found = _compared(Side(written), subject.side())
     is_approved = approved is None or approved.strip().lower() == subject.spec["digest"]
     if as_json:
         result = {"written_digest": written["digest"], "drifted": bool(found)}
@@ -89,17 +81,17 @@ def check(system: str | None, path: Path | None, approved: str | None, as_json: 
         output.say_json(subject.identity | result)
     elif found:
         spec_text.show_changes(found)
-        again = " ".join(
-            filter(None, ["topophase spec write", system, f"--out {path}" * bool(path)])
-        )
+        again = "topophase spec write"
+        if system:
+            again += f" {system}"
+        if path:
+            again += f" --out {path}"
         say()
         say(("The code has drifted", BAD), f" from spec {written['digest']}.")
         say(f"If that is meant, run `{again}` and have the change reviewed.")
     elif is_approved:
-        say(
-            ("The code matches its spec" + ", which is the approved one" * bool(approved), GOOD),
-            ".",
-        )
+        which = ", which is the approved one" if approved else ""
+        say((f"The code matches its spec{which}", GOOD), ".")
     else:
         say(
             ("Not approved", BAD),
@@ -126,9 +118,9 @@ def diff(old: str, new: str, fail_on: tuple[str, ...], as_markdown: bool, as_jso
     just a revision, such as HEAD, for the spec file that NEW is written to.
     """
     failing = {kind.strip() for kinds in fail_on for kind in kinds.split(",")}
-    for kind in failing - {*comparing.HEADINGS, "none"}:
+    if strangers := failing - {*comparing.HEADINGS, "none"}:
         raise click.BadParameter(
-            f"{kind!r} is none of {', '.join(comparing.HEADINGS)}", param_hint="--fail-on"
+            f"{min(strangers)!r} is none of {', '.join(comparing.HEADINGS)}", param_hint="--fail-on"
         )
     after = _side(new)
     before = _side(old, after.spec["name"])
@@ -141,7 +133,10 @@ def diff(old: str, new: str, fail_on: tuple[str, ...], as_markdown: bool, as_jso
     else:
         say(f"From {old} (spec {before.spec['digest']})")
         say(f"to   {new} (spec {after.spec['digest']})")
-        spec_text.show_changes(found) if found else say(("No change.", GOOD))
+        if found:
+            spec_text.show_changes(found)
+        else:
+            say(("No change.", GOOD))
     # What could not be compared might be of any kind.
     kinds = failing | {"unknown"} if failing else set(comparing.HEADINGS)
     sys.exit(failing != {"none"} and any(change.kind in kinds for change in found))
@@ -166,20 +161,20 @@ def report(
 
     The page is written in any case; the exit status is 1 if an invariant is broken.
     """
-    subject = Subject(system)
+    subject = subject_at(system)
     before = _side(against, subject.spec["name"]) if against else None
     if not as_json:
         say(f"Reporting on {subject.heading}")
-    checked = run_checks(subject, deep=False, workers=workers)
-    fuzzed = watched_fuzz(target_of(subject), seconds or (2 if subject.loaded else 10), seed=0)
+    checked = subject.check(deep=False, workers=workers)
+    fuzzed = watched_fuzz(subject.fuzz_target(), seconds or subject.report_seconds, seed=0)
     evidence = Evidence(
         subject.spec,
         checked.as_json(),
         fuzzed.as_json(),
-        _depends_on(subject),
-        checked.warnings(),
+        subject.guards_behind(),
+        checked.warnings,
         before.spec if before else None,
-        tuple(_compared(before, _side_of(subject))) if before else (),
+        tuple(_compared(before, subject.side())) if before else (),
     )
     path = out or Path(f"{subject.spec['name']}-report.html")
     output.write_file(path, page(evidence))
@@ -187,16 +182,15 @@ def report(
     broken = list(dict.fromkeys(name for finding in found for name in finding.invariants))
     if as_json:
         output.say_json(subject.identity | {"path": str(path), "broken": broken})
+    elif broken:
+        say(f"Wrote {path}", (f". Broken: {', '.join(broken)}", BAD))
     else:
-        say(f"Wrote {path}", (f". Broken: {', '.join(broken)}" * bool(broken), BAD))
+        say(f"Wrote {path}")
     sys.exit(bool(broken))
 
 
-def _side_of(subject: Subject) -> Side:
-    return Side(subject.spec, subject.loaded.declared if subject.loaded else None)
-
-
 def _side(given: str, name: str | None = None) -> Side:
+    """What OLD or NEW names. `name` is that of the other side, whose file a bare revision means."""
     revision, colon, path = given.partition(":")
     if Path(given).is_file() and given.endswith(".py"):
         raise InvalidInput(f"say which system in {given} is meant: {given}:name")
@@ -206,7 +200,7 @@ def _side(given: str, name: str | None = None) -> Side:
         return Side(files.read_from_git(revision, path))
     if name and not colon and given != "core":
         return Side(files.read_from_git(given, files.default_path(name).as_posix()))
-    return _side_of(Subject(given))
+    return subject_at(given).side()
 
 
 def _compared(old: Side, new: Side) -> list[comparing.Change]:
@@ -216,14 +210,3 @@ def _compared(old: Side, new: Side) -> list[comparing.Change]:
 
 def _rows(found: list[comparing.Change]) -> list[dict[str, Any]]:
     return [attrs.asdict(change) for change in found]
-
-
-def _depends_on(subject: Subject) -> Json:
-    if subject.loaded:
-        with no_litter():
-            return guards_behind(subject.loaded.declared)
-    guards = subject.spec["guards"]
-    return {
-        id: [name for name, guard in guards.items() if guard["protects"] == id]
-        for id in subject.spec["invariants"]
-    }

@@ -8,9 +8,8 @@ from typing import IO, Any
 import click
 
 from ..files.dates import ORDERS
-from ..memory.memory import Memory
+from ..memory.memory import Memory, engine_of
 from ..models.errors import InvalidInput, TopoPhaseError
-from ..tracking import ledger  # noqa: F401 (It adds its operations to tapes.)
 from ..transfer.copying import copy_store
 from ..transfer.doctor import size
 from ..transfer.files import export_file, import_file, opened
@@ -93,7 +92,8 @@ def _import(memory: Memory, stream: IO[bytes], options: dict[str, Any]) -> Impor
 
 def _tell(name: str, scope: str, report: Imported) -> None:
     scopes = report.scopes or [scope]
-    into = f"scope{'s' * (len(scopes) > 1)} {some(map(repr, scopes))}"
+    noun = "scopes" if len(scopes) > 1 else "scope"
+    into = f"{noun} {some(map(repr, scopes))}"
     say(f"Imported {many(report.added, 'row')} from {name} into {into}.")
     if report.erased:
         say((f"Forgot {some(report.erased, 50)}, as the tape says.", WARNING))
@@ -167,9 +167,10 @@ def copy(destination: str, db: str, as_json: bool) -> None:
     its scopes.
     """
     with Memory(db, create=False) as old, Memory(destination) as new:
-        records = size(old._store, old.scopes())
+        source, target = engine_of(old).store, engine_of(new).store
+        records = size(source, old.scopes())
         with counting("copied", records) as advance:
-            scopes = copy_store(old._store, new._store, advance)
+            scopes = copy_store(source, target, advance)
     if as_json:
         say_json({"records": records, "scopes": scopes})
     else:

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from ..memory.fields import Id
 from ..memory.memory import Memory
+from ..memory.refs import Id
 from ..memory.words import plain, query_terms
 from ..models import arguments as check
 from ..models.errors import InvalidInput

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from attrs import asdict, frozen
 
 from ..invariants.preconditions import said
-from ..memory.fields import Id
-from ..memory.memory import Memory
-from ..memory.refs import stored_id
+from ..memory.memory import Memory, engine_of
+from ..memory.refs import Id, stored_id
 from ..models import arguments as check
 from ..models.errors import InvalidInput
 from ..models.records import Candidate
@@ -19,7 +18,14 @@ from .samples import Sample, Thresholds, measure
 
 @frozen
 class Decision:
-    """What came of a sample: the `candidate` if it fired, or else what was `unmet`."""
+    """What came of a sample: the `candidate` if it fired, or else what was `unmet`.
+
+    Attributes:
+        candidate: The insight, if this sample crystallized it.
+        unmet: The thresholds that were not reached; or `previous_sample`, for the first sample;
+            or `already_fired`.
+        measurements: What was compared with the thresholds.
+    """
 
     candidate: Candidate | None
     unmet: tuple[str, ...]
@@ -27,7 +33,16 @@ class Decision:
 
 
 class Crystallizer:
-    """Crystallizes a candidate once, when its samples leap. It writes nothing until then."""
+    """Crystallizes a candidate once, when its samples leap. It writes nothing until then.
+
+    Args:
+        memory: The scope that has the evidence.
+        id: The candidate, which need not exist yet.
+        statement: The insight to state.
+        uncertainty: How unsure it is, in words.
+        falsifiers: At least one thing that would show it wrong.
+        thresholds: How large a leap must be.
+    """
 
     def __init__(
         self,
@@ -55,21 +70,31 @@ class Crystallizer:
         self._lock = threading.Lock()
 
     def feed(self, sample: Sample) -> Decision:
-        """If the memory refuses the insight, this raises and the sample does not count."""
+        """If the memory refuses the insight, this raises and the sample does not count.
+
+        Args:
+            sample: It must be later than the one before it.
+        """
         if not isinstance(sample, Sample):
             raise check.wrong_type("sample", "a Sample", sample)
         with self._lock:
-            batch = self._memory._store.open_batch()
+            batch = engine_of(self._memory).store.open_batch()
             if self._fired_in and not self._fired_in.is_committed and self._fired_in is not batch:
                 self._has_fired, self._fired_in = False, None  # That batch was undone.
             measured = measure(self._previous, sample) if self._previous else {}
-            unmet = self._thresholds.unmet(measured) if measured else ("previous_sample",)
-            unmet = ("already_fired",) if self._has_fired else unmet
+            unmet = self._unmet(measured)
             candidate = None if unmet else self._fire(sample, measured)
             if candidate:
                 self._has_fired, self._fired_in = True, batch
             self._previous = sample
         return Decision(candidate, unmet, measured)
+
+    def _unmet(self, measured: dict[str, float]) -> tuple[str, ...]:
+        if self._has_fired:
+            return ("already_fired",)
+        if not measured:
+            return ("previous_sample",)
+        return self._thresholds.unmet(measured)
 
     def _fire(self, sample: Sample, measured: dict[str, float]) -> Candidate:
         limits = {"at": to_json(sample.at), "thresholds": asdict(self._thresholds)}

@@ -5,8 +5,7 @@ from datetime import datetime
 
 from attrs import field, frozen
 
-from ..memory.fields import RefLike
-from ..memory.refs import pointer, pointers
+from ..memory.refs import RefLike, pointer, pointers
 from ..models import arguments as check
 from ..models.errors import InvalidInput
 from ..models.instants import instant, moment

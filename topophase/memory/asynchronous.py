@@ -3,18 +3,18 @@
 import asyncio
 import os
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, asynccontextmanager
 from copy import copy
-from functools import partial, wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from functools import partial
+from typing import Any, Self, TypeVar
 
 from ..models import arguments as check
 from ..models.errors import StorageError
+from .async_calls import AsyncCalls
 from .memory import Memory
 
-P = ParamSpec("P")
 T = TypeVar("T")
 _THREADS = 4
 
@@ -43,20 +43,13 @@ class _Shared:
             self._memory.close()
 
 
-def _awaitable(
-    method: Callable[Concatenate[Memory, P], T], writes: bool
-) -> Callable[Concatenate["AsyncMemory", P], Coroutine[Any, Any, T]]:
-    @wraps(method)
-    async def call(self: "AsyncMemory", /, *arguments: P.args, **options: P.kwargs) -> T:
-        return await self._call(lambda memory: method(memory, *arguments, **options), writes)
-
-    return call
-
-
-class AsyncMemory:
+class AsyncMemory(AsyncCalls):
     """`Memory`'s operations as coroutines. A cancelled write is whole or absent.
 
-    It takes `Memory`'s arguments and opens the store at its first use, or it takes a `Memory`.
+    Args:
+        target: What `Memory` takes, to be opened at the first use and closed by `close`; or an
+            open `Memory`, which stays the caller's to close.
+        **options: `Memory`'s other arguments. There can be none with an open `Memory`.
     """
 
     def __init__(
@@ -72,19 +65,28 @@ class AsyncMemory:
         self._scope: str | None = None
 
     def scope(self, name: str) -> Self:
-        """Another scope of the same store. It is open for as long as this memory is."""
+        """Another scope of the same store. It is open for as long as this memory is.
+
+        Args:
+            name: The user or tenant.
+        """
         other = copy(self)
         other._scope = check.label("scope", name)
         return other
 
     async def run(self, work: Callable[[Memory], T]) -> T:
-        """Do anything else with the `Memory`, such as using a `Ledger`, off the loop."""
+        """Do anything else with the `Memory`, such as using a `Ledger`, off the loop.
+
+        Args:
+            work: Called on a thread with the `Memory`. Its result is returned.
+        """
         return await self._call(work, writes=True)
 
     @asynccontextmanager
     async def batch(self) -> AsyncIterator[None]:
         """Many writes, one commit. It belongs to this task, and other tasks' writes wait for it."""
         shared, task = self._open(), asyncio.current_task()
+        # A batch belongs to its thread, so all of this task's calls go to one until it ends.
         is_outermost = task not in shared.batches
         thread = shared.batches[task] = shared.batches.get(task) or ThreadPoolExecutor(1)
         entered: list[AbstractContextManager[None]] = []
@@ -107,7 +109,8 @@ class AsyncMemory:
             raise
         finally:
             # Queued behind whatever is still running, and not to be cancelled with the task.
-            leaving = asyncio.wrap_future(thread.submit(leave, failure and _UndoError()))
+            undo = None if failure is None else _UndoError()
+            leaving = asyncio.wrap_future(thread.submit(leave, undo))
             if is_outermost:
                 shared.batches.pop(task).shutdown(wait=False)
             await asyncio.shield(leaving)
@@ -121,7 +124,7 @@ class AsyncMemory:
             await asyncio.shield(asyncio.to_thread(self._shared.close, self._owns_memory))
 
     async def __aenter__(self) -> Self:
-        await self._call(id, writes=False)
+        await self._call(lambda memory: None, writes=False)  # So that a bad store fails here.
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -139,51 +142,10 @@ class AsyncMemory:
             memory = shared.memory()
             return work(memory if self._scope is None else memory.scope(self._scope))
 
-        pool = shared.batches.get(asyncio.current_task()) or (
-            shared.writers if writes else shared.readers
-        )
+        usual = shared.writers if writes else shared.readers
+        pool = shared.batches.get(asyncio.current_task(), usual)
         return await asyncio.wrap_future(pool.submit(on_thread))
-
-    observe = _awaitable(Memory.observe, writes=True)
-    observe_group = _awaitable(Memory.observe_group, writes=True)
-    correct = _awaitable(Memory.correct, writes=True)
-    update = _awaitable(Memory.update, writes=True)
-    extend = _awaitable(Memory.extend, writes=True)
-    withdraw = _awaitable(Memory.withdraw, writes=True)
-    forget = _awaitable(Memory.forget, writes=True)
-    forget_scope = _awaitable(Memory.forget_scope, writes=True)
-    derive = _awaitable(Memory.derive, writes=True)
-    relate = _awaitable(Memory.relate, writes=True)
-    assemble = _awaitable(Memory.assemble, writes=True)
-    gather = _awaitable(Memory.gather, writes=True)
-    crystallize = _awaitable(Memory.crystallize, writes=True)
-    reopen = _awaitable(Memory.reopen, writes=True)
-    disperse = _awaitable(Memory.disperse, writes=True)
-    reject = _awaitable(Memory.reject, writes=True)
-    move = _awaitable(Memory.move, writes=True)
-    restore = _awaitable(Memory.restore, writes=True)
-    rebalance = _awaitable(Memory.rebalance, writes=True)
-    reindex = _awaitable(Memory.reindex, writes=True)
-    trace = _awaitable(Memory.trace, writes=True)
-    disclose = _awaitable(Memory.disclose, writes=True)
-    get = _awaitable(Memory.get, writes=False)
-    history = _awaitable(Memory.history, writes=False)
-    views = _awaitable(Memory.views, writes=False)
-    connections = _awaitable(Memory.connections, writes=False)
-    search = _awaitable(Memory.search, writes=False)
-    context = _awaitable(Memory.context, writes=False)
-    keyed = _awaitable(Memory.keyed, writes=False)
-    records = _awaitable(Memory.records, writes=False)
-    timeline = _awaitable(Memory.timeline, writes=False)
-    outdated = _awaitable(Memory.outdated, writes=False)
-    audit = _awaitable(Memory.audit, writes=False)
-    export = _awaitable(Memory.export, writes=False)
-    snapshot = _awaitable(Memory.snapshot, writes=False)
-    scopes = _awaitable(Memory.scopes, writes=False)
-    backlog = _awaitable(Memory.backlog, writes=False)
-    backup = _awaitable(Memory.backup, writes=False)
-    now = _awaitable(Memory.now, writes=False)
 
 
 class _UndoError(Exception):
-    pass
+    """Given to a batch on its own thread, to undo it, in place of what the task raised."""

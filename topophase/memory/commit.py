@@ -1,28 +1,18 @@
 """The end of a write: check the draft against the catalogue, then save all of it."""
 
-from enum import Enum
-
 from ..invariants import checking
 from ..invariants.subjects import Step
 from ..models import operations as ops
 from ..models.errors import Refused
-from ..models.rows import RecordType, Row
-from ..models.states import Phase, Tier, Use
+from ..models.rows import Row
 from ..storage.protocol import AuditRow, ScopeTransaction
-from .decide import Draft
+from .decide.draft import Draft
+from .policy import Indexing, indexing
 from .words import row_terms
 
 
-class Listing(Enum):
-    """How search comes by a record."""
-
-    NOT_AT_ALL = 0
-    BY_READING = 1
-    BY_INDEX = 2
-
-
 def commit(draft: Draft, transaction: ScopeTransaction) -> tuple[str, ...]:
-    """Returns what `changed` would."""
+    """Check the draft and save it. Returns the ids that a receipt lists as changed."""
     steps = draft.steps()
     enforce(steps, draft)
     if isinstance(draft.operation, ops.Forget):
@@ -42,6 +32,7 @@ def commit(draft: Draft, transaction: ScopeTransaction) -> tuple[str, ...]:
 
 
 def enforce(steps: list[Step], draft: Draft) -> None:
+    """The last line of defence: refuse a draft that the guards passed but an invariant fails."""
     if violation := checking.first(checking.of_write(steps, draft)):
         reason = f"{violation} No guard caught this, which is a bug in TopoPhase."
         raise Refused(draft.operation.name, violation.invariant, reason)
@@ -49,36 +40,23 @@ def enforce(steps: list[Step], draft: Draft) -> None:
 
 def changed(steps: list[Step]) -> tuple[str, ...]:
     """The records that moved, and those besides the target whose status changed."""
-    return tuple(
-        sorted(
-            step.after.id
-            for step in steps
-            if step.before is not None
-            and (
-                step.before.tier != step.after.tier
-                or (step.before.status != step.after.status and step.after.id != step.operation.id)
-            )
-        )
-    )
-
-
-def listing(row: Row | None) -> Listing:
-    """Only what search could return is listed; the read policy still has the last word."""
-    if row is None or row.type == RecordType.RELATION or not row.usable or row.withheld:
-        return Listing.NOT_AT_ALL
-    unstated = row.type == RecordType.CANDIDATE and row.phase != Phase.CRYSTALLIZED
-    if unstated or row.tier == Tier.COLD or Use.RETRIEVE not in row.consent:
-        return Listing.NOT_AT_ALL
-    if row.text and '"searchable"' in row.text and row.fields().get("searchable") == []:
-        return Listing.NOT_AT_ALL
-    return Listing.BY_INDEX if Use.DERIVE in row.consent else Listing.BY_READING
+    ids = []
+    for step in steps:
+        before, after = step.before, step.after
+        if before is None:
+            continue
+        is_target = after.id == step.operation.id
+        if before.tier != after.tier or (before.status != after.status and not is_target):
+            ids.append(after.id)
+    return tuple(sorted(ids))
 
 
 def update_index(transaction: ScopeTransaction, before: Row | None, after: Row) -> None:
-    old, new = listing(before), listing(after)
+    """Bring a record's search entry into line with its new row."""
+    old, new = indexing(before), indexing(after)
     if before is not None and old == new and before.text == after.text:
         return
-    if old != Listing.NOT_AT_ALL:
+    if old != Indexing.NOT_AT_ALL:
         transaction.remove_from_index(after.id)
-    if new != Listing.NOT_AT_ALL:
-        transaction.add_to_index(after.id, row_terms(after) if new == Listing.BY_INDEX else None)
+    if new != Indexing.NOT_AT_ALL:
+        transaction.add_to_index(after.id, row_terms(after) if new == Indexing.BY_INDEX else None)

@@ -1,22 +1,16 @@
-"""The keyword fields of `observe` and its kin, and the operations that they make."""
+"""The keyword fields of `observe`, `update` and `correct`, and how each one is checked."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, tzinfo
 from typing import Any, Literal, TypeAlias, TypedDict
 
-from attrs import evolve
-
 from ..models import arguments as check
-from ..models import operations as ops
-from ..models.errors import InvalidInput, at, unknown
-from ..models.instants import instant
-from ..models.records import Hit, Record
-from ..models.states import ALL_USES, Form, Kind, RelationType, Tier
-from .refs import pointers, stored_id
+from ..models.errors import InvalidInput, unknown
+from ..models.instants import optional_instant
+from ..models.rows import GIVEN_TIMES
+from .refs import Id, RefLike
 
-Id: TypeAlias = str | Record | Hit
-RefLike: TypeAlias = Id | tuple[str, int]
 Instant: TypeAlias = datetime | str
 Content: TypeAlias = str | Mapping[str, Any]
 Uses: TypeAlias = Iterable[str] | Literal["all"]
@@ -43,6 +37,8 @@ class VersionFields(TypedDict, total=False):
 
 
 class ObservationFields(VersionFields, total=False):
+    """Those too that are fixed when the first version is written."""
+
     kind: str | None
     form: str | None
     consent: Uses | None
@@ -50,6 +46,10 @@ class ObservationFields(VersionFields, total=False):
     key: str | None
     replaces: Id | None
     label: Mapping[str, Any] | None
+
+
+VERSION_FIELDS = tuple(VersionFields.__annotations__)
+OBSERVATION_FIELDS = tuple(ObservationFields.__annotations__)
 
 
 def _material(name: str, value: object) -> Any:
@@ -64,6 +64,7 @@ def _material(name: str, value: object) -> Any:
     return material
 
 
+# The fields that are part of a row's text, and so are withheld and erased with the content.
 TEXT_FIELDS: dict[str, Callable[[str, object], Any]] = {
     "speaker": check.text,
     "observer": check.text,
@@ -77,20 +78,10 @@ TEXT_FIELDS: dict[str, Callable[[str, object], Any]] = {
     "key": check.text,
     "searchable": check.texts,
 }
-_TIMES = ("occurred_at", "ended_at", "valid_from", "valid_to")
-_FIXED = {
-    "kind": "observe it anew",
-    "form": "observe it anew",
-    "derived_from": "observe it anew",
-    "replaces": "observe it anew",
-    "key": "observe it anew",
-    "label": "observe it anew",
-    "consent": "use withdraw",
-    "tier": "use move",
-}
 
 
 def text_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of these fields that are text, checked. `None`, which clears a field, is kept."""
     return {
         name: None if value is None else TEXT_FIELDS[name](name, value)
         for name, value in fields.items()
@@ -98,105 +89,16 @@ def text_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def observation(
-    id: str, content: object, tier: object, fields: Mapping[str, Any], zone: tzinfo | None
-) -> ops.Observe:
-    _known(fields, list(ObservationFields.__annotations__))
-    given = {name: value for name, value in fields.items() if value is not None}
-    kind = check.choice("kind", given.get("kind", Kind.OBSERVED_EVIDENCE), Kind)
-    derived_from = pointers("derived_from", given.get("derived_from"))
-    if derived_from and kind != Kind.SYSTEM_INFERENCE:
-        raise InvalidInput("derived_from is for a system_inference; repeated text goes in quotes")
-    replaces = stored_id(given["replaces"], "replaces") if "replaces" in given else None
-    if replaces and not derived_from:
-        raise InvalidInput("replaces is for an inference that is drawn again; else use update")
-    inferred = Form.TEXT if isinstance(content, str) else Form.STRUCTURED
-    return ops.Observe(
-        id,
-        {"content": check.content("content", content), **text_fields(given)},
-        kind=kind,
-        form=check.choice("form", given.get("form", inferred), Form),
-        times=_times(given, zone),
-        consent=check.uses("consent", given["consent"]) if "consent" in given else ALL_USES,
-        tier=check.choice("tier", tier, Tier),
-        derived_from=derived_from,
-        quotes=pointers("quotes", given.get("quotes")),
-        replaces=replaces,
-        label=check.json_object("label", given["label"]) if "label" in given else None,
-    )
+def time_fields(fields: Mapping[str, Any], zone: tzinfo | None) -> dict[str, int | None]:
+    """Those of these fields that are times, as instants. `None` is kept."""
+    return {
+        name: optional_instant(name, fields[name], zone) for name in GIVEN_TIMES if name in fields
+    }
 
 
-def succession(
-    id: str, new: ops.Observe, at: int | None, version: int | None, fields: Mapping[str, Any]
-) -> ops.Update:
-    if fields.get("valid_from") is not None or new.replaces:
-        raise InvalidInput("an update cannot give valid_from or replaces; they are `at` and `id`")
-    cleared = {name: None for name in TEXT_FIELDS if name in fields and fields[name] is None}
-    successor = evolve(new, text={**new.text, **cleared})
-    return ops.Update(id, successor, at, version, keeps_kind=fields.get("kind") is None)
-
-
-def group(id: str, items: object, now: int, zone: tzinfo | None) -> list[ops.Observe | ops.Relate]:
-    """Each item as an observation, and its tie to the first."""
-    members = []
-    for position, item in enumerate(check.items("items", items)):
-        with at(f"items[{position}]"):
-            if not isinstance(item, Mapping) or "content" not in item:
-                raise InvalidInput("an item must be an object of `observe`'s arguments")
-            fields = {check.text("a field's name", name): value for name, value in item.items()}
-            own_id = stored_id(fields.pop("id", None) or f"{id}.{position}")
-            content, tier = fields.pop("content"), fields.pop("tier", "hot")
-            members.append(observation(own_id, content, tier, fields, zone))
-    if not members:
-        raise InvalidInput("items must hold at least one observation")
-    times = [time for each in members if (time := each.times.get("occurred_at")) is not None]
-    together = {"occurred_at": min(times, default=now)}
-    first = ops.Pointer(members[0].id)
-    return [
-        *(
-            evolve(
-                each,
-                text={**each.text, "group": id, "position": n},
-                times={**together, **each.times},
-            )
-            for n, each in enumerate(members)
-        ),
-        *(
-            ops.Relate(
-                stored_id(f"{id}~{n}"), RelationType.SIMULTANEITY, first, ops.Pointer(each.id)
-            )
-            for n, each in enumerate(members[1:], 1)
-        ),
-    ]
-
-
-def correction(
-    id: str, content: object, version: object, fields: Mapping[str, Any], zone: tzinfo | None
-) -> ops.Correct:
-    for name, instead in _FIXED.items():
-        if name in fields:
-            raise InvalidInput(f"a correction cannot give {name}; {instead}")
-    _known(fields, list(VersionFields.__annotations__))
-    return ops.Correct(
-        id,
-        {"content": check.content("content", content), **text_fields(fields)},
-        version=check.optional_count("version", version),
-        times=_times(fields, zone),
-        quotes=pointers("quotes", fields["quotes"]) if "quotes" in fields else None,
-    )
-
-
-def _known(fields: Iterable[str], names: list[str]) -> None:
-    for name in fields:
+def require_known(given: Iterable[str], known: Sequence[str]) -> None:
+    for name in given:
         if name in ("group", "position"):
             raise InvalidInput(f"{name} is set by observe_group")
-        if name not in names:
-            raise unknown("field", name, names)
-
-
-def _times(fields: Mapping[str, Any], zone: tzinfo | None) -> dict[str, int | None]:
-    return {
-        name: None if fields[name] is None else instant(name, fields[name], zone)
-        for name in _TIMES
-        if name in fields
-    }
+        if name not in known:
+            raise unknown("field", name, known)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from ..models import arguments as check
 from ..models.errors import InvalidInput, unknown
 from ..models.instants import instant
-from ..models.rows import RecordType, Row
+from ..models.rows import SHOWN_TIMES, RecordType, Row
 from ..models.states import Form, Phase, Status, Tier
 from .reading.reader import Reader
 
@@ -24,8 +24,7 @@ _STATES: dict[str, type[StrEnum]] = {
     "phase": Phase,
     "tier": Tier,
 }
-_TIMES = ("occurred_at", "ended_at", "recorded_at", "valid_from", "valid_to")
-_STRUCTURE = ("id", "version", "kind", "label", *_STATES, *_TIMES)
+_STRUCTURE = ("id", "version", "kind", "label", *_STATES, *SHOWN_TIMES)
 _TEXT = (
     "key",
     "speaker",
@@ -50,14 +49,13 @@ def compiled(where: object, zone: tzinfo | None, depth: int = 0) -> Filter:
         raise check.wrong_type("where", "an object of fields and conditions", where)
     if depth > check.MAX_DEPTH:
         raise InvalidInput(f"where is nested deeper than the limit of {check.MAX_DEPTH} levels")
-    parts = [
-        _joined(
-            _JOINS[name], [compiled(each, zone, depth + 1) for each in check.items(name, asked)]
-        )
-        if name in _JOINS
-        else _on_field(check.text("a field in where", name), asked, zone)
-        for name, asked in where.items()
-    ]
+    parts = []
+    for name, asked in where.items():
+        if name in _JOINS:
+            inner = [compiled(each, zone, depth + 1) for each in check.items(name, asked)]
+            parts.append(_joined(_JOINS[name], inner))
+        else:
+            parts.append(_on_field(check.text("a field in where", name), asked, zone))
     return _joined(all, parts)
 
 
@@ -94,6 +92,7 @@ def _inside(value: Any, path: list[str]) -> Any:
 
 
 def _structure(reader: Reader, row: Row, field: str) -> Any:
+    """A field as the record shows it, or `None` if that type of record has no such field."""
     if field in ("phase", "tier") and row.type in (RecordType.VIEW, RecordType.RELATION):
         return None
     if field == "phase" and row.type == RecordType.OBSERVATION:
@@ -108,7 +107,7 @@ def _structure(reader: Reader, row: Row, field: str) -> Any:
 
 def _test(name: str, how: str, given: object, zone: tzinfo | None) -> _Test:
     def operand(value: object) -> Any:
-        if value is not None and name in _TIMES:
+        if value is not None and name in SHOWN_TIMES:
             return instant(name, value, zone)
         if value is not None and name in _STATES:
             return check.choice(name, value, _STATES[name])
@@ -124,19 +123,23 @@ def _test(name: str, how: str, given: object, zone: tzinfo | None) -> _Test:
         return lambda value: isinstance(value, str) and value.startswith(start)
     if how in _ORDERS:
         bound, compare = operand(given), _ORDERS[how]
-        if _sort(bound) not in (str, float) or name in _STATES:
+        if _json_type(bound) not in (str, float) or name in _STATES:
             raise InvalidInput(f"{how} on {name[:40]} compares numbers, text or times")
-        return lambda value: _sort(value) is _sort(bound) and compare(value, bound)
-    among = [*map(operand, check.items(how, given) if how in ("$in", "$nin") else [given])]
-    return lambda value: any(_has(value, each) for each in among) == (how in ("$eq", "$in"))
+        return lambda value: _json_type(value) is _json_type(bound) and compare(value, bound)
+    listed = check.items(how, given) if how in ("$in", "$nin") else [given]
+    among = [operand(each) for each in listed]
+    must_match = how in ("$eq", "$in")
+    return lambda value: any(_has(value, each) for each in among) == must_match
 
 
 def _has(value: Any, wanted: Any) -> bool:
     """A list also matches each of its items, as a list of tags should."""
     values = [value, *value] if isinstance(value, list) else [value]
-    return any(each == wanted and _sort(each) is _sort(wanted) for each in values)
+    return any(each == wanted and _json_type(each) is _json_type(wanted) for each in values)
 
 
-def _sort(value: object) -> type:
-    """Python takes true for 1, and JSON does not."""
-    return float if type(value) is int else str if isinstance(value, str) else type(value)
+def _json_type(value: object) -> type:
+    """Python takes true for 1, and JSON does not. It has one type for all numbers."""
+    if type(value) is int:
+        return float
+    return str if isinstance(value, str) else type(value)

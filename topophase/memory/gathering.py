@@ -7,7 +7,8 @@ from ..models.records import Choice
 from ..models.rows import Role, Row
 from ..models.states import Invariant, RelationType
 from ..storage.protocol import ScopeTransaction
-from .decide import Draft, pinning
+from .decide import pinning
+from .decide.draft import Draft
 
 CUED = "cue"
 _REASONS = {
@@ -50,6 +51,7 @@ def choose(
 
 
 def _objection(transaction: ScopeTransaction, row: Row, now: int) -> str | None:
+    """Why this observation cannot be a member, if it cannot."""
     try:
         _require_eligible(transaction, ops.Pointer(row.id), now)
     except Refused as refusal:
@@ -58,6 +60,7 @@ def _objection(transaction: ScopeTransaction, row: Row, now: int) -> str | None:
 
 
 def _require_eligible(transaction: ScopeTransaction, pointer: ops.Pointer, now: int) -> None:
+    """Ask the very guards that `assemble` would, on a draft that is then thrown away."""
     draft = Draft(ops.Assemble("", (pointer,)), transaction, now)
     pinning.members(draft, [pointer], Role.MEMBER)
-    draft.settle()
+    draft.raise_if_refused()

@@ -1,10 +1,18 @@
 """Checks the arguments that name a record: ids, (id, version) pairs and records themselves."""
 
+import os
+import time
+from typing import TypeAlias
+
 from ..models import arguments as check
 from ..models.errors import InvalidInput
 from ..models.operations import Pointer
-from ..models.records import Candidate, Hit, Observation, Relation, View
+from ..models.records import Candidate, Hit, Observation, Record, Relation, View
 from .view_ids import built_in
+
+Id: TypeAlias = str | Record | Hit
+RefLike: TypeAlias = Id | tuple[str, int]
+
 
 _HAS_ID = (Observation, View, Candidate, Relation, Hit)
 
@@ -23,6 +31,7 @@ def stored_id(value: object, name: str = "id") -> str:
 
 
 def pointer(name: str, value: object) -> Pointer:
+    """A ref to a built-in view stands for the version that the view is of."""
     if isinstance(value, _HAS_ID):
         found = Pointer(value.id, value.version)
     elif isinstance(value, list | tuple) and len(value) == 2:
@@ -40,3 +49,18 @@ def pointers(name: str, values: object, needed: bool = False) -> tuple[Pointer, 
     if needed and not found:
         raise InvalidInput(f"{name} must name at least one record")
     return found
+
+
+def new_or_given(given: object, prefix: str) -> str:
+    """The id for a new record: the caller's, or else a generated one."""
+    if given is not None:
+        return stored_id(given)
+    # Time first, so that ids sort by age and new rows land together in the index.
+    return f"{prefix}_{time.time_ns() // 1000:013x}{os.urandom(4).hex()}"
+
+
+def version_read(id: Id, version: int | None) -> int | None:
+    """The version that the caller saw. A record, unlike an id, says which that was."""
+    if version is None and isinstance(id, Observation | Hit):
+        return id.version
+    return check.optional_count("version", version)

@@ -44,8 +44,10 @@ def words(text: str, singles: bool = True) -> list[str]:
     spaced = "".join(map(_in_word, folded))
     found: list[str] = []
     for run, word in _PIECES.findall(spaced):
-        if word or singles or len(run) == 1:
-            found += [word] if word else run
+        if word:
+            found.append(word)
+        elif singles or len(run) == 1:
+            found += list(run)
         found += [run[n : n + 2] for n in range(len(run) - 1)]
     return found
 
@@ -58,10 +60,13 @@ def _fold(text: str) -> str:
 def _in_word(character: str) -> str:
     """An emoji or other symbol is a word by itself."""
     category = unicodedata.category(character)
-    return character if category[0] in "LMN" else f" {character} " if category == "So" else " "
+    if category[0] in "LMN":  # Letters, marks and numbers.
+        return character
+    return f" {character} " if category == "So" else " "
 
 
 def terms(text: str) -> list[str]:
+    """What the index holds of a text: its words, cut to length and stemmed."""
     found = words(text)
     if max(map(len, found), default=0) > MAX_TERM:
         found = [word[:MAX_TERM] for word in found]

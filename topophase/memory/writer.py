@@ -1,55 +1,113 @@
-"""The one way that a write goes: operation, decide, check, commit."""
+"""The rest of a write: open a transaction, decide, check, commit, and say what came of it."""
 
-import os
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
+from attrs import evolve
+
+from ..invariants.neighbours import existing
 from ..models import operations as ops
-from ..models.records import Receipt
+from ..models.errors import refused_as
+from ..models.records import Gathering, Observation, Receipt
 from ..models.rows import Rows
 from ..storage.protocol import ScopeTransaction
-from . import commit
-from .decide import Draft, decide
+from . import commit, gathering
+from .calls import decide
+from .decide.draft import Draft
+from .engine import Engine
+from .filters import Filter
 from .reading.reader import Reader
-from .reads import Reads
-from .refs import stored_id
 
 
-class Writer(Reads):
-    def _decide(self, operation: ops.Operation, rows: Rows) -> Draft:
-        return decide(operation, rows, self._now())
+class Writer:
+    """Applies operations to one scope. Each method is one transaction."""
 
-    @contextmanager
-    def _writing(self) -> Iterator[ScopeTransaction]:
-        with self._store.writing(self._scope) as transaction:
-            yield transaction
-        self._catch_up()
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
 
-    def _commit(
-        self, operation: ops.Operation, transaction: ScopeTransaction
-    ) -> tuple[Draft, tuple[str, ...]]:
-        draft = self._decide(operation, transaction)
-        changed = commit.commit(draft, transaction)
-        self._note_for_embedding(draft.written.values())
-        return draft, changed
+    def record(self, operation: ops.Operation, id: str | None = None) -> Any:
+        """Apply it, and return the record that it is about, or else the one with this id."""
+        with self._engine.writing() as transaction:
+            draft, _ = self._apply(operation, transaction)
+            return Reader(transaction, draft.now).record(draft.find(id or str(operation.id)))
 
-    def _receipt(self, operation: ops.Operation) -> Receipt:
-        with self._writing() as transaction:
-            draft, changed = self._commit(operation, transaction)
+    def receipt(self, operation: ops.Operation) -> Receipt:
+        """Apply it, and say what else it changed."""
+        with self._engine.writing() as transaction:
+            draft, changed = self._apply(operation, transaction)
         if isinstance(operation, ops.Correct):
             return Receipt(version=draft.written[operation.id].version, changed=changed)
         return Receipt(changed=changed)
 
-    def _record(self, operation: ops.Operation, id: str | None = None) -> Any:
-        with self._writing() as transaction:
-            draft, _ = self._commit(operation, transaction)
-            return Reader(transaction, draft.now).record(draft.find(id or str(operation.id)))
+    def dry_run(self, operation: ops.Operation) -> Receipt:
+        """Say what it would change."""
+        with self._engine.reading() as (reader, transaction):
+            draft = decide(operation, transaction, reader.now)
+            return Receipt(changed=commit.changed(draft.steps()))
 
+    def forget(self, operation: ops.Forget) -> Receipt:
+        return self._erased(self.receipt(operation))
 
-def new_or_given(given: object, prefix: str) -> str:
-    if given is not None:
-        return stored_id(given)
-    # Time first, so that ids sort by age and new rows land together in the index.
-    return f"{prefix}_{time.time_ns() // 1000:013x}{os.urandom(4).hex()}"
+    def forget_scope(self) -> Receipt:
+        with self._engine.store.writing(self._engine.scope) as transaction:
+            transaction.drop()
+            transaction.mark_erasure_pending()
+        return self._erased(Receipt())
+
+    def group(self, members: list[ops.Observe], ties: list[ops.Relate]) -> list[Observation]:
+        with refused_as("observe_group"), self._engine.writing() as transaction:
+            operations: list[ops.Operation] = [*members, *ties]
+            for operation in operations:
+                draft, _ = self._apply(operation, transaction)
+            reader = Reader(transaction, draft.now)
+            rows = existing(transaction, [member.id for member in members])
+            return [reader.observation(row) for row in rows]
+
+    def gather(self, cue: ops.Pointer, id: str, at_least: int, at_most: int | None) -> Gathering:
+        with self._engine.writing() as transaction:
+            chosen, left_out = gathering.choose(transaction, cue, at_most, self._engine.now())
+            candidate = None
+            if sum(choice.reason == gathering.CUED for choice in chosen) >= at_least:
+                members = tuple(ops.Pointer(choice.id) for choice in chosen)
+                # The cue's id, since a copy of its text would be out of `forget`'s reach.
+                draft, _ = self._apply(ops.Assemble(id, members, cue.id), transaction)
+                row = draft.find(id)
+                candidate = Reader(transaction, draft.now).candidate(row, row.version)
+        return Gathering(candidate=candidate, chosen=tuple(chosen), left_out=tuple(left_out))
+
+    def rebalance(self, operation: ops.Rebalance, matches: Filter) -> Receipt:
+        """A page of records at a time, so that a large scope need not fit in memory."""
+        moved: list[str] = []
+        with self._engine.store.writing(self._engine.scope) as transaction:
+            reader = Reader(transaction, self._engine.now())
+            for rows in transaction.walk():
+                among = tuple(row.id for row in rows if matches(reader, row))
+                draft = self._decide(evolve(operation, among=among), transaction)
+                moved += commit.commit(draft, transaction)
+        moved.sort()
+        return Receipt(changed=tuple(moved))
+
+    def reindex(self) -> None:
+        if self._engine.embedding:
+            self._engine.embedding.probe_again()
+        self._engine.queue_for_embedding(None)
+        self._engine.embed_queued()
+
+    def _apply(
+        self, operation: ops.Operation, transaction: ScopeTransaction
+    ) -> tuple[Draft, tuple[str, ...]]:
+        """The committed draft, and the ids that a receipt lists as changed."""
+        draft = self._decide(operation, transaction)
+        changed = commit.commit(draft, transaction)
+        self._engine.queue_for_embedding(draft.written.values())
+        return draft, changed
+
+    def _decide(self, operation: ops.Operation, rows: Rows) -> Draft:
+        draft = decide(operation, rows, self._engine.now())
+        if self._engine.on_draft:
+            self._engine.on_draft(draft)
+        return draft
+
+    def _erased(self, receipt: Receipt) -> Receipt:
+        """After the commit, take forgotten text out of the caches and the store's log."""
+        self._engine.drop_caches()
+        return evolve(receipt, erasure=self._engine.store.finish_erasure())

@@ -1,44 +1,43 @@
-"""One line of a tape, checked as far as it can be without playing it."""
+"""The format of a memory's tape, checked as far as it can be without playing it.
+
+A line names a call of `Memory` or of a `Ledger`, or one of the controls. The calls come from the
+tables of those two classes, and the keys that a line may have come from their signatures.
+"""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import IO, Any, NamedTuple
 
 from attrs import frozen
 
-from ..memory.fields import ObservationFields
+from ..memory.calls import CALLS, Effect
+from ..memory.fields import OBSERVATION_FIELDS
 from ..memory.memory import Memory
 from ..models import arguments as check
-from ..models.errors import InvalidInput, unknown
+from ..models.errors import InvalidInput, at, unknown
 from ..models.states import Invariant
+from ..tracking.ledger import LEDGER_CALLS, Ledger
+from .runner import steps_in
 
-WRITES = (
-    *("observe", "correct", "withdraw", "forget", "forget_scope", "derive", "relate"),
-    *("assemble", "crystallize", "reopen", "disperse", "reject", "move", "restore", "rebalance"),
-    *("observe_group", "update", "extend", "gather"),
-)
-METHODS = (
-    *WRITES,
-    *("get", "history", "views", "trace", "search", "records", "timeline", "audit"),
-    *("context", "keyed", "outdated", "backlog", "reindex"),
-    *("connections", "disclose", "export", "snapshot", "scopes"),
-)
-CONTROLS = (
-    "clock",
-    "restart",
-    "batch",
-    "commit",
-    "rollback",
-    "scan",
-    "doctor",
-    "reimport",
-    "embedder",
-)
-_RUNNER_KEYS = ("op", "expect", "shows", "hides", "refused", "fault", "scope", "#")
+METHODS = tuple(call.name for call in CALLS if call.on_tape)
+WRITES = tuple(call.name for call in CALLS if call.effect == Effect.WRITE)
+LEDGER_METHODS = tuple(call.name for call in LEDGER_CALLS)
+LEDGER_WRITES = tuple(call.name for call in LEDGER_CALLS if call.effect == Effect.WRITE)
+
+# Lines that are no call. The first sort says when, and in which batch, the calls happen. The second
+# is for checking, and an import passes over it.
+SCHEDULING = ("clock", "restart", "batch", "commit", "rollback")
+CONTROLS = (*SCHEDULING, "scan", "doctor", "reimport", "embedder")
+
+# Keys that any line may have, besides "op" and a comment.
+_OPTIONS = ("expect", "shows", "hides", "refused", "fault", "scope")
+NOT_ARGUMENTS = ("op", "#", *_OPTIONS)
 
 
 @frozen
 class Line:
+    """`shows` and `hides` are texts to look for in the result. `fault` says which write fails."""
+
     op: str
     arguments: Mapping[str, Any]
     source: Mapping[str, Any]  # The line as it was written.
@@ -50,72 +49,56 @@ class Line:
     fault: int = 0
 
 
-def _signature(method: Callable[..., Any]) -> tuple[list[str], list[str]]:
-    """The names that a method takes, and those that it needs."""
-    named, needed = [], []
-    for name, parameter in list(inspect.signature(method).parameters.items())[1:]:
+class _Keys(NamedTuple):
+    allowed: list[str]
+    required: list[str]
+
+
+def _keys_of(method: Callable[..., Any], also: tuple[str, ...] = ()) -> _Keys:
+    allowed, required = list(also), list(also)
+    _self, *parameters = inspect.signature(method).parameters.values()
+    for parameter in parameters:
         if parameter.kind == parameter.VAR_KEYWORD:
-            named += [*ObservationFields.__annotations__, "tier"]
-        elif name != "include":  # It takes objects.
-            named.append(name)
-            needed += [name] * (parameter.default is parameter.empty)
-    return list(dict.fromkeys(named)), needed
+            allowed += [*OBSERVATION_FIELDS, "tier"]
+        elif parameter.name != "include":  # It takes objects, which JSON cannot hold.
+            allowed.append(parameter.name)
+            if parameter.default is parameter.empty:
+                required.append(parameter.name)
+    return _Keys(list(dict.fromkeys(allowed)), required)
 
 
-_SIGNATURES: dict[str, tuple[list[str], list[str]]] = {
-    **{name: _signature(getattr(Memory, name)) for name in METHODS},
-    **{name: ([], []) for name in CONTROLS},
-    "clock": (["at"], ["at"]),
+_KEYS = {
+    **{name: _keys_of(getattr(Memory, name)) for name in METHODS},
+    **{name: _Keys([], []) for name in CONTROLS},
+    "clock": _Keys(["at"], ["at"]),
+    **{name: _keys_of(getattr(Ledger, name), also=("ledger",)) for name in LEDGER_METHODS},
 }
 
 
-class Subject(NamedTuple):
-    """Something built on a memory. A line names one under `key`, and calls a method of it."""
-
-    key: str
-    make: Callable[[Memory, Any], object]
-    is_write: bool
-
-
-SUBJECTS: dict[str, Subject] = {}
-
-
-def add_subject(key: str, make: type, writes: Sequence[str], reads: Sequence[str]) -> None:
-    """For the folders above the engine, which it cannot import."""
-    for op in (*writes, *reads):
-        named, needed = _signature(getattr(make, op))
-        _SIGNATURES[op] = [key, *named], [key, *needed]
-        SUBJECTS[op] = Subject(key, make, op in writes)
+def read_tape(file: IO[bytes], name: str) -> list[Line]:
+    lines = []
+    for place, value in steps_in(file, name):
+        with at(place):
+            lines.append(parse_line(value, place))
+    if not lines:
+        raise InvalidInput(f"{name}: the tape has no operations")
+    _check_batches(lines)
+    return lines
 
 
-def call(memory: Memory, op: str, arguments: Mapping[str, Any]) -> Any:
-    subject = SUBJECTS.get(op)
-    owner = subject.make(memory, arguments[subject.key]) if subject else memory
-    given = {name: value for name, value in arguments.items() if not subject or name != subject.key}
-    return getattr(owner, op)(**given)
-
-
-def parse_line(source: object, place: str = "") -> Line | None:
-    """`None` for a comment."""
+def parse_line(source: object, place: str = "") -> Line:
     if not isinstance(source, dict):
         raise check.wrong_type("a line", "one JSON object", source)
-    if source.keys() == {"#"}:
-        return None
     if "op" not in source:
-        hint = "; a tape for your own machines needs --system" * ("start" in source)
+        hint = "; a tape for your own machines needs --system" if "start" in source else ""
         raise InvalidInput(f'the line has no "op"{hint}')
     op = check.text("op", source["op"])
-    if op not in _SIGNATURES:
-        raise unknown("op", op, list(_SIGNATURES))
-    arguments = {key: value for key, value in source.items() if key not in _RUNNER_KEYS}
-    named, needed = _SIGNATURES[op]
-    for key in arguments:
-        if key not in named:
-            raise unknown(f"key for {op}", key, [*named, *_RUNNER_KEYS[1:-1]])
-    if missing := [key for key in needed if key not in arguments]:
-        raise InvalidInput(f"{op} needs {', '.join(missing)}")
+    arguments = {key: value for key, value in source.items() if key not in NOT_ARGUMENTS}
+    _check_keys(op, arguments)
+
     refused, fault = source.get("refused"), source.get("fault", False)
-    if (refused is not None) + bool(fault) + bool({"expect", "shows"} & source.keys()) > 1:
+    has_result = "expect" in source or "shows" in source
+    if [refused is not None, bool(fault), has_result].count(True) > 1:
         raise InvalidInput(
             "a line can be refused, or fault, or have a result, but only one of them"
         )
@@ -132,3 +115,29 @@ def parse_line(source: object, place: str = "") -> Line | None:
         refused=None if refused is None else check.choice("invariant", refused, Invariant),
         fault=int(fault) if isinstance(fault, bool) else check.count("fault", fault),
     )
+
+
+def _check_keys(op: str, arguments: Mapping[str, Any]) -> None:
+    if op not in _KEYS:
+        raise unknown("op", op, list(_KEYS))
+    allowed, required = _KEYS[op]
+    for key in arguments:
+        if key not in allowed:
+            raise unknown(f"key for {op}", key, [*allowed, *_OPTIONS])
+    if missing := [key for key in required if key not in arguments]:
+        raise InvalidInput(f"{op} needs {', '.join(missing)}")
+
+
+def _check_batches(lines: list[Line]) -> None:
+    opened: list[Line] = []
+    for line in lines:
+        if line.op == "batch":
+            opened.append(line)
+        elif line.op == "restart":
+            opened.clear()
+        elif line.op in ("commit", "rollback") and not opened:
+            raise InvalidInput(f"{line.place}: there is no batch to {line.op}")
+        elif line.op in ("commit", "rollback"):
+            opened.pop()
+    if opened:
+        raise InvalidInput(f"{opened[-1].place}: this batch has no commit or rollback")

@@ -12,10 +12,6 @@ class Mismatch(NamedTuple):
     got: str
 
 
-# A line's place, the line, its result, and what is wrong with that.
-Played = tuple[str, object, object, Mismatch | None]
-
-
 def brief(value: Any, limit: int = 300) -> str:
     text = msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
     return text if len(text) <= limit else text[: limit - 1] + "…"
@@ -31,6 +27,7 @@ def mismatch(expected: Any, got: Any) -> Mismatch | None:
 
 
 def _difference(expected: Any, got: Any) -> tuple[str, str, str] | None:
+    """The path to the first difference, and what each side has there."""
     parts: Any
     if isinstance(expected, dict) and isinstance(got, dict):
         if missing := expected.keys() - got.keys():
@@ -48,8 +45,9 @@ def _difference(expected: Any, got: Any) -> tuple[str, str, str] | None:
         if one is other or (isinstance(one, str) and one == other):
             continue
         if found := _difference(one, other):
+            path, wanted, came = found
             step = f"[{key}]" if isinstance(key, int) else f".{key}"
-            return step + found[0], found[1], found[2]
+            return step + path, wanted, came
     return None
 
 
@@ -63,12 +61,13 @@ def _listed(items: list[Any]) -> str:
 def _same(expected: Any, got: Any) -> bool:
     if isinstance(expected, str) and isinstance(got, str) and expected != got:
         # Results give instants in UTC; a tape may write the same one with any offset.
+        if not got.endswith("Z"):
+            return False
         try:
-            return got.endswith("Z") and datetime.fromisoformat(expected) == datetime.fromisoformat(
-                got
-            )
+            return datetime.fromisoformat(expected) == datetime.fromisoformat(got)
         except ValueError:
             return False
+    # Python takes true for 1, and JSON does not.
     return bool(expected == got) and isinstance(expected, bool) == isinstance(got, bool)
 
 

@@ -23,8 +23,15 @@ def update_id(ledger: str, seq: int) -> str:
 
 
 class _Known(NamedTuple):
+    """A table, and how far into the audit it is up to date."""
+
     table: Table
     position: Position | None = None
+
+
+class _Tentative(NamedTuple):
+    batch: BatchToken
+    known: _Known
 
 
 class Follower:
@@ -34,7 +41,7 @@ class Follower:
         self._name = name
         self._lock = threading.Lock()
         self._committed = _Known(Table())
-        self._tentative: tuple[BatchToken, _Known] | None = None
+        self._tentative: _Tentative | None = None
 
     @contextmanager
     def current(
@@ -43,8 +50,8 @@ class Follower:
         """`batch` is the open transaction, if it may already have written something."""
         while True:
             with store.reading(scope) as transaction, self._lock:
-                if self._tentative and self._tentative[0].is_committed:
-                    self._committed, self._tentative = self._tentative[1], None
+                if self._tentative and self._tentative.batch.is_committed:
+                    self._committed, self._tentative = self._tentative.known, None
                 position, known = transaction.position(), self._committed
                 if _is_behind(position, known.position):
                     continue  # Another thread has since seen a later commit.
@@ -53,13 +60,12 @@ class Follower:
                     known = self._committed = self._caught_up(known, transaction, position)
                 else:
                     own, self._tentative = self._tentative, None
-                    known = (
-                        own[1]
-                        if own and own[0] is batch
-                        else known._replace(table=known.table.copy())
-                    )
+                    if own and own.batch is batch:
+                        known = own.known
+                    else:
+                        known = known._replace(table=known.table.copy())
                     known = self._caught_up(known, transaction, position)
-                    self._tentative = batch, known
+                    self._tentative = _Tentative(batch, known)
                 yield known.table, transaction
                 return
 
@@ -89,7 +95,9 @@ class Follower:
         for op, _, ids in transaction.audit(since):
             if op == "update" and table.has_sources:
                 earliest = 0  # The audit does not name the dependents whose windows it ended.
-            for id in () if op in _HARMLESS else ids:
+            if op in _HARMLESS:
+                continue
+            for id in ids:
                 if id.startswith(prefix) and (digits := id.removeprefix(prefix)).isdecimal():
                     earliest = min(earliest, int(digits))
         return None if earliest > MAX_SEQ else earliest

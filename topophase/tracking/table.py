@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 from attrs import define, evolve, field
 
-from ..memory.policy import access
+from ..memory.policy import ledger_update_blocked
 from ..models.rows import Row, is_early, is_late
-from ..models.states import ALL_USES, Status, Tier, Use
+from ..models.states import ALL_USES, Status
 
 # Why a slot is unknown. Where several apply, the first is given.
 REASONS = (
@@ -117,12 +117,9 @@ def _after(base: Cell, row: Row, label: dict[str, Any]) -> Cell:
 
 
 def _faults(row: Row, label: dict[str, Any]) -> set[str]:
-    """As for a summary, the tier of a source does not count. Windows are judged when read."""
-    faults = set(
-        map(str, access(row.status, Tier.HOT, row.consent, None, None, 0, row.withheld).blocked)
-    )
-    if Use.DERIVE not in row.consent:
-        faults.add("no_consent")
+    """Why this update's own value cannot be used. Windows are judged when a slot is read."""
+    faults = {str(reason) for reason in ledger_update_blocked(row)}
+    # Like a summary, a value does not outlive any withdrawal. The label has the uses at first.
     if row.status == Status.CURRENT and len(row.consent) < label.get("uses", len(ALL_USES)):
         faults.add("withdrawn")
     return faults

@@ -1,1 +1,10 @@
-"""In and out of a store: exports, and imports of those and of users' own files."""
+"""In and out of a store: import, export, copy and the doctor. They are users of `Memory`.
+
+`files.py` has `import_file` and `export_file`. An import is one batch, so it is whole or absent,
+and it goes one of two ways. A user's rows and a tape's lines become ordinary calls
+(`columns.py`, then `import_writes.py`). An export holds rows that no call could make, such as
+tombstones, so `import_export.py` stores those as they are, and then checks them all.
+
+Rows that did not come from a write may be anything. `shapes.py` checks what the catalogue takes
+for granted, both for an export and for `doctor.py`, which examines a whole store.
+"""

@@ -1,13 +1,13 @@
 """Checks a whole store against the catalogue and its indexes, and rebuilds the indexes."""
 
 from collections.abc import Callable, Iterator
-from itertools import takewhile
 from typing import NamedTuple
 
 import msgspec
 
 from ..invariants import checking
-from ..memory.commit import Listing, listing, update_index
+from ..memory.commit import update_index
+from ..memory.policy import Indexing, indexing
 from ..memory.words import row_terms
 from ..models.errors import InvalidInput, StorageError
 from ..models.rows import RecordType, Row
@@ -15,6 +15,10 @@ from ..storage.protocol import Entry, ScopeTransaction, Store
 from .shapes import check_shape
 
 Progress = Callable[[int], object]
+
+
+def _unwatched(count: int) -> None:
+    pass
 
 
 class Problem(NamedTuple):
@@ -27,6 +31,7 @@ class Problem(NamedTuple):
 
 
 def size(store: Store, scopes: list[str]) -> int:
+    """How many records these scopes have."""
     total = 0
     for scope in scopes:
         with store.reading(scope) as transaction:
@@ -34,7 +39,7 @@ def size(store: Store, scopes: list[str]) -> int:
     return total
 
 
-def examine(store: Store, scopes: list[str], progress: Progress = int) -> Iterator[Problem]:
+def examine(store: Store, scopes: list[str], progress: Progress = _unwatched) -> Iterator[Problem]:
     """Changes nothing. `progress` is told how many more records have been checked."""
     for flaw in store.flaws():
         yield Problem("file", flaw)
@@ -50,7 +55,7 @@ def examine(store: Store, scopes: list[str], progress: Progress = int) -> Iterat
             yield Problem("file", f"the rest of this scope was not checked: {error}", scope)
 
 
-def rebuild(store: Store, progress: Progress = int) -> None:
+def rebuild(store: Store, progress: Progress = _unwatched) -> None:
     """The indexes are all that is stored of the built-in views. No record is changed."""
     with store.rebuilding():
         for scope in store.scopes():
@@ -64,24 +69,39 @@ def rebuild(store: Store, progress: Progress = int) -> None:
 
 def _of_record(row: Row, transaction: ScopeTransaction) -> Iterator[tuple[str, str]]:
     try:
-        versions = range(1, row.version if row.type == RecordType.OBSERVATION else 0)
-        earlier = takewhile(bool, (transaction.earlier(row.id, version) for version in versions))
-        if fault := _misshapen(row) or next(filter(None, map(_misshapen, earlier)), None):
-            yield "row", fault
-            return
+        for version in _stored_versions(row, transaction):
+            if fault := _misshapen(version):
+                yield "row", fault
+                return
         for violation in dict.fromkeys(checking.of_record(row, transaction)):
             yield violation.invariant, f"breaks {violation.predicate.__name__}: {violation.words}"
-        if (found := transaction.entry(row.id)) != (wanted := _entry(row)):
-            state = "missing" if found is None else "left behind" if wanted is None else "wrong"
-            yield "index", f"its search entry is {state}"
+        found, wanted = transaction.entry(row.id), _entry(row)
+        if found != wanted:
+            yield "index", f"its search entry is {_how_it_differs(found, wanted)}"
     except (StorageError, msgspec.DecodeError, AttributeError):
         yield "row", "it cannot be checked, since it depends on a damaged row"
 
 
-def _misshapen(row: Row | None) -> str | None:
+def _stored_versions(row: Row, transaction: ScopeTransaction) -> Iterator[Row]:
+    """The latest, and then the earlier ones up to any gap, which the catalogue reports."""
+    yield row
+    if row.type == RecordType.OBSERVATION:
+        for version in range(1, row.version):
+            earlier = transaction.earlier(row.id, version)
+            if earlier is None:
+                return
+            yield earlier
+
+
+def _how_it_differs(found: Entry | None, wanted: Entry | None) -> str:
+    if found is None:
+        return "missing"
+    return "left behind" if wanted is None else "wrong"
+
+
+def _misshapen(row: Row) -> str | None:
     try:
-        if row is not None:
-            check_shape(row)
+        check_shape(row)
     except InvalidInput as error:
         return str(error)
     except msgspec.DecodeError:
@@ -90,8 +110,8 @@ def _misshapen(row: Row | None) -> str | None:
 
 
 def _entry(row: Row) -> Entry | None:
-    how = listing(row)
-    if how == Listing.BY_INDEX:
+    how = indexing(row)
+    if how == Indexing.BY_INDEX:
         terms = row_terms(row)
         return Entry(len(terms), terms)
-    return Entry(None, []) if how == Listing.BY_READING else None
+    return Entry(None, []) if how == Indexing.BY_READING else None

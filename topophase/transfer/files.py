@@ -11,14 +11,17 @@ import msgspec
 from ..files import csv_rows, json_rows
 from ..files.dates import ORDERS
 from ..files.source import Source
-from ..memory.memory import Memory
+from ..memory.memory import Memory, engine_of
+from ..memory.reading.export import export_lines
 from ..models.errors import InvalidInput, at, unknown
+from ..models.exports import HEADER_KEY
 from ..storage.opening import file_path
-from ..tapes import parse_line
+from ..tapes.lines import parse_line
+from ..tapes.runner import is_comment
 from .columns import NO_CONTENT, Columns
-from .exports import HEADER_KEY, check_header, export
-from .import_export import adopt
-from .import_writes import Applier
+from .exports import check_header
+from .import_export import import_export
+from .import_writes import WriteImporter
 from .report import Imported
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
@@ -39,61 +42,71 @@ def import_file(
 ) -> Imported:
     """Add all of an export, a tape, a chat log, or JSON or CSV of observations; or else nothing.
 
-    `columns` gives fields their names in the file. `source` and `thread` are for rows that have
-    none. `dates` is "dmy", "mdy" or "ymd". `progress` is told how many bytes have been read.
+    Args:
+        memory: The scope to add to. A tape's lines can name others.
+        file: A path, or a file that is open for reading bytes.
+        columns: For each field, the column or key that holds it, as in `{"content": "Comment"}`.
+        source: The source of rows that name none.
+        thread: The thread of rows that name none.
+        dates: `dmy`, `mdy` or `ymd`, for a date such as 01/02/2026, which is never guessed.
+        encoding: For text that is not UTF-8 or UTF-16.
+        progress: Called with the number of bytes read so far.
     """
     if dates is not None and dates not in ORDERS:
         raise unknown("order of dates", str(dates), ORDERS)
     report = Imported()
     naming = Columns(columns or {}, {"source": source, "thread": thread}, report)
-    with opened(file) as stream, memory.batch(), closing(Applier(memory, dates, report)) as applier:
+    with (
+        opened(file) as stream,
+        memory.batch(),
+        closing(WriteImporter(memory, dates, report)) as importer,
+    ):
         text = Source(stream, str(getattr(stream, "name", "the file")), encoding, progress)
         suffix, first = Path(text.name).suffix.lower(), text.peek()
         if suffix in (".json", ".jsonl", ".ndjson") or (first in "{[" and suffix != ".csv"):
-            _from_json(memory, text, naming, applier, report)
+            _from_json(memory, text, naming, importer, report)
         elif first:
             for place, cells in csv_rows.rows(text, naming.has_content, NO_CONTENT):
                 with at(place):
-                    _observe(applier, naming.from_csv(cells), place, report)
-        applier.finish()
+                    _observe(importer, naming.from_csv(cells), place, report)
+        importer.finish()
         with at(text.name):
             naming.check_all_seen()
     return report
 
 
 def _from_json(
-    memory: Memory, text: Source, naming: Columns, applier: Applier, report: Imported
+    memory: Memory, text: Source, naming: Columns, importer: WriteImporter, report: Imported
 ) -> None:
+    """Each value is an export's header, a tape's line or a row; one file may mix them."""
     items = json_rows.items(text, _LISTS, naming.has_content)
+    file_name = Path(text.name).stem
     for place, value, around, position in items:
         keys = value.keys() if isinstance(value, dict) else set()
         if HEADER_KEY in keys:
             with at(place):
                 check_header(value)
             text.limit = _LONGEST_EXPORTED
-            with memory._store.writing(memory._scope) as transaction:
-                adopt(items, text.name, transaction, memory._now(), report)
-            memory._note_for_embedding(None)
-            continue
-        with at(place):
-            if "op" not in keys and keys != {"#"}:
-                _observe(
-                    applier,
-                    naming.from_json(value, around, position, Path(text.name).stem),
-                    place,
-                    report,
-                )
-            elif line := parse_line(value, place):
-                applier.play(line)
+            engine = engine_of(memory)
+            with engine.store.writing(engine.scope) as transaction:
+                import_export(items, text.name, transaction, engine.now(), report)
+            engine.queue_for_embedding(None)
+        elif "op" in keys:
+            with at(place):
+                importer.play(parse_line(value, place))
+        elif not is_comment(value):
+            with at(place):
+                arguments = naming.from_json(value, around, position, file_name)
+                _observe(importer, arguments, place, report)
 
 
 def _observe(
-    applier: Applier, arguments: dict[str, object] | None, place: str, report: Imported
+    importer: WriteImporter, arguments: dict[str, object] | None, place: str, report: Imported
 ) -> None:
     if arguments is None:
         report.without_text += 1
     else:
-        applier.observe(arguments, place)
+        importer.observe(arguments, place)
 
 
 def opened(file: File) -> AbstractContextManager[IO[bytes]]:
@@ -107,11 +120,16 @@ def opened(file: File) -> AbstractContextManager[IO[bytes]]:
 
 
 def export_file(memory: Memory, file: File) -> int:
-    """Write `memory.export()` as JSON Lines, in bounded memory. Returns the number of records."""
+    """Write `memory.export()` as JSON Lines, in bounded memory. Returns the number of records.
+
+    Args:
+        memory: The scope to export.
+        file: A path, which is replaced unless it is a database; or a file open for writing bytes.
+    """
     if hasattr(file, "write"):
         return _write(memory, file.write)
     path = file_path("the file", file)
-    if memory._store.is_kept_in(path):
+    if engine_of(memory).store.is_kept_in(path):
         raise InvalidInput(f"{path} is part of the store itself")
     is_device = path.exists() and not path.is_file()
     # An export that fails half way must not cost the one before it.
@@ -139,8 +157,8 @@ def _refuse_database(path: Path) -> None:
 
 def _write(memory: Memory, write: Callable[[bytes], object]) -> int:
     failure = None
-    with memory._reading() as (reader, transaction):
-        for line in export(reader, transaction):
+    with engine_of(memory).reading() as (reader, transaction):
+        for line in export_lines(reader, transaction):
             try:
                 write(msgspec.json.encode(line) + b"\n")
             except OSError as error:

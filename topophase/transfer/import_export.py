@@ -6,7 +6,7 @@ from ..files.json_rows import Item
 from ..invariants import checking
 from ..invariants.neighbours import existing
 from ..memory import commit
-from ..memory.decide import decide
+from ..memory.calls import decide
 from ..models import operations as ops
 from ..models.errors import AlreadyExists, InvalidInput, Refused, at
 from ..models.rows import CARRIES_TEXT, RecordType, Role, Row, is_late
@@ -18,7 +18,7 @@ from .report import Imported
 _ELSEWHERE = "import it into an empty scope"
 
 
-def adopt(
+def import_export(
     items: Iterator[Item], name: str, transaction: ScopeTransaction, now: int, report: Imported
 ) -> None:
     """Takes the items after the header, up to and with the count."""
@@ -37,7 +37,10 @@ def adopt(
 def _store(
     items: Iterator[Item], name: str, transaction: ScopeTransaction, before: int, report: Imported
 ) -> None:
-    count, latest, is_new, versions = 0, None, False, 0
+    """`before` is the number of the last record that was there before the import."""
+    count = 0
+    latest: Row | None = None  # The record whose earlier versions may follow.
+    is_new, versions = False, 0
     for item in items:
         with at(item.place):
             if isinstance(item.value, dict) and item.value.keys() == {"records"}:
@@ -61,6 +64,7 @@ def _store(
 
 
 def _admit(row: Row, transaction: ScopeTransaction, before: int, report: Imported) -> bool:
+    """Store a latest row unless the scope has its id, and say whether it was stored."""
     stored = transaction.latest(row.id)
     if stored is None:
         transaction.put(row)
@@ -85,7 +89,7 @@ def _admit(row: Row, transaction: ScopeTransaction, before: int, report: Importe
 
 def _is_ahead(row: Row, stored: Row) -> bool:
     """Whether the export knows of a change that would stop this scope serving the record."""
-    if row.version > stored.version or row.forgotten or stored.usable > row.usable:
+    if row.version > stored.version or row.forgotten or (stored.usable and not row.usable):
         return True
     end = row.valid_to if row.version == stored.version else None
     has_ended = end is not None and not is_late(stored.valid_to, end)

@@ -5,13 +5,24 @@ from attrs import define, field
 
 @define(kw_only=True)
 class Imported:
-    """What an import did. `forgotten` was left out, since it or its source is forgotten here."""
+    """What an import did. `forgotten` was left out, since it or its source is forgotten here.
+
+    Attributes:
+        added: How many rows were added, or lines of a tape applied.
+        already_there: How many were skipped because the scope had them.
+        forgotten: The ids that were left out.
+        without_text: How many chat messages only call a tool or carry an image.
+        kept_as_metadata: The columns or keys that are no field.
+        ignored: The keys of the object around the rows that are no field.
+        scopes: Those that were written to. A tape's lines can name their own.
+        erased: The ids that a tape's `forget` lines erased.
+    """
 
     added: int = 0
     already_there: int = 0
     forgotten: list[str] = field(factory=list)
-    without_text: int = 0  # Chat messages that only call a tool or carry an image.
+    without_text: int = 0
     kept_as_metadata: list[str] = field(factory=list)
-    ignored: list[str] = field(factory=list)  # Keys of the object around the rows.
-    scopes: list[str] = field(factory=list)  # Those written to; a tape's lines can name their own.
-    erased: list[str] = field(factory=list)  # By a tape's `forget` lines.
+    ignored: list[str] = field(factory=list)
+    scopes: list[str] = field(factory=list)
+    erased: list[str] = field(factory=list)

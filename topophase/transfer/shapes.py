@@ -19,6 +19,8 @@ Check = Callable[[str, object], Any]
 
 
 class _Shape(NamedTuple):
+    """What a type of record may have. `needed` is the text field that it cannot do without."""
+
     statuses: tuple[Status, ...]
     roles: tuple[Role, ...]
     text: Mapping[str, Check]
@@ -61,17 +63,16 @@ def checked_text(type: RecordType, fields: object) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise check.wrong_type("the text", "a JSON object", fields)
     checks = _SHAPES[type].text
-    for name in fields.keys() - checks.keys():
-        raise unknown(f"field of a {type}", name, list(checks))
+    if strangers := fields.keys() - checks.keys():
+        raise unknown(f"field of a {type}", min(strangers), list(checks))
     return {name: checks[name](name, value) for name, value in fields.items()}
 
 
 def check_shape(row: Row) -> None:
     """Raises `InvalidInput`."""
     shape, fields = _SHAPES[row.type], checked_text(row.type, row.fields())
-    is_observation, is_candidate = (
-        row.type == each for each in (RecordType.OBSERVATION, RecordType.CANDIDATE)
-    )
+    is_observation = row.type == RecordType.OBSERVATION
+    is_candidate = row.type == RecordType.CANDIDATE
     stored_id(row.id)
     check.json_object("label", row.labels())
     if is_observation or row.type == RecordType.RELATION:

@@ -1,8 +1,12 @@
-"""Runs a Hypothesis state machine in numbered rounds, until time is up or something fails."""
+"""The fuzz driver: numbered rounds, until time is up.
+
+`rounds` serves every fuzzer. `campaign` makes each round a few runs of a Hypothesis state machine,
+and stops at the first failure.
+"""
 
 import itertools
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import partial
 from typing import Any, Protocol, TypeVar
@@ -38,7 +42,9 @@ class Target(Protocol):
     @property
     def rules_per_run(self) -> int: ...
 
-    def tally(self) -> Tally: ...
+    @property
+    def tally(self) -> Callable[[], Tally]:
+        """Makes a tally with nothing counted yet."""
 
     def machine(self) -> Any:
         """A `RuleBasedStateMachine` class that takes `tally` and `salt`, and steps in `take`."""
@@ -48,6 +54,8 @@ class Target(Protocol):
 
 @frozen
 class Report:
+    """What a fuzz run exercised, and its failure, shrunk, if it had one."""
+
     seed: int
     seconds: float
     tally: Tally
@@ -74,6 +82,17 @@ class Report:
         }
 
 
+def deadline(seconds: float) -> float:
+    """The wall-clock time this far from now, which means the same in every worker."""
+    return time.time() + duration("seconds", seconds) / 1e6
+
+
+def rounds(play: Callable[[int], T], end: float, workers: int = 1) -> Generator[T, None, None]:
+    """The results of `play(0)`, `play(1)` and so on, in order. The first is always played."""
+    later = itertools.takewhile(lambda _: time.time() < end, itertools.count(1))
+    return in_order(play, itertools.chain([0], later), workers, ahead=2 * workers)
+
+
 def campaign(
     target: Target,
     seconds: float,
@@ -86,34 +105,23 @@ def campaign(
 
     The same seed gives the same sequences, however many workers share them.
     """
-    duration("seconds", seconds)
+    started, end = time.time(), deadline(seconds)
     if check.count("workers", workers) < 1:
         raise InvalidInput("workers must be 1 or more")
-    started, tally, failure = time.time(), target.tally(), None
-    play = partial(_round, target, seed, started + seconds)
-    numbers = itertools.takewhile(lambda _: time.time() < started + seconds, itertools.count())
-    with closing(in_order(play, numbers, workers, ahead=2 * workers)) as rounds:
-        for counted, failure in rounds:
+    tally, failure = target.tally(), None
+    with closing(rounds(partial(_round, target, seed, end), end, workers)) as results:
+        for counted, failure in results:
             tally.add(counted)
             if progress:
                 progress(tally)
             if failure or (steps is not None and tally.steps >= steps):
                 break
-    return Report(seed, time.time() - started, tally, failure and target.shrink(failure))
-
-
-def with_fewer(steps: Sequence[T]) -> Iterator[list[T]]:
-    """For shrinking: without half of the steps, and so on down to without one, then any two."""
-    size = max(1, len(steps) // 2)
-    while size:
-        for start in range(0, len(steps), size):
-            yield [*steps[:start], *steps[start + size :]]
-        size //= 2
-    for pair in itertools.combinations(range(len(steps)), 2):
-        yield [step for number, step in enumerate(steps) if number not in pair]
+    seconds_taken = time.time() - started
+    return Report(seed, seconds_taken, tally, target.shrink(failure) if failure else None)
 
 
 def _round(target: Target, seed: int, end: float, number: int) -> tuple[Tally, Finding | None]:
+    """A few runs of the target's machine, seeded by the campaign's seed and the round's number."""
     tally, base = target.tally(), target.machine()
     found: list[Finding] = []
 
@@ -136,7 +144,7 @@ def _round(target: Target, seed: int, end: float, number: int) -> tuple[Tally, F
     # Hypothesis mixes in constants from whatever modules are loaded, so a seed would not repeat.
     with mock.patch.object(HypothesisProvider, "_maybe_draw_constant", _nothing, create=True):
         run_state_machine_as_test(machine, settings=settings)
-    return tally, next(iter(found), None)
+    return tally, found[0] if found else None
 
 
 def _nothing(*_: object, **__: object) -> None:

@@ -21,25 +21,33 @@ F = TypeVar("F")
 
 
 def along(machine: Table[Any, F], edge: Edge[Any, F], row: Row) -> Row:
+    """The row at the other end of this edge."""
     return evolve(row, **{_field(machine): edge.target})
 
 
 def _field(machine: Table[Any, Any]) -> str:
-    return "phase" if machine is PHASE else "tier" if machine is TIER else "status"
+    """The field of a row that holds this machine's state."""
+    if machine is PHASE:
+        return "phase"
+    return "tier" if machine is TIER else "status"
 
 
 class Draft:
-    """Reads like `Rows`, with this write's changes laid over what is stored."""
+    """Reads like `Rows`, with this write's changes laid over what is stored.
+
+    A guard that says no does not raise at once. Several may, and the refusal that is reported is
+    the one that comes first in the catalogue, whichever was met first.
+    """
 
     def __init__(self, operation: Operation, stored: Rows, now: int) -> None:
         self.operation = operation
         self.stored = stored
         self.now = now
-        self.written: dict[str, Row] = {}
-        self.replaced: dict[tuple[str, int], Row] = {}
-        self.taken: dict[str, list[Taken]] = defaultdict(list)
+        self.written: dict[str, Row] = {}  # New latest rows, by id.
+        self.replaced: dict[tuple[str, int], Row] = {}  # New earlier versions.
+        self.taken: dict[str, list[Taken]] = defaultdict(list)  # The edges that each record took.
         self._relinked: dict[str, set[tuple[Role, str]]] = {}
-        self._objections: list[Refused] = []
+        self._refusals: list[Refused] = []
 
     def latest(self, id: str) -> Row | None:
         return self.written.get(id) or self.stored.latest(id)
@@ -64,6 +72,7 @@ class Draft:
         return find(self, self.operation.name, id, *types, version=version)
 
     def claim(self, id: str) -> None:
+        """Refuse at once unless this id is free."""
         if self.latest(id) is not None:
             reason = f"the id {id!r} is taken, and ids are never reused"
             raise AlreadyExists(self.operation.name, Invariant.IDENTITY, reason)
@@ -71,7 +80,7 @@ class Draft:
     def require(
         self, precondition: Precondition[F], facts: F, id: str, detail: str | None = None
     ) -> None:
-        self._object(precondition.objections(facts), id, detail)
+        self._refuse(precondition.objections(facts), id, detail)
 
     def take(self, machine: Table[Any, F], event: str, facts: F, row: Row) -> Row:
         """The row after this event: the only way that a status, phase or tier changes."""
@@ -80,16 +89,16 @@ class Draft:
         if isinstance(outcome, Edge):
             self.taken[row.id].append(Taken(row.id, machine.name, state, event, outcome.target))
             return along(machine, outcome, row)
-        self._object(outcome.guards, row.id)
+        self._refuse(outcome.guards, row.id)
         if not outcome.has_edge:
             reason = f"{row.id!r} is {state}, and `{event}` has no edge from there"
-            self._objections.append(Refused(self.operation.name, Invariant.TRANSITION, reason))
+            self._refusals.append(Refused(self.operation.name, Invariant.TRANSITION, reason))
         return row
 
-    def settle(self) -> None:
-        """Raise the objection that comes first in the catalogue, if there is any."""
-        if self._objections:
-            raise min(self._objections, key=lambda refusal: RANK[refusal.invariant])
+    def raise_if_refused(self) -> None:
+        """Raise the refusal that comes first in the catalogue, if there is any."""
+        if self._refusals:
+            raise min(self._refusals, key=lambda refusal: RANK[refusal.invariant])
 
     def put(self, row: Row) -> None:
         if row.withheld and row.text is not None:
@@ -106,22 +115,21 @@ class Draft:
             self.replaced[row.id, row.version] = row
 
     def steps(self) -> list[Step]:
+        """What this write does to each record, for the catalogue to check."""
         return [
             Step(self.operation, self.now, self.stored.latest(id), row, self.taken[id], self)
             for id, row in self.written.items()
         ]
 
-    def _object(self, guards: Iterable[Guard[Any]], id: str, detail: str | None = None) -> None:
+    def _refuse(self, guards: Iterable[Guard[Any]], id: str, detail: str | None = None) -> None:
+        """Note a refusal for each of these guards. `detail` says how content misses its form."""
         for guard in guards:
-            needs = guard.words[0].lower() + guard.words[1:]
-            advice = guard.remedy or (detail if guard.invariant == Invariant.REPRESENTATION else "")
             subject = repr(id) if self.stored.latest(id) else "the new record"
+            needs = guard.words[0].lower() + guard.words[1:]
             reason = f"{subject} did not pass guard {guard.name}, which requires that {needs}"
-            self._objections.append(
-                Refused(
-                    self.operation.name,
-                    Invariant(str(guard.invariant)),
-                    f"{reason} {advice or ''}".rstrip(),
-                    guard.name,
-                )
-            )
+            if guard.remedy:
+                reason += f" {guard.remedy}"
+            elif detail and guard.invariant == Invariant.REPRESENTATION:
+                reason += f" {detail}"
+            invariant = Invariant(str(guard.invariant))
+            self._refusals.append(Refused(self.operation.name, invariant, reason, guard.name))

@@ -23,11 +23,8 @@ def assemble(draft: Draft, op: ops.Assemble) -> None:
     row = evolve(row, links=pinning.once(row.links + added))
     if op.cue is not None:
         row = evolve(row, text=as_text({"cue": op.cue}))
-    facts = PhaseFacts(
-        row.status,
-        in_window=row.in_window(draft.now),
-        repeats_rejection=set_was_rejected(draft, Role.MEMBER, row.ids(Role.MEMBER)),
-    )
+    repeats_rejection = set_was_rejected(draft, Role.MEMBER, row.ids(Role.MEMBER))
+    facts = _facts_without_insight(draft, row, repeats_rejection)
     draft.put(pinning.narrowed(draft, draft.take(PHASE, "assemble", facts, row)))
 
 
@@ -49,6 +46,7 @@ def crystallize(draft: Draft, op: ops.Crystallize) -> None:
         has_falsifier=any(map(said, op.falsifiers)),
     )
     row = draft.take(PHASE, "crystallize", facts, row)
+    # Whatever is known to speak against the evidence is pinned, asked for or not.
     tied = {other for id in ids for other in opponents(draft, id)} - {link.id for link in against}
     against += tuple(
         Link(Role.COUNTEREVIDENCE, other.id, other.version)
@@ -82,21 +80,37 @@ def disperse(draft: Draft, op: ops.Disperse) -> None:
 
 
 def _fall_back(draft: Draft, op: ops.Reopen | ops.Disperse) -> Row:
+    """The candidate, in the lower phase that this operation leads to."""
     row = draft.find(op.id, RecordType.CANDIDATE)
-    row = draft.take(PHASE, op.name, PhaseFacts(row.status), row)
-    draft.settle()
+    facts = _facts_without_insight(draft, row, repeats_rejection=False)
+    row = draft.take(PHASE, op.name, facts, row)
+    draft.raise_if_refused()
     return row
 
 
+def _facts_without_insight(draft: Draft, row: Row, repeats_rejection: bool) -> PhaseFacts:
+    """For the events that state nothing, and so offer no evidence, uncertainty or falsifier."""
+    return PhaseFacts(
+        row.status,
+        in_window=row.in_window(draft.now),
+        repeats_rejection=repeats_rejection,
+        evidence_from_members=False,
+        has_uncertainty=False,
+        has_falsifier=False,
+    )
+
+
 def reject(draft: Draft, op: ops.Reject) -> None:
+    """Reject the candidate and its twins: those that say the same from overlapping evidence."""
     queue = [draft.find(op.id, RecordType.CANDIDATE)]
     objection = pinning.latest_of(draft, op.by, Role.REJECTED_BY, CITE)
     by_self_report = draft.find(objection.id).kind == Kind.USER_SELF_REPORT
     seen = {op.id}
     for row in queue:
-        facts = CandidateFacts(row.status, row.phase == Phase.DISPERSED, by_self_report)
+        dispersed = row.phase == Phase.DISPERSED
+        facts = CandidateFacts(row.status, dispersed, by_self_report)
         rejected = draft.take(CANDIDATE, "reject", facts, row)
-        draft.settle()
+        draft.raise_if_refused()
         draft.put(evolve(rejected, links=(*row.links, objection)))
         for twin in restating(draft, row.fields().get("statement"), row.ids(Role.EVIDENCE)):
             if twin.usable and twin.id not in seen:

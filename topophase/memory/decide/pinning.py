@@ -8,7 +8,14 @@ from attrs import evolve
 from ...fsm.guard import Precondition
 from ...fsm.memory.facts import Facts, VersionFacts
 from ...invariants.neighbours import existing, successor
-from ...invariants.preconditions import BUILD_ON, MENTION, QUOTE, TAKE_OVER, HeirFacts, SourceFacts
+from ...invariants.preconditions import (
+    BUILD_ON,
+    MENTION,
+    QUOTE,
+    TAKE_OVER,
+    SourceFacts,
+    SuccessorFacts,
+)
 from ...models.operations import Pointer
 from ...models.rows import Link, RecordType, Role, Row
 from ...models.states import Phase, Status, Use
@@ -19,14 +26,17 @@ _WITH_TEXT = (RecordType.OBSERVATION, RecordType.VIEW, RecordType.CANDIDATE)
 
 
 def once(links: Iterable[Link]) -> tuple[Link, ...]:
+    """Without repeats, in the same order."""
     return tuple(dict.fromkeys(links))
 
 
 def recast(role: Role, links: Iterable[Link]) -> list[Link]:
+    """Links to the same versions, in another role."""
     return [link._replace(role=role) for link in links]
 
 
 def sources(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ...]:
+    """A candidate can let go of what it rests on, so that is linked to as well."""
     links = []
     for pointer in pointers:
         row = draft.find(pointer.id, *_WITH_TEXT, version=pointer.version)
@@ -39,10 +49,14 @@ def sources(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ...]:
 
 
 def members(draft: Draft, pointers: Iterable[Pointer], role: Role) -> tuple[Link, ...]:
-    return once(
-        _build_on(draft, role, pointer, _observation(draft, pointer), Use.ASSEMBLE)
-        for pointer in pointers
-    )
+    """Members or evidence. They are observations, and a bare id means the latest version."""
+    links = []
+    for pointer in pointers:
+        row = _observation(draft, pointer)
+        links.append(
+            _build_on(draft, role, pointer, row, Use.ASSEMBLE, ambiguous=False, unstated=False)
+        )
+    return once(links)
 
 
 def quotes(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ...]:
@@ -73,13 +87,14 @@ def predecessor(draft: Draft, id: str | None, type: RecordType) -> tuple[Link, .
     if id is None:
         return ()
     row = draft.find(id, type)
-    draft.require(TAKE_OVER, HeirFacts(successor(draft, id) is not None), id)
+    draft.require(TAKE_OVER, SuccessorFacts(successor(draft, id) is not None), id)
     return (Link(Role.PREDECESSOR, id, row.version),)
 
 
 def latest_of(
     draft: Draft, pointer: Pointer, role: Role, precondition: Precondition[VersionFacts]
 ) -> Link:
+    """A link to an observation that must be named at its latest version."""
     row = _observation(draft, pointer)
     draft.require(precondition, VersionFacts(row.status, _is_latest(pointer, row)), row.id)
     return _link(role, pointer, row)
@@ -106,8 +121,8 @@ def _build_on(
     pointer: Pointer,
     row: Row,
     use: Use,
-    ambiguous: bool = False,
-    unstated: bool = False,
+    ambiguous: bool,
+    unstated: bool,
 ) -> Link:
     facts = SourceFacts(
         status=row.status,

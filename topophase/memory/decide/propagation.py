@@ -8,6 +8,7 @@ from ...fsm.memory.facts import CandidateFacts, Facts, VersionFacts
 from ...fsm.memory.machines import CANDIDATE, OBSERVATION, VIEW
 from ...invariants.neighbours import existing, referring
 from ...models.rows import DEPENDENCE, RecordType, Role, Row
+from ...models.states import Phase
 from .draft import Draft
 
 
@@ -51,13 +52,18 @@ def erase(draft: Draft, row: Row) -> None:
 
 
 def drop_notes(draft: Draft, id: str) -> None:
+    """The note of a relation may repeat what either of its ends said."""
     for relation in referring(draft, [id], [Role.END]):
         draft.put(evolve(relation, text=None))
 
 
 def _end(draft: Draft, row: Row, event: str) -> Row:
+    """The row after its own status machine has taken `invalidate` or `forget`."""
     if row.type == RecordType.OBSERVATION:
-        return draft.take(OBSERVATION, event, VersionFacts(row.status), row)
+        is_latest = row.version == draft.find(row.id).version
+        return draft.take(OBSERVATION, event, VersionFacts(row.status, is_latest), row)
     if row.type == RecordType.CANDIDATE:
-        return draft.take(CANDIDATE, event, CandidateFacts(row.status), row)
+        dispersed = row.phase == Phase.DISPERSED
+        facts = CandidateFacts(row.status, dispersed, by_self_report=False)
+        return draft.take(CANDIDATE, event, facts, row)
     return draft.take(VIEW, event, Facts(row.status), row)

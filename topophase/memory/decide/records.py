@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import evolve
 
-from ...fsm.memory.facts import Facts, TierFacts, VersionFacts
+from ...fsm.memory.facts import Facts, VersionFacts
 from ...fsm.memory.machines import OBSERVATION, TIER, VIEW
 from ...invariants import preconditions
 from ...invariants.forms import form_problem
@@ -16,10 +16,13 @@ from ..policy import consent_within
 from . import pinning
 from .draft import Draft
 from .propagation import drop_notes, erase, invalidate_dependents, reach
+from .tiers import tier_facts
 
 
 def observe(draft: Draft, op: ops.Observe) -> None:
     draft.claim(op.id)
+    links = pinning.once(pinning.sources(draft, op.derived_from) + pinning.quotes(draft, op.quotes))
+    links += pinning.predecessor(draft, op.replaces, RecordType.OBSERVATION)
     row = Row(
         op.id,
         RecordType.OBSERVATION,
@@ -31,14 +34,11 @@ def observe(draft: Draft, op: ops.Observe) -> None:
         form=op.form,
         consent=op.consent,
         label=as_text(op.label or {}),
-        links=pinning.once(
-            pinning.sources(draft, op.derived_from) + pinning.quotes(draft, op.quotes)
-        )
-        + pinning.predecessor(draft, op.replaces, RecordType.OBSERVATION),
+        links=links,
     )
     row = _admit(draft, row, op.text, op.times)
     if op.tier != row.tier:
-        row = draft.take(TIER, f"to_{op.tier}", TierFacts(row.status), row)
+        row = draft.take(TIER, f"to_{op.tier}", tier_facts(row, draft.now, latest=True), row)
     draft.put(row)
 
 
@@ -66,7 +66,7 @@ def correct(draft: Draft, op: ops.Correct) -> None:
         links=links,
     )
     new = _admit(draft, new, text, op.times)
-    draft.settle()
+    draft.raise_if_refused()
     draft.put_earlier(superseded)
     draft.put(new)
     drop_notes(draft, op.id)
@@ -86,7 +86,7 @@ def _admit(draft: Draft, row: Row, text: Mapping[str, Any], times: Mapping[str, 
 def withdraw(draft: Draft, op: ops.Withdraw) -> None:
     row = draft.find(op.id, RecordType.OBSERVATION)
     draft.require(preconditions.MENTION, Facts(row.status), row.id)
-    draft.settle()
+    draft.raise_if_refused()
     if lost := row.consent & op.uses:
         for each in [evolve(row, touched_at=draft.now), *reach(draft, row.id, DEPENDENCE)]:
             draft.put(evolve(each, consent=consent_within(each.consent, ALL_USES - lost)))

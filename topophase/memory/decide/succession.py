@@ -3,7 +3,7 @@
 from attrs import evolve
 
 from ...invariants.neighbours import successor
-from ...invariants.preconditions import END, EXTEND, TAKE_OVER, EndFacts, HeirFacts
+from ...invariants.preconditions import END, EXTEND, TAKE_OVER, EndFacts, SuccessorFacts
 from ...models import operations as ops
 from ...models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Row, is_early, is_late
 from ...models.states import Kind
@@ -48,15 +48,22 @@ def update(draft: Draft, op: ops.Update) -> None:
 
 def extend(draft: Draft, op: ops.Extend) -> None:
     row = draft.find(op.id, RecordType.OBSERVATION, version=op.version)
-    latest = op.version in (None, row.version)
-    draft.require(EXTEND, EndFacts(row.status, latest, row.in_window(draft.now)), row.id)
-    draft.require(TAKE_OVER, HeirFacts(successor(draft, row.id) is not None), row.id)
+    facts = EndFacts(
+        row.status,
+        latest=op.version in (None, row.version),
+        inside_window=row.in_window(draft.now),
+        labelled=row.label is not None,
+    )
+    draft.require(EXTEND, facts, row.id)
+    draft.require(TAKE_OVER, SuccessorFacts(successor(draft, row.id) is not None), row.id)
     longer = narrowed(draft, evolve(row, valid_to=op.until))
+    # An end that is no later than the present one changes nothing.
     if row.valid_to is not None and not is_late(longer.valid_to, row.valid_to):
         draft.put(evolve(row, valid_to=longer.valid_to))
 
 
 def _end(draft: Draft, row: Row, at: int) -> None:
+    """End the window of every version of this record."""
     if row.forgotten:
         return
     draft.put(_ended(row, at))

@@ -14,7 +14,7 @@ _TIERED = (RecordType.OBSERVATION, RecordType.CANDIDATE)
 
 
 def move(draft: Draft, op: ops.Move) -> None:
-    _place(draft, draft.find(op.id, *_TIERED), op.tier)
+    _place(draft, draft.find(op.id, *_TIERED), op.tier, latest=True)
 
 
 def restore(draft: Draft, op: ops.Restore) -> None:
@@ -28,19 +28,22 @@ def rebalance(draft: Draft, op: ops.Rebalance) -> None:
             continue
         idle = draft.now - row.touched_at
         if op.cold_after is not None and idle >= op.cold_after and not opponents(draft, row.id):
-            _place(draft, row, Tier.COLD)
+            _place(draft, row, Tier.COLD, latest=True)
         elif op.warm_after is not None and idle >= op.warm_after:
-            _place(draft, row, Tier.WARM)
+            _place(draft, row, Tier.WARM, latest=True)
 
 
-def _place(draft: Draft, row: Row, tier: Tier, latest: bool = True) -> None:
-    facts = TierFacts(
+def tier_facts(row: Row, now: int, latest: bool) -> TierFacts:
+    return TierFacts(
         row.status,
         latest=latest,
         is_observation=row.type == RecordType.OBSERVATION,
-        in_window=row.in_window(draft.now),
+        in_window=row.in_window(now),
         may_retrieve=Use.RETRIEVE in row.consent,
     )
-    moved = draft.take(TIER, f"to_{tier}", facts, row)
+
+
+def _place(draft: Draft, row: Row, tier: Tier, latest: bool) -> None:
+    moved = draft.take(TIER, f"to_{tier}", tier_facts(row, draft.now, latest), row)
     if moved.tier != row.tier:
         draft.put(evolve(moved, touched_at=draft.now))

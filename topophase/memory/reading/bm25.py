@@ -13,7 +13,9 @@ LENGTH_WEIGHT = 0.4  # Lower than usual: in conversation, a long turn mostly say
 def word_scores(transaction: ScopeTransaction, terms: list[str]) -> dict[int, float]:
     documents, total_length = transaction.totals()
     postings = transaction.postings(terms)
-    for number in transaction.unindexed() if terms else ():
+    # Documents that may not be indexed are read, and then counted as if they were.
+    unindexed = transaction.unindexed() if terms else []
+    for number in unindexed:
         counts = Counter(row_terms(transaction.document(number)))
         length = counts.total()
         documents, total_length = documents + 1, total_length + length

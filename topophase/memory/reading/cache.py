@@ -11,7 +11,7 @@ MAX_BYTES = 16 * 1024 * 1024
 _TIERED = (RecordType.OBSERVATION, RecordType.CANDIDATE)
 
 
-class Noted:
+class CachedRows:
     """`Rows` that notes what showing one record asked, to answer the same again without them."""
 
     def __init__(self, rows: Rows, row: Row) -> None:
@@ -51,10 +51,10 @@ class HotCache:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._revision: object | None = None
-        self._kept: OrderedDict[tuple[str, str], Noted] = OrderedDict()
+        self._kept: OrderedDict[tuple[str, str], CachedRows] = OrderedDict()
         self.weight = 0
 
-    def find(self, revision: object | None, scope: str, id: str) -> Noted | None:
+    def find(self, revision: object | None, scope: str, id: str) -> CachedRows | None:
         if revision is None:
             return None
         with self._lock:
@@ -62,19 +62,19 @@ class HotCache:
                 self._kept.clear()
                 self.weight = 0
             self._revision = revision
-            if noted := self._kept.get((scope, id)):
+            if cached := self._kept.get((scope, id)):
                 self._kept.move_to_end((scope, id))
-            return noted
+            return cached
 
-    def keep(self, revision: object | None, scope: str, noted: Noted) -> None:
-        row = noted.row
+    def keep(self, revision: object | None, scope: str, cached: CachedRows) -> None:
+        row = cached.row
         if revision is None or row.tier != Tier.HOT or row.type not in _TIERED:
             return
-        noted.detach()
+        cached.detach()
         with self._lock:
             if revision == self._revision and (scope, row.id) not in self._kept:
-                self._kept[scope, row.id] = noted
-                self.weight += noted.weight
+                self._kept[scope, row.id] = cached
+                self.weight += cached.weight
                 while self.weight > MAX_BYTES:
                     self.weight -= self._kept.popitem(last=False)[1].weight
 

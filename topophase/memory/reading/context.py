@@ -12,6 +12,7 @@ from ...models.arguments import wrong_type
 from ...models.records import Candidate, Context, Hit, Observation, Ref, View
 from ...models.rows import Role
 from ...models.states import Kind, Use
+from ..policy import may_be_counterevidence
 from .reader import Reader
 
 _Shown = Observation | View | Candidate
@@ -27,6 +28,7 @@ class HasContext(Protocol):
 
 
 def of_others(others: Iterable[object], max_chars: int) -> Context:
+    """The contexts of what `include` lists, each in the room that those before it left."""
     found = Context(text="", refs=(), sources=(), not_derivable=())
     for other in others:
         if not isinstance(other, HasContext):
@@ -36,7 +38,9 @@ def of_others(others: Iterable[object], max_chars: int) -> Context:
 
 
 def room_after(first: Context, max_chars: int) -> int:
-    return max(0, max_chars - len(first.text) - bool(first.text))
+    """How many characters are left after this context and the line break that ends it."""
+    used = len(first.text) + 1 if first.text else 0
+    return max(0, max_chars - used)
 
 
 def joined(one: Context, other: Context) -> Context:
@@ -52,7 +56,7 @@ def joined(one: Context, other: Context) -> Context:
 def context(reader: Reader, hits: Iterable[Hit], max_chars: int) -> Context:
     entries: list[str] = []
     used: dict[str, _Shown] = {}
-    room = max_chars + 1
+    room = max_chars + 1  # Each entry is charged for a line break, and the last has none.
     for hit in hits:
         if hit.text is None:
             continue
@@ -83,17 +87,12 @@ def _against(reader: Reader, id: str) -> tuple[list[Observation], str]:
     ids = {other for each in beneath for other in opponents(reader.rows, each)}
     rows = existing(reader.rows, sorted((ids | row.ids(Role.COUNTEREVIDENCE)) - {id}))
     standing = [each for each in rows if each.usable]
-    readable = [
-        each
-        for each in standing
-        if (allowed := reader.access(each)).findable and not allowed.blocked
-    ]
-    shown = [*map(reader.observation, readable[:_MOST_AGAINST])]
+    readable = [each for each in standing if may_be_counterevidence(reader.access(each))]
+    shown = [reader.observation(each) for each in readable[:_MOST_AGAINST]]
     more = len(standing) - len(shown)
-    return (
-        shown,
-        f"{more} more, not shown here" if shown and more else f"{more} not shown here" * bool(more),
-    )
+    if not more:
+        return shown, ""
+    return shown, f"{more} more, not shown here" if shown else f"{more} not shown here"
 
 
 def _entry(record: _Shown, against: list[Observation], remark: str, longest: int | None) -> str:

@@ -12,18 +12,11 @@ from .reader import Reader
 
 def outdated(reader: Reader, transaction: ScopeTransaction) -> list[Outdated]:
     ended = {row.id: row for rows in transaction.walk() for row in rows if _has_ended(reader, row)}
-    heirs = {
-        id: {
-            heir.id: heir
-            for link in row.linked(Role.SOURCE)
-            if (heir := _heir(transaction, link.id))
-        }
-        for id, row in ended.items()
-    }
+    present_sources = {id: _present_sources(transaction, row) for id, row in ended.items()}
     due: dict[str, Outdated] = {}
-    for id in _sources_first({id: [*found] for id, found in heirs.items()}):
-        row, found = ended[id], heirs[id]
-        sources = [heir for heir in found.values() if _can_be_source(heir, reader.now)]
+    for id in _sources_first({id: [*found] for id, found in present_sources.items()}):
+        row, found = ended[id], present_sources[id]
+        sources = [present for present in found.values() if _can_be_source(present, reader.now)]
         waiting = tuple(other for other in found if other in due)
         # What has simply expired is not wanted again; what an update ended is.
         has_news = not row.usable or waiting or found.keys() != row.ids(Role.SOURCE)
@@ -44,7 +37,13 @@ def _has_ended(reader: Reader, row: Row) -> bool:
     return successor(reader.rows, row.id) is None
 
 
-def _heir(rows: Rows, id: str) -> Row | None:
+def _present_sources(rows: Rows, row: Row) -> dict[str, Row]:
+    """What now stands in the place of each of its sources, by id."""
+    found = (_last_successor(rows, link.id) for link in row.linked(Role.SOURCE))
+    return {each.id: each for each in found if each}
+
+
+def _last_successor(rows: Rows, id: str) -> Row | None:
     """The record that now stands in this one's place."""
     row, seen = rows.latest(id), {id}
     while row and (following := successor(rows, row.id)) and following.id not in seen:

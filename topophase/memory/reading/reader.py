@@ -1,22 +1,18 @@
-"""Presents rows as records."""
+"""Presents rows as records, with the text that the read policy allows."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ...invariants.neighbours import existing, referring
+from ...invariants.neighbours import referring
 from ...models.errors import damaged
 from ...models.instants import moment, moment_or_none
 from ...models.records import Candidate, Observation, Record, Ref, Relation, View
-from ...models.rows import RecordType, Role, Row, Rows
+from ...models.rows import SHOWN_TIMES, RecordType, Role, Row, Rows
 from ...models.states import Blocked, Form, Kind, Phase, RelationType
-from ..policy import Access, access
+from .. import policy
 
 _PHASES = list(Phase)
-
-
-def in_order(reasons: Iterable[Blocked]) -> tuple[Blocked, ...]:
-    found = set(reasons)
-    return tuple(reason for reason in Blocked if reason in found) if found else ()
+_COMMON_TIMES = ("recorded_at", "valid_from", "valid_to")
 
 
 class Reader:
@@ -29,22 +25,13 @@ class Reader:
         self.rows = rows
         self.now = now
 
-    def access(self, row: Row, latest: Row | None = None) -> Access:
-        """`latest` is needed when `row` is an earlier version."""
-        latest = latest or row
-        # An invalidated inference's earlier versions came from the same sources.
-        status = row.status if latest.usable else latest.status
-        window = (row.valid_from, row.valid_to)
-        return access(status, latest.tier, latest.consent, *window, self.now, row.withheld)
+    def access(self, row: Row) -> policy.Access:
+        """The policy's answer for the latest row of an observation, a view or a candidate."""
+        return policy.version_access(row, row, self.now)
 
     def blocked(self, row: Row) -> tuple[Blocked, ...]:
-        """Of any type of record. A relation's note needs both ends to be readable."""
-        if row.type != RecordType.RELATION:
-            return self.access(row).blocked
-        if row.forgotten:
-            return (Blocked.FORGOTTEN,)
-        ends = existing(self.rows, row.ids(Role.END))
-        return in_order(reason for end in ends for reason in self.access(end).blocked)
+        """Why the policy withholds the text of any record's latest row."""
+        return policy.record_blocked(row, self.rows, self.now)
 
     def versions(self, latest: Row) -> list[Row]:
         """Every version that is stored, oldest first."""
@@ -69,8 +56,9 @@ class Reader:
         return [self.record(latest, number) for number in range(1, latest.version + 1)]
 
     def observation(self, row: Row, latest: Row | None = None) -> Observation:
+        """`latest` is needed when `row` is an earlier version."""
         latest = latest or row
-        blocked = self.access(row, latest).blocked
+        blocked = policy.version_access(row, latest, self.now).blocked
         holders = referring(self.rows, [row.id], [Role.MEMBER, Role.PREDECESSOR])
         phases = [holder.phase for holder in holders if holder.usable]
         successors = [holder.id for holder in holders if holder.type == RecordType.OBSERVATION]
@@ -83,14 +71,12 @@ class Reader:
             phase=max(phases, key=_PHASES.index, default=Phase.DISPERSED),
             tier=latest.tier,
             consent=latest.consent,
-            occurred_at=moment(row.occurred_at or 0),
-            ended_at=moment_or_none(row.ended_at),
             derived_from=_refs(row, Role.SOURCE),
             quotes=_refs(row, Role.QUOTE),
             predecessor=min(row.ids(Role.PREDECESSOR), default=None),
             successor=successors[-1] if successors else None,
             label=row.labels() or None,
-            **times(row),
+            **times(row, SHOWN_TIMES),
             **self._text(row, blocked),
         )
 
@@ -103,11 +89,10 @@ class Reader:
             predecessor=min(row.ids(Role.PREDECESSOR), default=None),
             consent=row.consent,
             **times(row),
-            **self._text(row, self.access(row).blocked),
+            **self._text(row, self.blocked(row)),
         )
 
     def candidate(self, row: Row, version: int) -> Candidate:
-        blocked = self.access(row).blocked
         # Reopening dropped everything that an earlier crystallization said.
         kept = version == row.version
         return Candidate(
@@ -122,7 +107,7 @@ class Reader:
             rejected_by=next(iter(_refs(row, Role.REJECTED_BY)), None),
             consent=row.consent,
             **times(row),
-            **self._text(row, blocked if kept else in_order([*blocked, Blocked.STALE])),
+            **self._text(row, policy.candidate_blocked(row, version, self.now)),
         )
 
     def relation(self, row: Row) -> Relation:
@@ -137,7 +122,9 @@ class Reader:
         )
 
     def _text(self, row: Row, blocked: tuple[Blocked, ...]) -> dict[str, Any]:
-        return {"blocked": blocked} if blocked else row.fields() | {"blocked": ()}
+        if blocked:
+            return {"blocked": blocked}
+        return row.fields() | {"blocked": ()}
 
 
 class Discloser(Reader):
@@ -150,12 +137,9 @@ class Discloser(Reader):
         return row.fields() | {"blocked": blocked}
 
 
-def times(row: Row) -> dict[str, Any]:
-    return {
-        "recorded_at": moment(row.recorded_at),
-        "valid_from": moment_or_none(row.valid_from),
-        "valid_to": moment_or_none(row.valid_to),
-    }
+def times(row: Row, names: Iterable[str] = _COMMON_TIMES) -> dict[str, Any]:
+    """These instants of a row, as datetimes by name."""
+    return {name: moment_or_none(getattr(row, name)) for name in names}
 
 
 def _refs(row: Row, role: Role) -> tuple[Ref, ...]:

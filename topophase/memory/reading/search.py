@@ -15,8 +15,8 @@ from ...models.instants import moment
 from ...models.records import Hit
 from ...models.rows import Row
 from ...storage.protocol import ScopeTransaction
-from ..commit import Listing, listing
 from ..filters import Filter
+from ..policy import may_be_hit
 from ..words import MAIN_FIELD, query_terms, terms
 from .bm25 import word_scores
 from .reader import Reader
@@ -53,10 +53,12 @@ def search(
     matches: Filter,
     nearest: Nearest | None,
 ) -> list[Hit]:
+    """Score by words and vectors, keep the best that may be found, then weigh their context."""
+
     def admitted(number: int) -> _Found | None:
         row = transaction.document(number)
         allowed = reader.access(row)
-        if allowed.findable and listing(row) != Listing.NOT_AT_ALL and matches(reader, row):
+        if may_be_hit(row, allowed) and matches(reader, row):
             return _Found(row, {} if allowed.blocked else row.fields())
         return None
 
@@ -94,12 +96,15 @@ def without_speakers(reader: Reader, transaction: ScopeTransaction, query: str) 
 def _own_scores(
     transaction: ScopeTransaction, asked: list[str], nearest: Nearest | None
 ) -> dict[int, float]:
+    """Each document's score for what it says itself, before its neighbours count."""
     by_words = word_scores(transaction, asked)
     best = max(by_words.values(), default=1)
     own = {number: score / best for number, score in by_words.items()}
-    if near := nearest(_NEAREST) if nearest else []:
+    near = nearest(_NEAREST) if nearest else []
+    if near:
         # Embedders differ in how alike they find unrelated texts, so only the spread counts.
-        top, floor = near[0][1], 0.999 * near[-1][1] if len(near) == _NEAREST else 0
+        top = near[0][1]
+        floor = 0.999 * near[-1][1] if len(near) == _NEAREST else 0
         for number, likeness in near:
             own[number] = own.get(number, 0) + BY_VECTOR * (likeness - floor) / (top - floor)
     return own
@@ -107,7 +112,9 @@ def _own_scores(
 
 def _remote(own: dict[int, float], nearest: Nearest | None) -> Iterator[int]:
     """The rest of the vectors, for when a filter has turned away the nearest."""
-    for number, likeness in nearest(None) if nearest else []:
+    if nearest is None:
+        return
+    for number, likeness in nearest(None):
         if number not in own:
             own[number] = likeness * 1e-4
             yield number
@@ -130,15 +137,18 @@ def _in_conversation(
             () if row.occurred_at is None else transaction.beside(number, thread, row.occurred_at)
         )
         for other, share in zip(beside, (FROM_AFTER, FROM_BEFORE), strict=False):
-            if other and (neighbour := found.get(other) or admitted(other)) and neighbour.text:
+            if not other:
+                continue
+            neighbour = found.get(other) or admitted(other)
+            if neighbour and neighbour.text:
                 found[other] = neighbour
                 credit[other] += share * own[number]
-    return {
-        number: (score := own.get(number, 0))
-        + credit[number]
-        + FROM_THREAD * best_in.get(text.get("thread"), score)
-        for number, (_, text) in found.items()
-    }
+    scores = {}
+    for number, (_, text) in found.items():
+        score = own.get(number, 0)
+        best_in_thread = best_in.get(text.get("thread"), score)
+        scores[number] = score + credit[number] + FROM_THREAD * best_in_thread
+    return scores
 
 
 def _by_speaker(found: dict[int, _Found], asked: set[str]) -> Iterator[tuple[int, float]]:
@@ -152,7 +162,9 @@ def _by_speaker(found: dict[int, _Found], asked: set[str]) -> Iterator[tuple[int
 def _by_time(found: dict[int, _Found], query: str) -> Iterator[tuple[int, float]]:
     months = {MONTHS.index(name) + 1 for name in _MONTH.findall(query)}
     years = set(map(int, _YEAR.findall(query)))
-    for number, (row, _) in found.items() if months or years else ():
+    if not months and not years:
+        return
+    for number, (row, _) in found.items():
         if row.occurred_at is not None:
             when = moment(row.occurred_at)
             if (months and when.month not in months) or (years and when.year not in years):

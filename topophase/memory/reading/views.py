@@ -10,16 +10,19 @@ from ...invariants.neighbours import referring
 from ...models.errors import NotFound
 from ...models.records import Ref, View
 from ...models.rows import RecordType, Role, Row
-from ...models.states import Blocked, Invariant, Status, Use
+from ...models.states import Blocked, Invariant, Status
 from ..lookup import find
+from ..policy import built_in_view_blocked
 from ..view_ids import BuiltIn
 from ..words import plain, row_terms, words
-from .reader import Reader, in_order, times
+from .reader import Reader, times
 
 SUMMARY_LENGTH = 120
 
 
 class Recipe(NamedTuple):
+    """A kind of built-in view: what it leaves out, and how its body is made from the content."""
+
     loss: str
     body: Callable[[Any, Row, Reader], Any]
 
@@ -42,17 +45,25 @@ def _graph(content: Any, row: Row, reader: Reader) -> dict[str, Any]:
     return {"node": row.id, "edges": edges}
 
 
+def _tokens(content: Any, row: Row, reader: Reader) -> list[str]:
+    return words(plain(content))
+
+
+def _term_counts(content: Any, row: Row, reader: Reader) -> dict[str, int]:
+    return dict(Counter(row_terms(row)))
+
+
+def _vector(content: Any, row: Row, reader: Reader) -> list[float] | None:
+    return reader.vector_of(row.id) if reader.vector_of else None
+
+
 RECIPES = {
     "text": Recipe("provenance and timing", _text),
     "summary": Recipe(f"everything after {SUMMARY_LENGTH} characters", _summary),
-    "tokens": Recipe("case, accents and punctuation", lambda content, *_: words(plain(content))),
-    "search_index": Recipe(
-        "word order and endings", lambda _, row, __: {**Counter(row_terms(row))}
-    ),
+    "tokens": Recipe("case, accents and punctuation", _tokens),
+    "search_index": Recipe("word order and endings", _term_counts),
     "graph": Recipe("all content", _graph),
-    "vector": Recipe(
-        "the wording", lambda _, row, reader: reader.vector_of and reader.vector_of(row.id)
-    ),
+    "vector": Recipe("the wording", _vector),
 }
 
 
@@ -64,7 +75,9 @@ def built_in_views(reader: Reader, latest: Row, kind: str | None = None) -> list
     if latest.type != RecordType.OBSERVATION:
         return []
     kinds = [each for each in _kinds(reader) if kind in (None, each)]
-    return [view for row in reader.versions(latest) for view in _of(reader, row, latest, kinds)]
+    return [
+        view for row in reader.versions(latest) for view in _of_version(reader, row, latest, kinds)
+    ]
 
 
 def built_in_view(reader: Reader, operation: str, wanted: BuiltIn) -> View:
@@ -73,7 +86,7 @@ def built_in_view(reader: Reader, operation: str, wanted: BuiltIn) -> View:
     row = reader.rows.earlier(id, version) or latest
     if wanted.kind not in _kinds(reader) or not row.has_views:
         raise NotFound(operation, Invariant.IDENTITY, f"this scope has no view {wanted.id!r}")
-    return _of(reader, row, latest, [wanted.kind])[0]
+    return _of_version(reader, row, latest, [wanted.kind])[0]
 
 
 def views(reader: Reader, latest: Row, kind: str | None) -> list[View]:
@@ -84,12 +97,10 @@ def views(reader: Reader, latest: Row, kind: str | None) -> list[View]:
     return sorted(found, key=lambda view: dict(view.sources)[latest.id])
 
 
-def _of(reader: Reader, row: Row, latest: Row, kinds: list[str]) -> list[View]:
+def _of_version(reader: Reader, row: Row, latest: Row, kinds: list[str]) -> list[View]:
     if not row.has_views:
         return []
-    fresh = row.usable and Use.DERIVE in latest.consent
-    blocked = reader.access(row, latest).blocked
-    blocked = blocked if fresh else in_order([*blocked, Blocked.STALE])
+    blocked = built_in_view_blocked(row, latest, reader.now)
     content = None if blocked else row.fields()["content"]
     source, shared = Ref(row.id, row.version), times(row)
     return [
@@ -98,7 +109,7 @@ def _of(reader: Reader, row: Row, latest: Row, kinds: list[str]) -> list[View]:
             kind=kind,
             body=None if blocked else RECIPES[kind].body(content, row, reader),
             loss=None if blocked else RECIPES[kind].loss,
-            status=Status.FRESH if fresh else Status.STALE,
+            status=Status.STALE if Blocked.STALE in blocked else Status.FRESH,
             blocked=blocked,
             sources=(source,),
             consent=latest.consent,

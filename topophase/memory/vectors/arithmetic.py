@@ -30,9 +30,8 @@ def likeness(one: bytes, other: bytes) -> float:
 def likenesses(rows: bytes, query: bytes) -> Any:
     """The cosine of `query` with each of the vectors that stand end to end in `rows`."""
     if numpy := _numpy():
-        return numpy.frombuffer(rows, "<f4").reshape(-1, len(query) // 4) @ numpy.frombuffer(
-            query, "<f4"
-        )
+        matrix = numpy.frombuffer(rows, "<f4").reshape(-1, len(query) // 4)
+        return matrix @ numpy.frombuffer(query, "<f4")
     asked = decoded(query)
     return [
         sum(map(operator.mul, row, asked)) for row in struct.iter_unpack(f"<{len(asked)}f", rows)
@@ -40,10 +39,11 @@ def likenesses(rows: bytes, query: bytes) -> Any:
 
 
 def joined(parts: list[Any]) -> Any:
+    """The results of `likenesses`, end to end."""
     numpy = _numpy()
-    return (
-        numpy.concatenate(parts) if numpy and parts else [each for part in parts for each in part]
-    )
+    if numpy and parts:
+        return numpy.concatenate(parts)
+    return [each for part in parts for each in part]
 
 
 def largest(values: Any, names: Sequence[int], count: int | None) -> list[tuple[int, float]]:

@@ -10,7 +10,7 @@ from ...models.errors import StorageError
 from ...models.records import Backlog
 from ...models.rows import Row
 from ...storage.protocol import ScopeTransaction, Store
-from ..commit import Listing, listing
+from ..policy import Indexing, indexing
 from ..words import plain, searched
 from .arithmetic import UNRELATED, encoded, likeness
 from .nearest import VectorCache
@@ -55,15 +55,16 @@ class Embedding:
         """These rows, or with `None` any in the scope, may need a vector once committed."""
         due = self._due.ids.setdefault(scope, set())
         if due is not None and rows is not None:
-            due.update(row.id for row in rows if listing(row) == Listing.BY_INDEX)
+            due.update(row.id for row in rows if indexing(row) == Indexing.BY_INDEX)
         if rows is None or (due and len(due) > _MOST_DUE):
             self._due.ids[scope] = None
 
-    def meet_again(self) -> None:
+    def probe_again(self) -> None:
         """What is behind the function may have been changed since it was probed."""
         self._probe = self._space = None
 
     def catch_up(self) -> None:
+        """Embed what this thread has noted, unless it still has a batch open."""
         if self._store.open_batch():
             return
         due, self._due.ids = self._due.ids, {}
@@ -108,6 +109,7 @@ class Embedding:
         return self.cache.nearest(transaction, scope, *query, count, may_keep)
 
     def _fill(self, scope: str, ids: set[str] | None) -> None:
+        """Give vectors to these records, or with `None` to all that lack one, a chunk at a time."""
         space, after = self.space(scope), 0
         chosen = None if ids is None else sorted(ids)
         while self._probe and chosen != []:
@@ -133,10 +135,11 @@ class Embedding:
             for row, vector in zip(rows, vectors, strict=True):
                 now = transaction.latest(row.id)
                 is_unchanged = now and (now.version, now.text) == (row.version, row.text)
-                if vector and is_unchanged and listing(now) == Listing.BY_INDEX:
+                if vector and is_unchanged and indexing(now) == Indexing.BY_INDEX:
                     transaction.put_vector(row.id, space, vector)
 
     def _find(self, transaction: ScopeTransaction, probe: bytes) -> int | None:
+        """The stored space that is this embedder's, by its name and its vector for the probe."""
         for key, name, known in transaction.spaces():
             is_comparable = name == self._name and len(known) == len(probe)
             if is_comparable and (known == probe or likeness(known, probe) > _SAME):
@@ -155,7 +158,7 @@ class Embedding:
         if len(texts) < 2:
             return [None] * len(texts)
         if not self._embed([PROBE]):
-            self.meet_again()
+            self.probe_again()
             return [None] * len(texts)
         return [each for text in texts for each in self._embed_each([text])]
 
@@ -183,7 +186,7 @@ def _in_other_spaces(transaction: ScopeTransaction, space: int | None) -> int:
 
 def _lacking(transaction: ScopeTransaction, id: str, space: int | None) -> Row | None:
     row = transaction.latest(id)
-    is_due = listing(row) == Listing.BY_INDEX and not (space and transaction.vector(id, space))
+    is_due = indexing(row) == Indexing.BY_INDEX and not (space and transaction.vector(id, space))
     return row if is_due else None
 
 

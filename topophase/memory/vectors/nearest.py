@@ -19,7 +19,7 @@ class _Block(NamedTuple):
 
 
 class _Held(NamedTuple):
-    stock: VectorSummary
+    summary: VectorSummary
     blocks: list[_Block]
 
 
@@ -41,19 +41,20 @@ class VectorCache:
         may_keep: bool,
     ) -> list[tuple[int, float]]:
         """What an open batch sees may be undone, so it must not be kept."""
-        stock = transaction.vector_summary(space)
+        summary = transaction.vector_summary(space)
         with self._lock:
             held = self._held.get((scope, space))
-        may_keep = may_keep and stock.size * len(query) <= MAX_BYTES
-        is_current = held is not None and held.stock == stock
+        may_keep = may_keep and summary.size * len(query) <= MAX_BYTES
+        is_current = held is not None and held.summary == summary
         blocks = held.blocks if held and is_current else _blocks(transaction, space, held)
         parts, documents, kept = [], [], []
         for block in blocks:
             parts.append(likenesses(block.rows, query))
             documents += block.documents
-            kept += [block] * may_keep
+            if may_keep:
+                kept.append(block)
         if may_keep:
-            self._keep((scope, space), _Held(stock, kept))
+            self._keep((scope, space), _Held(summary, kept))
         return largest(joined(parts), documents, count)
 
     def clear(self) -> None:
@@ -74,6 +75,7 @@ def _weight(held: _Held | None) -> int:
 
 
 def _blocks(transaction: ScopeTransaction, space: int, held: _Held | None) -> Iterator[_Block]:
+    """Those blocks that are still good and at least half full, then new ones for the rest."""
     serials = transaction.vector_serials(space)
     unplaced = set(serials)
     for block in held.blocks if held else []:

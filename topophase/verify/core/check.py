@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
-from typing import Any
 
 from attrs import evolve, frozen
 
@@ -16,9 +15,10 @@ from ...models.states import Invariant, Phase, Tier
 from ..campaign import Report
 from ..findings import Finding, Json
 from ..parallel import in_order
+from ..results import CheckResult
 from ..verdicts import Verdict
-from .fuzzing import fuzz
 from .fuzzing.differential import replay
+from .fuzzing.target import fuzz
 from .proofs import Claim, Proof, prove
 from .search import Exploration, Universe, explore
 
@@ -31,92 +31,48 @@ _BEYOND_SEARCH = {invariant for invariant, _ in BY_SUBJECT[Call]}
 _ALL_PAIRS = set(product((RecordType.OBSERVATION, RecordType.CANDIDATE), Phase, Tier))
 
 
-@frozen
-class Checked:
+@frozen(kw_only=True)
+class CoreResult(CheckResult):
     explorations: list[Exploration]
     proofs: list[Proof]
-    sample: Report
-    seconds: float
+    unreached_pairs: list[str]
 
     @property
-    def states(self) -> int:
-        return sum(each.states for each in self.explorations)
+    def commuting(self) -> int:
+        """In how many cases a phase step and a tier step were seen to commute."""
+        return sum(each.commuting for each in self.explorations)
 
-    @property
-    def unreached_pairs(self) -> list[str]:
-        reached = set().union(*(each.pairs for each in self.explorations))
-        return sorted(f"{type} {phase}/{tier}" for type, phase, tier in _ALL_PAIRS - reached)
-
-    def failures(self) -> dict[str, Finding]:
-        """The shortest counterexample to each invariant that has one."""
-        found = [each.failure for each in self.explorations] + [self.sample.failure]
-        longest_first = sorted(filter(None, found), key=lambda each: -len(each.steps))
-        return {invariant: finding for finding in longest_first for invariant in finding.invariants}
-
-    def findings(self) -> list[Finding]:
-        return list({each.invariant: each for each in self.failures().values()}.values())
-
-    def warnings(self) -> list[str]:
-        open_proofs = [each for each in self.proofs if each.verdict != Verdict.PROVED]
-        unreached = [] if self.failures() else self.unreached_pairs
-        return [
-            *(f"{each.verdict}: {each.claim.words} {each.detail}" for each in open_proofs),
-            *(f"never reached: {pair}" for pair in unreached),
-        ]
-
-    def proofs_of(self, invariant: Invariant) -> list[Proof]:
-        return [proof for proof in self.proofs if proof.claim.invariant == invariant]
-
-    def verdict(self, invariant: Invariant) -> Verdict:
-        proofs = {proof.verdict for proof in self.proofs_of(invariant)}
-        # A search stops at its first failure, and then says nothing about the other invariants.
-        searched = not any(each.failure for each in self.explorations)
-        too_few_pairs = invariant == Invariant.INDEPENDENCE and searched and self.unreached_pairs
-        if invariant in self.failures() or Verdict.VIOLATED in proofs or too_few_pairs:
-            return Verdict.VIOLATED
-        if Verdict.UNKNOWN in proofs:
-            return Verdict.UNKNOWN
-        if invariant in _BEYOND_SEARCH or not searched:
-            return Verdict.UNKNOWN if self.sample.failure else Verdict.SAMPLED
-        is_proved = proofs and invariant in _DECIDED_BY_PROVED_CODE
-        return Verdict.PROVED if is_proved else Verdict.EXHAUSTED
-
-    def proved_of(self, invariant: Invariant) -> list[str]:
-        proved = [each for each in self.proofs_of(invariant) if each.verdict == Verdict.PROVED]
-        return list(dict.fromkeys(proof.claim.of for proof in proved))
+    def proved_of(self, invariant: str) -> list[str]:
+        """The functions of which some claim about this invariant was proved."""
+        proofs = _proofs_of(invariant, self.proofs)
+        return list(
+            dict.fromkeys(each.claim.of for each in proofs if each.verdict == Verdict.PROVED)
+        )
 
     def as_json(self) -> Json:
-        failures = self.failures()
-        return {
-            "states": self.states,
-            "seconds": round(self.seconds, 3),
-            "sampled_steps": self.sample.steps,
-            "commuting": sum(each.commuting for each in self.explorations),
+        universes = {
+            each.universe.name: {
+                "bounds": each.universe.bounds,
+                "states": each.states,
+                "steps": each.transitions,
+                "complete": each.failure is None,
+            }
+            for each in self.explorations
+        }
+        return super().as_json() | {
+            "commuting": self.commuting,
             "unreached_pairs": self.unreached_pairs,
-            "reached_pairs": sorted({f"{p}/{t}" for e in self.explorations for _, p, t in e.pairs}),
-            "universes": {
-                each.universe.name: {
-                    "bounds": each.universe.bounds,
-                    "states": each.states,
-                    "steps": each.transitions,
-                    "complete": each.failure is None,
-                }
-                for each in self.explorations
-            },
-            "invariants": {
-                str(invariant): {
-                    "verdict": self.verdict(invariant),
-                    "proved_of": self.proved_of(invariant),
-                    "proofs": [
-                        {"claim": each.claim.words, "of": each.claim.of, "verdict": each.verdict}
-                        for each in self.proofs_of(invariant)
-                    ],
-                    "counterexample": failures[invariant].as_json()
-                    if invariant in failures
-                    else None,
-                }
-                for invariant in Invariant
-            },
+            "universes": universes,
+        }
+
+    def _invariant_as_json(self, name: str) -> Json:
+        proofs = [
+            {"claim": each.claim.words, "of": each.claim.of, "verdict": each.verdict}
+            for each in _proofs_of(name, self.proofs)
+        ]
+        return super()._invariant_as_json(name) | {
+            "proved_of": self.proved_of(name),
+            "proofs": proofs,
         }
 
 
@@ -125,19 +81,75 @@ def check(
     claims: Sequence[Claim],
     workers: int = 1,
     progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Checked:
+) -> CoreResult:
     started = time.perf_counter()
-    tasks: list[Callable[[], Any]] = [
+    # The slowest claims are listed last, and are started first so that the workers end together.
+    tasks: list[Callable[[], Exploration | Report | Proof]] = [
         *(partial(search, universe) for universe in universes),
         partial(fuzz, seconds=600, steps=SAMPLE_STEPS),
-        *(partial(prove, claim) for claim in reversed(claims)),  # The slowest are last.
+        *(partial(prove, claim) for claim in reversed(claims)),
     ]
-    done: list[Any] = []
+    done: list[object] = []
     for result in in_order(operator.call, tasks, workers):
         done.append(result)
         progress(len(done), len(tasks))
-    split = len(universes)
-    return Checked(done[:split], done[:split:-1], done[split], time.perf_counter() - started)
+    explorations = [each for each in done if isinstance(each, Exploration)]
+    proofs = [each for each in reversed(done) if isinstance(each, Proof)]
+    (sample,) = [each for each in done if isinstance(each, Report)]
+    return weigh(explorations, proofs, sample, time.perf_counter() - started)
+
+
+def weigh(
+    explorations: list[Exploration], proofs: list[Proof], sample: Report, seconds: float
+) -> CoreResult:
+    """Give each invariant the strongest verdict that this evidence bears out."""
+    failures = _shortest_by_invariant([*(each.failure for each in explorations), sample.failure])
+    reached = {pair for each in explorations for pair in each.pairs}
+    unreached = sorted(f"{type} {phase}/{tier}" for type, phase, tier in _ALL_PAIRS - reached)
+    # A search stops at its first failure, and then says nothing about the other invariants.
+    searched = not any(each.failure for each in explorations)
+
+    def verdict(invariant: Invariant) -> Verdict:
+        of_proofs = {proof.verdict for proof in _proofs_of(invariant, proofs)}
+        too_few_pairs = invariant == Invariant.INDEPENDENCE and searched and unreached
+        if invariant in failures or Verdict.VIOLATED in of_proofs or too_few_pairs:
+            return Verdict.VIOLATED
+        if Verdict.UNKNOWN in of_proofs:
+            return Verdict.UNKNOWN
+        if invariant in _BEYOND_SEARCH or not searched:
+            return Verdict.UNKNOWN if sample.failure else Verdict.SAMPLED
+        if of_proofs and invariant in _DECIDED_BY_PROVED_CODE:
+            return Verdict.PROVED
+        return Verdict.EXHAUSTED
+
+    warnings = [
+        f"{each.verdict}: {each.claim.words} {each.detail}"
+        for each in proofs
+        if each.verdict != Verdict.PROVED
+    ]
+    if not failures:
+        warnings += [f"never reached: {pair}" for pair in unreached]
+    return CoreResult(
+        verdicts={str(invariant): verdict(invariant) for invariant in Invariant},
+        failures=failures,
+        warnings=warnings,
+        states=sum(each.states for each in explorations),
+        reached_pairs=sorted({f"{phase}/{tier}" for _, phase, tier in reached}),
+        sample=sample,
+        seconds=seconds,
+        explorations=explorations,
+        proofs=proofs,
+        unreached_pairs=unreached,
+    )
+
+
+def _shortest_by_invariant(found: list[Finding | None]) -> dict[str, Finding]:
+    longest_first = sorted(filter(None, found), key=lambda each: -len(each.steps))
+    return {invariant: finding for finding in longest_first for invariant in finding.invariants}
+
+
+def _proofs_of(invariant: str, proofs: list[Proof]) -> list[Proof]:
+    return [proof for proof in proofs if proof.claim.invariant == invariant]
 
 
 def search(universe: Universe, depth: int | None = None) -> Exploration:

@@ -1,25 +1,26 @@
-"""Plays lines on a real `Memory`, and says whether each did what it expected."""
+"""Plays a memory's tape on a real store, and says whether each line did what it expected."""
 
 import io
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from datetime import UTC, datetime
-from functools import partial
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any, Self
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from ...memory.memory import Memory
+from ...memory.decide.draft import Draft
+from ...memory.memory import Memory, engine_of, with_engine
 from ...memory.vectors.embedding import Embedding
 from ...models.errors import Refused
-from ...models.instants import instant, moment
 from ...models.serialization import to_json
 from ...storage.faults import InjectedFault, failing
 from ...storage.opening import is_ram
-from ...tapes.lines import Line, call
+from ...tapes.lines import SCHEDULING, Line, read_tape
 from ...tapes.matching import Mismatch, brief, mismatch, strings
+from ...tapes.playback import Playback, call
+from ...tapes.runner import PlayLine, TapeRunner
 from ...transfer.doctor import examine
+from ...transfer.files import export_file, import_file
 from .vocabulary import Vocabulary
 
 
@@ -31,10 +32,6 @@ class Outcome:
     mismatch: Mismatch | None = None
 
 
-class _RollbackError(Exception):
-    pass
-
-
 class Player:
     """One store under one clock. A batch that is still open at the end is rolled back."""
 
@@ -42,17 +39,14 @@ class Player:
         self,
         target: str | os.PathLike[str] | None = None,
         scope: str = "default",
-        opener: Callable[..., Memory] = Memory,
-        clock: Callable[[], datetime] | None = None,
+        on_draft: Callable[[Draft], object] | None = None,
     ) -> None:
-        self._clock = clock or partial(datetime.now, UTC)
-        self._opener = opener
-        self._embedder: Vocabulary | None = None
         self._target = target
         self._scope = scope
-        self._stopped_at: datetime | None = None
-        self._batches: list[AbstractContextManager[object]] = []
-        self.memory = self._open()
+        self._on_draft = on_draft
+        self._embedder: Vocabulary | None = None
+        self._opened = Memory(target, scope=scope)
+        self._playback = Playback(self._equipped())
 
     def __enter__(self) -> Self:
         return self
@@ -60,28 +54,26 @@ class Player:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def memory(self) -> Memory:
+        return self._playback.memory
+
     def close(self) -> None:
-        self._abandon_batches()
-        self.memory.close()
+        self._playback.close()
+        self._opened.close()
 
     def play(self, line: Line) -> Outcome:
         """Malformed arguments and real storage failures are raised; all else is an outcome."""
-        must_fail = line.refused is not None or line.fault > 0
-        # A running clock could expire a record between the two snapshots.
-        running = must_fail and self._stopped_at is None
-        if running:
-            self._stopped_at = self._clock()
-        try:
-            before = self._scoped(line).snapshot() if must_fail else None
+        if line.refused is None and not line.fault:
             outcome = self.attempt(line)
-            found = judge(outcome)
-            if must_fail and not found and (after := self._scoped(line).snapshot()) != before:
-                changed = mismatch(before, after) or Mismatch(brief(before), brief(after))
-                found = Mismatch(f"no change: {changed.expected}", changed.got)
-        finally:
-            if running:
-                self._stopped_at = None
-        return Outcome(line, outcome.result, outcome.error, found)
+            return evolve(outcome, mismatch=judge(outcome))
+        # A line that must fail must also change nothing.
+        memory = self._playback.memory_for(line)
+        with self._clock_stopped():
+            before = memory.snapshot()
+            outcome = self.attempt(line)
+            found = judge(outcome) or _change(before, memory.snapshot())
+        return evolve(outcome, mismatch=found)
 
     def attempt(self, line: Line) -> Outcome:
         """Carry out the line without looking at what it expects."""
@@ -90,73 +82,106 @@ class Player:
         except (Refused, InjectedFault) as error:
             return Outcome(line, error=error)
 
-    def image(self) -> bytes:
-        return self.memory._store.image()
-
     def _perform(self, line: Line) -> Any:
-        match line.op:
-            case "clock":
-                self._stopped_at = moment(instant("at", line.arguments["at"]))
-            case "restart":
-                self._abandon_batches()
-                if not is_ram(self._target):
-                    self.memory.close()
-                    self.memory = self._open()
-            case "batch":
-                batch = self.memory.batch()
-                batch.__enter__()
-                self._batches.append(batch)
-            case "commit":
-                self._batches.pop().__exit__(None, None, None)
-            case "rollback":
-                self._batches.pop().__exit__(_RollbackError, _RollbackError(), None)
-            case "scan":
-                image = self.image().lower()
-                asked = (*line.shows, *line.hides)
-                return [text for text in asked if text.encode().lower() in image]
-            case "embedder":
-                self._embedder = self._embedder or Vocabulary()
-                self.memory._embedding = Embedding(self._embedder, self.memory._store)
-            case "doctor":
-                return _problems(self.memory)
-            case "reimport":
-                return self._reimport(self._scoped(line))
-            case _:
-                memory = self._scoped(line)
-                if line.fault:
-                    memory._store = failing(memory._store, line.fault)
-                result = call(memory, line.op, line.arguments)
-                return result if line.op == "snapshot" else to_json(result)
-        return None
+        if line.op in SCHEDULING:
+            self._playback.schedule(line)
+            if line.op == "restart" and not is_ram(self._target):
+                self._reopen()
+            return None
+        if line.op == "embedder":
+            self._embedder = self._embedder or Vocabulary()
+            self._playback.attach(self._equipped())
+            return None
+        if line.op == "scan":
+            image = engine_of(self.memory).store.image().lower()
+            return [text for text in (*line.shows, *line.hides) if text.encode().lower() in image]
+        if line.op == "doctor":
+            return _problems(self.memory)
 
-    def _reimport(self, memory: Memory) -> dict[str, Any]:
-        from ...transfer.files import export_file, import_file  # Importing plays tapes in turn.
+        memory = self._playback.memory_for(line)
+        if line.op == "reimport":
+            return _reimport(memory)
+        if line.fault:
+            engine = engine_of(memory)
+            memory = with_engine(memory, evolve(engine, store=failing(engine.store, line.fault)))
+        result = call(memory, line.op, line.arguments)
+        return result if line.op == "snapshot" else to_json(result)  # A snapshot is JSON already.
 
-        first, second = io.BytesIO(), io.BytesIO()
-        export_file(memory, first)
-        with Memory(clock=memory._clock) as copy:
-            import_file(copy, io.BytesIO(first.getvalue()))
-            export_file(copy, second)
-            return {"same": first.getvalue() == second.getvalue(), "problems": _problems(copy)}
+    def _reopen(self) -> None:
+        self._opened.close()
+        self._opened = Memory(self._target, scope=self._scope)
+        self._playback.attach(self._equipped())
 
-    def _open(self) -> Memory:
-        return self._opener(
-            self._target,
-            scope=self._scope,
-            clock=lambda: self._stopped_at or self._clock(),
-            embedder=self._embedder,
+    def _equipped(self) -> Memory:
+        """The open memory, with the tape's embedder and with our watch on its drafts."""
+        engine = engine_of(self._opened)
+        embedding = Embedding(self._embedder, engine.store) if self._embedder else None
+        return with_engine(
+            self._opened, evolve(engine, embedding=embedding, on_draft=self._on_draft)
         )
 
-    def _scoped(self, line: Line) -> Memory:
-        return self.memory.scope(line.scope or self._scope)
+    @contextmanager
+    def _clock_stopped(self) -> Iterator[None]:
+        """A running clock could expire a record between two snapshots."""
+        stopped_at = self._playback.stopped_at
+        self._playback.stopped_at = engine_of(self.memory).now()
+        try:
+            yield
+        finally:
+            self._playback.stopped_at = stopped_at
 
-    def _abandon_batches(self) -> None:
-        while self._batches:
-            self._batches.pop().__exit__(_RollbackError, _RollbackError(), None)
+
+class MemoryTapes(TapeRunner[Line]):
+    """Plays each tape on the store at `target`, or on a new one in RAM."""
+
+    def __init__(self, target: str | None, scope: str) -> None:
+        self._target = target
+        self._scope = scope
+        if target:
+            self.note_on_earlier_lines = (
+                "\nThe lines before it were applied, except in an open batch."
+            )
+
+    def read(self, file: IO[bytes], name: str) -> list[Line]:
+        return read_tape(file, name)
+
+    @contextmanager
+    def playing(self) -> Iterator[PlayLine[Line]]:
+        with Player(self._target, self._scope) as player:
+
+            def play(line: Line) -> tuple[object, Mismatch | None]:
+                outcome = player.play(line)
+                return _as_json(outcome), outcome.mismatch
+
+            yield play
+
+
+def _as_json(outcome: Outcome) -> object:
+    error = outcome.error
+    if isinstance(error, Refused):
+        return {"refused": error.invariant, "guard": error.guard, "reason": error.reason}
+    return {"fault": True} if error else outcome.result
+
+
+def _change(before: object, after: object) -> Mismatch | None:
+    if before == after:
+        return None
+    changed = mismatch(before, after) or Mismatch(brief(before), brief(after))
+    return Mismatch(f"no change: {changed.expected}", changed.got)
+
+
+def _reimport(memory: Memory) -> dict[str, Any]:
+    """Export, import into a new store, and export that: the two exports should be the same."""
+    first, second = io.BytesIO(), io.BytesIO()
+    export_file(memory, first)
+    with Memory(clock=memory.now) as copy:
+        import_file(copy, io.BytesIO(first.getvalue()))
+        export_file(copy, second)
+        return {"same": first.getvalue() == second.getvalue(), "problems": _problems(copy)}
 
 
 def _problems(memory: Memory) -> list[dict[str, Any]]:
-    return [problem._asdict() for problem in examine(memory._store, memory.scopes())]
+    return [problem._asdict() for problem in examine(engine_of(memory).store, memory.scopes())]
 
 
 def judge(outcome: Outcome) -> Mismatch | None:

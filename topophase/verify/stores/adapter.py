@@ -17,20 +17,53 @@ class Adapter(Protocol):
     """
 
     def add(self, user: str, text: str) -> Any:
-        """Returns the id."""
+        """Store a new record, and return its id.
 
-    def update(self, user: str, id: Any, text: str) -> object: ...
+        Args:
+            user: Whose it is. No other user may find it.
+            text: One word.
+        """
 
-    def delete(self, user: str, id: Any) -> object: ...
+    def update(self, user: str, id: Any, text: str) -> object:
+        """Replace a record's text.
 
-    def get(self, user: str, id: Any) -> str | None: ...
+        Args:
+            user: Whose it is.
+            id: What `add` returned.
+            text: The new text.
+        """
+
+    def delete(self, user: str, id: Any) -> object:
+        """Remove a record.
+
+        Args:
+            user: Whose it is.
+            id: What `add` returned.
+        """
+
+    def get(self, user: str, id: Any) -> str | None:
+        """A record's text, or `None` if it is gone.
+
+        Args:
+            user: Whose it is.
+            id: What `add` returned.
+        """
 
     def search(self, user: str, query: str) -> Iterable[str]:
-        """The texts of the first ten hits or more."""
+        """The texts of the first ten hits or more.
+
+        Args:
+            user: Whose records to search.
+            query: A text that was stored at some time, perhaps by another user.
+        """
 
 
 def hashed_words(texts: list[str]) -> list[list[float]]:
-    """An embedder with no model, for a store that needs one. Texts that share words are near."""
+    """An embedder with no model, for a store that needs one. Texts that share words are near.
+
+    Args:
+        texts: What to make vectors of.
+    """
     vectors = []
     for text in texts:
         digests = [

@@ -2,7 +2,6 @@
 
 import inspect
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -10,17 +9,20 @@ from random import Random
 from typing import Any, NamedTuple
 
 from ...models.errors import InvalidInput
-from ...models.instants import duration
-from ..campaign import with_fewer
+from ..campaign import deadline, rounds
+from ..shrinking import shrink, with_fewer
+from ..verdicts import Verdict
 from .adapter import REQUIRED
-from .run import CHECKS, Check, Step, play, steps
+from .run import CHECKS, Check, Failure, play, random_steps
 
 _LENGTH = 16
-HELD, SEEN, NOT_APPLICABLE, NOT_SHOWN = "held", "seen", "not applicable", "not shown"
+# Someone else's store may mean to do what was seen, so its verdicts are put in milder words.
+WORDS = {Verdict.SAMPLED: "held", Verdict.VIOLATED: "seen", Verdict.UNKNOWN: "not shown"}
+NOT_APPLICABLE = "not applicable"
 
 
-class Verdict(NamedTuple):
-    """`held` only says that nothing was seen in so many `tries`."""
+class StoreCheck(NamedTuple):
+    """One check's verdict. `held` only says that nothing was seen in so many `tries`."""
 
     invariant: str
     place: str
@@ -37,57 +39,70 @@ def fuzz_store(
     seed: int = 0,
     runs: int | None = None,
     progress: Callable[[int], object] | None = None,
-) -> list[Verdict]:
-    """A verdict for each check, on stores that `make(folder)` gives adapters for."""
-    end = time.monotonic() + duration("seconds", seconds) / 1e6
+) -> list[StoreCheck]:
+    """A verdict for each check, on stores that `make(folder)` gives adapters for.
+
+    Args:
+        make: Takes an empty folder, and returns an `Adapter` for a new store in it.
+        seconds: How long to go on for, not counting the shrinking of what was seen.
+        seed: The same seed gives the same steps.
+        runs: Stop sooner, after this many sequences of steps.
+        progress: Called with the number of sequences that have been run.
+    """
+    end = deadline(seconds)
     offered, chance = _offered(make), Random(seed)
     tried: Counter[Check] = Counter()
-    seen: dict[Check, tuple[list[Step], str]] = {}
-    number = 0
-    while number == 0 or (time.monotonic() < end and number != runs):
-        outcome = play(make, steps(chance, _LENGTH, offered.__contains__))
+    shortest: dict[Check, Failure] = {}
+    outcomes = rounds(lambda _: play(make, random_steps(chance, _LENGTH, offered)), end)
+    for count, outcome in enumerate(outcomes, 1):
         tried += outcome.tried
-        for check, found in outcome.seen.items():
-            seen[check] = min(seen.get(check, found), found, key=lambda each: len(each[0]))
-        number += 1
+        for check, failure in outcome.seen.items():
+            if check not in shortest or len(failure.steps) < len(shortest[check].steps):
+                shortest[check] = failure
         if progress:
-            progress(number)
-    verdicts = []
-    for check, needs in CHECKS.items():
-        if check in seen:
-            sequence, detail = _shortest(make, check, *seen[check])
-            verdicts.append(Verdict(*check, SEEN, tried[check], (*map(str, sequence),), detail))
-        elif lacking := [name for name in needs if name not in offered]:
-            verdicts.append(Verdict(*check, NOT_APPLICABLE, 0, detail=f"no {lacking[0]}()"))
-        elif tried[check]:
-            verdicts.append(Verdict(*check, HELD, tried[check]))
-        else:
-            why = "no deleted text had been in the files" if "files" in needs else "it never arose"
-            verdicts.append(Verdict(*check, NOT_SHOWN, 0, detail=why))
-    return verdicts
+            progress(count)
+        if count == runs:
+            break
+    return [_judge(make, check, tried[check], shortest.get(check), offered) for check in CHECKS]
+
+
+def _judge(
+    make: Callable[[Path], Any],
+    check: Check,
+    tries: int,
+    failure: Failure | None,
+    offered: set[str],
+) -> StoreCheck:
+    invariant, place = check
+    needs = CHECKS[check]
+    if failure:
+        smallest = shrink(
+            failure,
+            lambda each: with_fewer(each.steps),
+            lambda steps: play(make, steps).seen.get(check),
+        )
+        story = tuple(map(str, smallest.steps))
+        return StoreCheck(invariant, place, WORDS[Verdict.VIOLATED], tries, story, smallest.detail)
+    if lacking := [name for name in needs if name not in offered]:
+        return StoreCheck(invariant, place, NOT_APPLICABLE, 0, detail=f"no {lacking[0]}()")
+    if tries:
+        return StoreCheck(invariant, place, WORDS[Verdict.SAMPLED], tries)
+    why = "no deleted text had been in the files" if "files" in needs else "it never arose"
+    return StoreCheck(invariant, place, WORDS[Verdict.UNKNOWN], 0, detail=why)
 
 
 def _offered(make: Callable[[Path], Any]) -> set[str]:
+    """The optional methods that the adapter has. One that lacks a required method is an error."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         try:
             adapter = make(Path(folder))
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise InvalidInput(f"calling the adapter with a folder raised {cause}") from error
-        getattr(adapter, "close", bool)()
+        if hasattr(adapter, "close"):
+            adapter.close()
     if lacking := [name for name in REQUIRED if not hasattr(adapter, name)]:
         raise InvalidInput(f"the adapter has no {', '.join(lacking)}")
     if any(inspect.iscoroutinefunction(getattr(adapter, name)) for name in REQUIRED):
         raise InvalidInput("the adapter's methods must not be async; call asyncio.run inside them")
     return {name for needs in CHECKS.values() for name in needs if hasattr(adapter, name)}
-
-
-def _shortest(
-    make: Callable[[Path], Any], check: Check, sequence: list[Step], detail: str
-) -> tuple[list[Step], str]:
-    """No one step, and no two, can be left out."""
-    while True:
-        tries = (play(make, fewer).seen.get(check) for fewer in with_fewer(sequence))
-        if (shorter := next(filter(None, tries), None)) is None:
-            return sequence, detail
-        sequence, detail = shorter

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 from random import Random
@@ -41,9 +41,16 @@ class Step(NamedTuple):
 
     def __str__(self) -> str:
         user, item, text = repr(self.user), f"id{self.item}", repr(marker(self.text))
-        given = {"add": [user, text], "update": [user, item, text], "delete": [user, item]}
-        call = f"{self.op}({', '.join(given.get(self.op, [user] * bool(self.user)))})"
-        return f"{item} = {call}" if self.op == "add" else call
+        match self.op:
+            case "add":
+                return f"{item} = add({user}, {text})"
+            case "update":
+                return f"update({user}, {item}, {text})"
+            case "delete":
+                return f"delete({user}, {item})"
+            case "erase_user":
+                return f"erase_user({user})"
+        return f"{self.op}()"
 
 
 def marker(number: int) -> str:
@@ -51,23 +58,26 @@ def marker(number: int) -> str:
     return f"q{number * 7919 % 10_000:04}marker{number}x"
 
 
-def steps(chance: Random, length: int, offers: Callable[[str], bool]) -> list[Step]:
+def random_steps(chance: Random, length: int, offered: Container[str]) -> list[Step]:
     made: list[Step] = []
-    live: list[Step] = []
-    ops = (
-        ["add"] * 4 + ["update"] * 4 + ["delete"] * 3 + [*filter(offers, ["erase_user", "reopen"])]
-    )
+    live: list[Step] = []  # The steps that added the records which still exist.
+    ops = ["add"] * 4 + ["update"] * 4 + ["delete"] * 3
+    ops += [op for op in ("erase_user", "reopen") if op in offered]
     for number in range(1, length + 1):
         op = chance.choice(ops) if live else "add"
         if op == "add" and len(live) < _MOST_ITEMS:
-            live.append(step := Step(op, chance.choice(USERS), number, number))
+            step = Step(op, chance.choice(USERS), number, number)
+            live.append(step)
         elif op in ("erase_user", "reopen"):
-            step = Step(op, chance.choice(USERS) * (op == "erase_user"))
+            user = chance.choice(USERS)
+            step = Step(op, user) if op == "erase_user" else Step(op)
             live = [each for each in live if each.user != step.user]
         else:
+            # With no room for another record, an add becomes a delete.
             target = chance.choice(live)
-            step = target._replace(op="delete" if op == "add" else op, text=number)
-            live = [each for each in live if each is not target or step.op == "update"]
+            step = target._replace(op="update" if op == "update" else "delete", text=number)
+            if step.op == "delete":
+                live.remove(target)
         made.append(step)
     return made
 
@@ -80,12 +90,17 @@ class _Item:
     ended_by: str | None = None
 
 
+class Failure(NamedTuple):
+    """The steps up to where a check failed, and what was seen there."""
+
+    steps: list[Step]
+    detail: str
+
+
 @define
 class Outcome:
-    """`seen` has, for each check that failed, the steps up to there and what was seen."""
-
     tried: Counter[Check] = field(factory=Counter)
-    seen: dict[Check, tuple[list[Step], str]] = field(factory=dict)
+    seen: dict[Check, Failure] = field(factory=dict)
 
 
 def play(make: Callable[[Path], Any], sequence: list[Step]) -> Outcome:
@@ -100,17 +115,26 @@ def play(make: Callable[[Path], Any], sequence: list[Step]) -> Outcome:
                 for check, complaint in run.take(step):
                     outcome.tried[check] += 1
                     if complaint:
-                        outcome.seen.setdefault(check, ([*taken], complaint))
+                        outcome.seen.setdefault(check, Failure(list(taken), complaint))
         except Exception as error:
             raised = f"{run.doing} raised {type(error).__name__}: {str(error)[:200]}"
-            outcome.seen["availability", "calls"] = taken, raised
+            outcome.seen["availability", "calls"] = Failure(taken, raised)
         finally:
             with suppress(Exception):
-                getattr(run.adapter, "close", bool)()
+                if hasattr(run.adapter, "close"):
+                    run.adapter.close()
     return outcome
 
 
+class _Read(NamedTuple):
+    place: str
+    call: str
+    result: str
+
+
 class _Run:
+    """One store, and what it should hold."""
+
     def __init__(self, adapter: Any) -> None:
         self.adapter = adapter
         self.doing = ""
@@ -142,40 +166,41 @@ class _Run:
         elif step.op == "delete":
             self._call("delete", step.user, self._items[step.item].id)
             self._items[step.item].ended_by = step.op
+        elif step.op == "reopen":
+            self._call("reopen")
         else:
-            self._call(step.op, *[step.user] * bool(step.user))
+            self._call("erase_user", step.user)
             for item in (each for each in self._items.values() if each.user == step.user):
                 item.ended_by = item.ended_by or step.op
 
     def _reads(self, name: str, item: _Item) -> Iterator[tuple[Check, str | None]]:
-        user, (*old, latest) = item.user, item.texts
-        other = USERS[USERS.index(user) - 1]
-        results = {"get": (f"get({user!r}, {name})", str(self._call("get", user, item.id)))}
-        asked = {text: self._search(user, text) for text in item.texts[-2:]}
+        """Read one record in every way. Each check comes with a complaint, if it failed."""
+        user, latest = item.user, item.texts[-1]
+        by_id = _Read("get", f"get({user!r}, {name})", str(self._call("get", user, item.id)))
+        searches = [self._search(user, text) for text in item.texts[-2:]]
+        reads = [by_id]
         if item.ended_by and hasattr(self.adapter, "history"):
-            results["history"] = (
-                f"history({user!r}, {name})",
-                str([*self._call("history", user, item.id)]),
-            )
-        for place, (call, result) in [
-            *results.items(),
-            *(("search", each) for each in asked.values()),
-        ]:
-            if unwanted := item.texts if item.ended_by else old:
-                found = next((text for text in unwanted if text in result), None)
-                invariant = "forget" if item.ended_by else "staleness"
-                yield (invariant, place), found and f"{call} gives {found!r}"
+            history = str(list(self._call("history", user, item.id)))
+            reads.append(_Read("history", f"history({user!r}, {name})", history))
+        reads += searches
+
+        if item.ended_by:
+            invariant, unwanted = "forget", item.texts
+        else:
+            invariant, unwanted = "staleness", item.texts[:-1]
+        if unwanted:
+            for read in reads:
+                found = next((text for text in unwanted if text in read.result), None)
+                yield (invariant, read.place), f"{read.call} gives {found!r}" if found else None
+
         if not item.ended_by:
-            for place, (call, result) in {"get": results["get"], "search": asked[latest]}.items():
-                yield (
-                    ("availability", place),
-                    None if latest in result else f"{call} lacks {latest!r}",
-                )
-            call, result = self._search(other, latest)
-            yield (
-                ("isolation", "search"),
-                f"{call} gives {user}'s text" if latest in result else None,
-            )
+            for read in (by_id, searches[-1]):
+                complaint = None if latest in read.result else f"{read.call} lacks {latest!r}"
+                yield ("availability", read.place), complaint
+            (other_user,) = set(USERS) - {user}
+            theirs = self._search(other_user, latest)
+            complaint = f"{theirs.call} gives {user}'s text" if latest in theirs.result else None
+            yield ("isolation", "search"), complaint
 
     def _scan(self, place: str) -> Iterator[tuple[Check, str | None]]:
         """Only text that was once found in the files says anything by being absent."""
@@ -194,8 +219,9 @@ class _Run:
                 if item.ended_by and text in self._were_on_disk:
                     yield ("forget", place), holder and f"{holder} holds {text!r}"
 
-    def _search(self, user: str, query: str) -> tuple[str, str]:
-        return f"search({user!r}, {query!r})", str([*self._call("search", user, query)])
+    def _search(self, user: str, query: str) -> _Read:
+        hits = list(self._call("search", user, query))
+        return _Read("search", f"search({user!r}, {query!r})", str(hits))
 
     def _call(self, name: str, *arguments: Any) -> Any:
         self.doing = name

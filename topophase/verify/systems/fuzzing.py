@@ -9,8 +9,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from ...fsm import Refusal
 from ...fsm.declared import Declared
-from ..campaign import with_fewer
 from ..findings import Finding, FoundError
+from ..shrinking import shrink, with_fewer
 from ..tally import Tally, transition_name
 from ..values import plain
 from .loading import Loaded
@@ -34,17 +34,19 @@ class SystemTarget:
         return type("Machine", (_Machine,), {"loaded": self.loaded, **rules})
 
     def shrink(self, finding: Finding) -> Finding:
-        declared = self.loaded.declared
+        if not isinstance(finding, WalkFinding) or finding.first is None:
+            return finding
+        declared, first = self.loaded.declared, finding.first
         moves = every_move(declared.inputs)
-        while isinstance(finding, WalkFinding) and finding.first is not None and finding.choices:
+
+        def replay(choices: list[int]) -> Any:
             try:
-                for choices in with_fewer(finding.choices):
-                    walked(declared, moves, finding.first, choices)
-            except FoundError as smaller:
-                finding = smaller.finding
-            else:
-                break
-        return finding
+                walked(declared, moves, first, choices)
+            except FoundError as found:
+                return found.finding
+            return None
+
+        return shrink(finding, lambda each: with_fewer(each.choices), replay)
 
 
 def _rule(event: str) -> Any:
@@ -96,10 +98,10 @@ class _Machine(RuleBasedStateMachine):
         if isinstance(moved, Refusal):
             self._tally.guards.update(moved.guards)
             return
-        for table, edge in moved[1]:
-            self._tally.transitions[
-                transition_name(table.name, edge.source, edge.event, edge.target)
-            ] += 1
+        _, edges = moved
+        for table, edge in edges:
+            name = transition_name(table.name, edge.source, edge.event, edge.target)
+            self._tally.transitions[name] += 1
         self._count_pair()
 
     def _count_pair(self) -> None:
@@ -108,4 +110,5 @@ class _Machine(RuleBasedStateMachine):
 
 
 def pair_of(declared: Declared, record: Any) -> str:
+    """The states of the first two machines, as a tally names them."""
     return "/".join(str(plain(getattr(record, table.name))) for table in declared.tables[:2])

@@ -15,6 +15,7 @@ from attrs import frozen
 
 from ...fsm import System
 from ...fsm.declared import Declared
+from ...fsm.system import declaration_of
 from ...models.errors import InvalidInput, unknown
 
 _neighbours: set[str] = set()  # Modules that were imported from beside a loaded file.
@@ -22,14 +23,17 @@ _neighbours: set[str] = set()  # Modules that were imported from beside a loaded
 
 @frozen
 class Loaded:
+    """A system, with its name and the address that a worker can load it from."""
+
     declared: Declared
     name: str
     address: str
 
     @classmethod
     def of(cls, system: System[Any]) -> "Loaded":
-        name = system._declared.record.__name__
-        return cls(system._declared, name, name)
+        declared = declaration_of(system)
+        name = declared.record.__name__
+        return cls(declared, name, name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Guards need not pickle, so a worker loads the system again."""
@@ -59,7 +63,7 @@ def load(address: str) -> Loaded:
         if name in vars(module):
             raise InvalidInput(f"{address} is no System; wrap it in topophase.fsm.System(...)")
         raise unknown(f"system in {address.removesuffix(name)}", name, list(systems))
-    return Loaded(systems[name]._declared, name, address)
+    return Loaded(declaration_of(systems[name]), name, address)
 
 
 _load_once = cache(load)

@@ -30,7 +30,7 @@ class Search:
         self._starts = declared.starts if start is None else [start]
         for number, record in enumerate(self._starts):
             self.graph.reach(record)
-            self._tell(number, [])
+            self._record_failure(number, [])
         # From a start that is already wrong, every later failure would be the same one again.
         self.is_complete = not self.failures and self.graph.grow(
             self._expand, lambda _: len(self.graph.states) > limit
@@ -77,14 +77,14 @@ class Search:
             except Exception as error:
                 outcome = None
                 # Some faults only a search meets, such as a field that cannot be hashed.
-                self._tell(number, [step], fallback=explained(error))
+                self._record_failure(number, [step], fallback=explained(error))
             else:
                 for _, edge in edges:
                     self.taken.add(id(edge))
                 if beyond:
                     self.out_of_bounds.update(beyond)
                 if broken and any(rule.name not in self.failures for rule in broken):
-                    self._tell(number, [step])
+                    self._record_failure(number, [step])
             outcomes.append(outcome)
         return outcomes
 
@@ -93,7 +93,8 @@ class Search:
             name for name, values in self._bounds.items() if getattr(record, name) not in values
         ]
 
-    def _tell(self, state: int, last: list[int], fallback: str | None = None) -> None:
+    def _record_failure(self, state: int, last: list[int], fallback: str | None = None) -> None:
+        """Keep the story of what fails here. `fallback` is a crash that a walk may not meet."""
         if fallback and CRASH in self.failures:
             return
         try:
@@ -106,7 +107,9 @@ class Search:
 
     def _independent(self, rule: Rule) -> None:
         sides = [side(self.declared, rule, move.event) for move in self.moves]
-        one, other = ([n for n, each in enumerate(sides) if each == [m]] for m in rule.machines)
+        first, second = rule.machines
+        one = [number for number, each in enumerate(sides) if each == [first]]
+        other = [number for number, each in enumerate(sides) if each == [second]]
         shared = [number for number, each in enumerate(sides) if len(each) == 2]
         for state, outcomes in enumerate(self.graph.outcomes):
             for last in self._order_matters(state, outcomes, shared, one, other):
@@ -120,9 +123,11 @@ class Search:
         one: list[int],
         other: list[int],
     ) -> Iterator[list[int]]:
+        """The steps from this state that show the two machines to depend on each other."""
         yield from ([step] for step in shared if not isinstance(outcomes[step], str))
         for pair in product(one, other):
             if self.graph.commutes(state, *pair) is False:
+                # The step that is accepted comes first, which makes the plainer story.
                 yield sorted(pair, key=lambda step: not isinstance(outcomes[step], int))
 
     def _reachable(self, rule: Rule) -> bool | None:
@@ -131,8 +136,10 @@ class Search:
         unexplored = set(range(len(graph.outcomes), len(graph.states)))
         unexplored |= {number for number, each in enumerate(graph.outcomes) if None in each}
         if rule.kind == "reachable":
-            if goals or unexplored:
-                return True if goals else None
+            if goals:
+                return True
+            if unexplored:
+                return None
             got = f"it is false of all {len(graph.states):,} reachable states"
             raise FoundError(Finding(rule.name, rule.words or rule.name, got, ()))
         everywhere = set(range(len(graph.states)))

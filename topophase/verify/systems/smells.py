@@ -62,8 +62,8 @@ def _idle_guards(search: Search) -> Iterator[str]:
         yield from (f"{table.name}: {label} on {event}" for event, label in idle)
 
 
-def _passes(guard: Guard[GuardInput], situation: GuardInput) -> bool | None:
+def _passes(guard: Guard[GuardInput], guard_input: GuardInput) -> bool | None:
     try:
-        return bool(guard.test(situation)) == guard.expected
+        return bool(guard.test(guard_input)) == guard.expected
     except Exception:
         return None

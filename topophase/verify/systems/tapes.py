@@ -1,59 +1,74 @@
 """Tapes for a user's system: a starting record, then events."""
 
 from collections.abc import Iterator
-from typing import IO, Any
+from contextlib import contextmanager
+from typing import IO, Any, NamedTuple
 
-from ...files.json_rows import json_lines
 from ...fsm import Refusal
 from ...fsm.declared import Declared
 from ...models import arguments as check
-from ...models.errors import InvalidInput, unknown
-from ...tapes.matching import Mismatch, Played, mismatch
+from ...models.errors import InvalidInput, at, unknown
+from ...tapes.matching import Mismatch, mismatch
+from ...tapes.runner import PlayLine, TapeRunner, steps_in
 from ..findings import FoundError, Json
 from ..values import fields, restored, shown
 from .loading import explained
 from .search import Search
 from .walk import Move, Walk
 
+# The kinds of line, each with the other keys that it may have.
 _KEYS = {"start": ["#"], "event": ["with", "expect", "refused", "#"], "check": ["#"]}
 
 
-def read(file: IO[bytes], name: str) -> list[tuple[str, Json]]:
-    lines: list[tuple[str, Json]] = []
-    for place, line in json_lines(file, name):
-        if isinstance(line, dict) and line.keys() == {"#"}:
-            continue
-        kind = next((key for key in _KEYS if isinstance(line, dict) and key in line), None)
-        if kind is None or (kind != "start" and not lines):
-            raise InvalidInput(f'{place}: expected {{"start": {{...}}}}, and then {{"event": ...}}')
-        for key in line.keys() - {kind, *_KEYS[kind]}:
-            raise InvalidInput(f"{place}: {unknown('key', key, _KEYS[kind])}")
-        lines.append((place, line))
-    if not lines:
-        raise InvalidInput(f"{name}: the tape has no lines")
-    return lines
+class Line(NamedTuple):
+    place: str
+    source: Json
 
 
-def play(declared: Declared, lines: list[tuple[str, Json]]) -> Iterator[Played]:
-    """Stops after the first line that fails."""
-    walk = Walk(declared, None)
-    for place, line in lines:
-        wrong = None
-        try:
-            if "start" in line:
-                walk = Walk(declared, _start(declared, line["start"]))
-                walk.begin()
-            elif "event" in line:
-                wrong = _event(declared, walk, line)
-            else:
-                wrong = _check(declared, walk, check.text("check", line["check"]))
-        except FoundError as found:
-            wrong = Mismatch(f"{found.finding.invariant} to hold", found.finding.got)
-        except InvalidInput as error:
-            raise InvalidInput(f"{place}: {error}") from None
-        yield place, line, fields(walk.record), wrong
-        if wrong:
-            return
+class SystemTapes(TapeRunner[Line]):
+    def __init__(self, declared: Declared) -> None:
+        self._declared = declared
+
+    def read(self, file: IO[bytes], name: str) -> list[Line]:
+        lines: list[Line] = []
+        for place, value in steps_in(file, name):
+            with at(place):
+                _check_keys(value, is_first=not lines)
+            lines.append(Line(place, value))
+        if not lines:
+            raise InvalidInput(f"{name}: the tape has no lines")
+        return lines
+
+    @contextmanager
+    def playing(self) -> Iterator[PlayLine[Line]]:
+        declared = self._declared
+        walk = Walk(declared, None)  # The first line replaces it.
+
+        def play(line: Line) -> tuple[object, Mismatch | None]:
+            nonlocal walk
+            wrong = None
+            try:
+                if "start" in line.source:
+                    walk = Walk(declared, _start(declared, line.source["start"]))
+                    walk.begin()
+                elif "event" in line.source:
+                    wrong = _event(declared, walk, line.source)
+                else:
+                    wrong = _check(declared, walk, check.text("check", line.source["check"]))
+            except FoundError as found:
+                wrong = Mismatch(f"{found.finding.invariant} to hold", found.finding.got)
+            return fields(walk.record), wrong
+
+        yield play
+
+
+def _check_keys(line: object, is_first: bool) -> None:
+    keys = line.keys() if isinstance(line, dict) else set()
+    kind = next((kind for kind in _KEYS if kind in keys), None)
+    if kind is None or (is_first and kind != "start"):
+        raise InvalidInput('expected {"start": {...}}, and then {"event": ...}')
+    if strangers := keys - {kind, *_KEYS[kind]}:
+        raise unknown("key", min(strangers), _KEYS[kind])
 
 
 def _start(declared: Declared, written: object) -> Any:

@@ -1,6 +1,5 @@
 """One record's way through a system, checked at each step. Fuzzing and tapes both take it."""
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
@@ -9,7 +8,7 @@ from attrs import frozen
 from ...fsm import Refusal
 from ...fsm.declared import Declared, Moved
 from ...fsm.parts import Ranges, Rule, combinations
-from ..findings import Finding, FoundError, Json
+from ..findings import Finding, FoundError, Json, TraceState
 from ..values import fields, plain, shown
 from .loading import explained
 
@@ -43,20 +42,25 @@ class WalkFinding(Finding):
     def events(self) -> list[str]:
         lines = [f"start: {shown(self.states[0])}"]
         for number, step in enumerate(self.steps, 1):
-            before, after = self.states[number - 1 : number + 1]
+            before, after = self.states[number - 1], self.states[number]
             changed = {name: value for name, value in after.items() if value != before[name]}
-            result = (
-                " is refused" if step.get("refused") else f" → {shown(changed)}" * bool(changed)
-            )
-            lines.append(f"{number}. {Move(step['event'], step.get('with', {}))}{result}")
+            line = f"{number}. {Move(step['event'], step.get('with', {}))}"
+            if step.get("refused"):
+                line += " is refused"
+            elif changed:
+                line += f" → {shown(changed)}"
+            lines.append(line)
         return lines
 
     def as_json(self) -> Json:
         return super().as_json() | {"states": self.states}
 
-    def tape_text(self) -> str:
-        lines = [{"#": f"Breaks {self.invariant}."}, *self.tape]
-        return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+    def trace(self) -> list[TraceState]:
+        start, *later = self.states
+        return [TraceState("init", {}, start)] + [
+            TraceState(step["event"], step.get("with", {}), state)
+            for step, state in zip(self.steps, later, strict=True)
+        ]
 
 
 class Walk:
@@ -69,8 +73,10 @@ class Walk:
         first: int | None = None,
         independent: Sequence[Rule] | None = None,
     ) -> None:
-        declared_so = [rule for rule in declared.rules if rule.kind == "independent"]
-        self._independent = declared_so if independent is None else independent
+        """`independent` has the rules of that kind to check on the way; by default, all of them."""
+        if independent is None:
+            independent = [rule for rule in declared.rules if rule.kind == "independent"]
+        self._independent = independent
         self._declared = declared
         self._first = first
         self._records = [start]
@@ -83,6 +89,7 @@ class Walk:
         return self._records[-1]
 
     def begin(self) -> None:
+        """Check the starting record."""
         try:
             rules = self._declared.rules
             broken = [rule for rule in rules if rule.kind == "state" and not rule.test(self.record)]
@@ -126,16 +133,25 @@ class Walk:
     def _finding(
         self, name: str, expected: str, got: str, also: tuple[str, ...], last: Json | None
     ) -> Finding:
-        steps = tuple(
-            {"event": move.event}
-            | ({"with": plain(move.inputs)} if move.inputs else {})
-            | ({"refused": True} if refused else {})
-            for move, refused in zip(self._moves, self._refused, strict=True)
-        )
+        """`last` is one more line for the tape, for a failure that the steps alone do not show."""
+        steps = []
+        for move, refused in zip(self._moves, self._refused, strict=True):
+            step: Json = {"event": move.event}
+            if move.inputs:
+                step["with"] = plain(move.inputs)
+            if refused:
+                step["refused"] = True
+            steps.append(step)
         states = tuple(map(fields, self._records))
+        tape = [{"start": states[0]}, *steps]
+        if last:
+            tape.append(last)
         return WalkFinding(
-            *(name, expected, got, steps),
-            tape=({"start": states[0]}, *steps, *filter(None, [last])),
+            name,
+            expected,
+            got,
+            tuple(steps),
+            tape=tuple(tape),
             also=also,
             states=states,
             first=self._first,
@@ -156,8 +172,9 @@ class Walk:
         return None
 
     def _swapped(self) -> tuple[Any, list[bool]]:
+        """Where the last two steps lead in the other order, and which of them are refused."""
         record, refused = self._records[-3], []
-        for move in self._moves[:-3:-1]:
+        for move in reversed(self._moves[-2:]):
             moved = self._declared.move(record, *move)
             refused.append(isinstance(moved, Refusal))
             record = record if isinstance(moved, Refusal) else moved[0]
@@ -178,6 +195,7 @@ def side(declared: Declared, rule: Rule, event: str) -> list[str]:
 
 
 def walked(declared: Declared, moves: list[Move], first: int, choices: Iterable[int]) -> Walk:
+    """The walk from this declared start through these of `moves`."""
     walk = Walk(declared, declared.starts[first], first)
     walk.begin()
     for choice in choices:

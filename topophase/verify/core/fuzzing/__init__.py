@@ -1,7 +1,10 @@
-"""Stateful fuzzing of the memory core against the reference model."""
+"""Stateful fuzzing of the memory core against the reference model.
 
-from .ledger import LedgerMachine
-from .machine import MemoryMachine
-from .target import fuzz
+`machine.py` is the Hypothesis machine. It picks an operation, and `moves.py` makes up a step of it
+that mostly suits the records that exist. `differential.py` gives the step to `oracle.py`, which
+says from the reference model what must happen, and to a real store; then it compares the result,
+every scope's snapshot, a search and, after a forget, the bytes of the file.
 
-__all__ = ["LedgerMachine", "MemoryMachine", "fuzz"]
+On a difference, `blame.py` names the invariant, and `shrinking.py` makes the steps few and plain.
+`ledger.py` does all the same for a `Ledger`. The public names are in `verify/fuzzing.py`.
+"""

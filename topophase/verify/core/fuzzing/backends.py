@@ -11,6 +11,7 @@ from ....storage.opening import is_server, open_store
 
 
 def checked(backend: str) -> str:
+    """The same name, if it is that of a back end."""
     if backend not in ("ram", "file") and not is_server(backend):
         raise InvalidInput("the backend must be ram, file or a postgresql:// URL")
     return backend

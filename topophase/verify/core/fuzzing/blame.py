@@ -92,7 +92,8 @@ def _of_record(expected: Json, got: Json, cause: str) -> Invariant:
         return Invariant.FORGET
     if cause == "rebalance" and "tier" in differing:
         return Invariant.ORDERING
-    if "status" not in differing and (fields := [f for f in _BY_FIELD if f in differing]):
+    fields = [name for name in _BY_FIELD if name in differing]
+    if fields and "status" not in differing:
         return _BY_FIELD[fields[0]]
     wanted, came = expected.get("blocked", []), got.get("blocked", [])
     if missing := [reason for reason in wanted if reason not in came]:

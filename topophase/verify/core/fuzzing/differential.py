@@ -14,17 +14,15 @@ from ....fsm.memory.machines import MACHINES
 from ....invariants.checking import violations
 from ....invariants.preconditions import PRECONDITIONS
 from ....invariants.subjects import Call
-from ....memory.decide import Draft
-from ....memory.memory import Memory
+from ....memory.decide.draft import Draft
 from ....models.errors import Refused
-from ....models.operations import Operation
-from ....models.rows import Rows
 from ....models.states import Invariant
 from ....storage.opening import is_server
-from ....tapes import Line, parse_line
+from ....tapes.lines import parse_line
 from ....tapes.matching import Mismatch, mismatch
 from ...findings import Finding, FoundError, Json
 from ...tally import Tally, transition_name
+from ..findings import MemoryFinding
 from ..player import Outcome, Player, judge
 from . import blame
 from .backends import scratch
@@ -33,7 +31,7 @@ from .oracle import HOME, INSPECTIONS, READS, START, Oracle
 # A marker, backwards: a pattern that starts with a fixed letter is several times quicker.
 _MARKER = re.compile("x[0-9]+[a-z]+")
 _READS = {*READS, *INSPECTIONS, "table", "unknown", "value", "explain"}
-_RECORDS = ("observations", "views", "candidates", "relations")
+_RECORD_LISTS = ("observations", "views", "candidates", "relations")
 _EMPTY = Oracle().scope(HOME).snapshot()
 
 
@@ -44,11 +42,14 @@ def core_tally() -> Tally:
 
 
 def markers(value: Any) -> list[str]:
+    """Every marker, such as `note7x`, anywhere in a JSON value."""
     backwards = msgspec.json.encode(value).decode().lower()[::-1]
     return [found[::-1] for found in reversed(_MARKER.findall(backwards))]
 
 
 class DifferentialRun:
+    """One store and one model, from empty, and the steps that both have taken."""
+
     def __init__(self, backend: str = "ram", tally: Tally | None = None) -> None:
         self.oracle = Oracle("logical" if is_server(backend) else "complete")
         self.tally = tally or core_tally()
@@ -57,10 +58,10 @@ class DifferentialRun:
         self._seen: dict[str, Json] = {}  # The last checked snapshot of each scope.
         self._markers: dict[str, None] = {}
         self._drafts: list[Draft] = []
-        self._erasure_owed = False
+        self._scan_is_due = False
         self._stack = ExitStack()
         target = self._stack.enter_context(scratch(backend))
-        self._player = self._stack.enter_context(Player(target, opener=self._open))
+        self._player = self._stack.enter_context(Player(target, on_draft=self._drafts.append))
         self._try({"op": "clock", "at": START})
 
     def close(self) -> None:
@@ -73,9 +74,10 @@ class DifferentialRun:
         """Raises `FoundError` if the engine and the model disagree."""
         op, scope = step["op"], step.get("scope", HOME)
         # An embedder that came late would leave a backlog, which the model does not follow.
-        if (op in ("commit", "rollback") and not self.oracle.saved) or (
-            op == "embedder" and self.steps
-        ):
+        if op == "embedder" and self.steps:
+            return
+        # Shrinking can take away the `batch` that this would end.
+        if op in ("commit", "rollback") and not self.oracle.saved:
             return
         line = self.oracle.predict(step)
         self.steps.append(step)
@@ -91,14 +93,16 @@ class DifferentialRun:
         if outcome.mismatch:
             self._fail(outcome, is_step=True)
         self._check_leaks(outcome, scope, is_step=True)
-        self._erasure_owed |= op.startswith("forget") and "expect" in line and "dry_run" not in step
+        if op.startswith("forget") and "expect" in line and "dry_run" not in step:
+            self._scan_is_due = True
         if op in ("rollback", "restart"):
-            self._erasure_owed = False
-        if self._erasure_owed and not self.oracle.saved:
+            self._scan_is_due = False
+        if self._scan_is_due and not self.oracle.saved:
             self._check_bytes()
         self._count(outcome)
 
     def _check_scopes(self, own: str, failed: bool) -> None:
+        """Each scope must be as the model says or, if the step could not change it, as it was."""
         op, before = self.steps[-1]["op"], dict(self._seen)
         # A commit gives every scope of its batch their vectors.
         is_local = op not in ("clock", "commit", "rollback", "restart")
@@ -106,7 +110,8 @@ class DifferentialRun:
             seen = self._try({"op": "snapshot", "scope": scope})
             old, new = self.records(scope), seen.result
             if is_local and (failed or scope != own):
-                call = Call(failed, old, new, *((old, new) if scope != own else (None, None)))
+                others_before, others_after = (None, None) if scope == own else (old, new)
+                call = Call(failed, old, new, others_before, others_after)
                 if broken := violations(call, scope):
                     self._fail(self._pinpoint(scope, old), broken[-1].invariant)
                 continue
@@ -136,7 +141,7 @@ class DifferentialRun:
         if came and (leaked := came - self._shown(outcome, scope)):
             stored = self.oracle.scope(scope).markers()[0]
             found = Mismatch(f"no {min(leaked)} in the result", "it")
-            line = _parse({**outcome.line.source, "hides": sorted(leaked)})
+            line = parse_line({**outcome.line.source, "hides": sorted(leaked)})
             invariant = Invariant.CONSENT if leaked <= stored else Invariant.FORGET
             self._fail(Outcome(line, mismatch=found), invariant, is_step)
 
@@ -146,7 +151,8 @@ class DifferentialRun:
         return model.markers()[1]
 
     def _check_bytes(self) -> None:
-        self._erasure_owed = False
+        """No marker that the model no longer stores may be anywhere in the store's bytes."""
+        self._scan_is_due = False
         stored = set().union(*(scope.markers()[0] for scope in self.oracle.scopes.values()))
         outcome = self._try({"op": "scan", "hides": [m for m in self._markers if m not in stored]})
         if outcome.mismatch:
@@ -158,7 +164,7 @@ class DifferentialRun:
         return min((each for each in outcomes if each.mismatch), key=blame.remoteness)
 
     def _try(self, source: Json, is_step: bool = False) -> Outcome:
-        line = _parse(source)
+        line = parse_line(source)
         try:
             outcome = self._player.attempt(line)
         except Exception as error:
@@ -174,6 +180,7 @@ class DifferentialRun:
     def _fail(
         self, outcome: Outcome, invariant: Invariant | None = None, is_step: bool = False
     ) -> NoReturn:
+        """`is_step` says that the outcome is the last step's own, and not of a read after it."""
         assert outcome.mismatch is not None
         last = dict(outcome.line.source)
         if "expect" in last and not outcome.error:
@@ -182,9 +189,10 @@ class DifferentialRun:
         earlier = self._lines[:-1] if is_step else self._lines
         tape = [{k: v for k, v in line.items() if k != "expect"} for line in earlier]
         raise FoundError(
-            Finding(
+            MemoryFinding(
                 invariant or self._blame(outcome),
-                *outcome.mismatch,
+                outcome.mismatch.expected,
+                outcome.mismatch.got,
                 steps=tuple(self.steps),
                 probe=None if is_step else last,
                 tape=({"op": "clock", "at": START}, *tape, last),
@@ -208,33 +216,17 @@ class DifferentialRun:
         tally.operations[outcome.line.op] += 1
         if isinstance(outcome.error, Refused) and outcome.error.guard:
             tally.guards[outcome.error.guard] += 1
-        for draft in () if outcome.error else self._drafts:
-            edges = [edge[1:] for edges in draft.taken.values() for edge in edges]
-            tally.transitions.update(transition_name(*edge) for edge in edges)
+        if outcome.error:
+            return
+        for draft in self._drafts:
+            tally.transitions.update(
+                transition_name(edge.machine, edge.source, edge.event, edge.target)
+                for edges in draft.taken.values()
+                for edge in edges
+            )
             seen = self.records(outcome.line.scope or HOME)
             tiered = seen["observations"] + seen["candidates"]
             tally.pairs.update({f"{each['phase']}/{each['tier']}" for each in tiered})
-
-    def _open(self, *arguments: Any, **options: Any) -> Memory:
-        memory = _Watched(*arguments, **options)
-        memory.drafts = self._drafts
-        return memory
-
-
-class _Watched(Memory):
-    """Keeps each draft, to count the edges that it took."""
-
-    drafts: list[Draft]
-
-    def _decide(self, operation: Operation, rows: Rows) -> Draft:
-        self.drafts.append(super()._decide(operation, rows))
-        return self.drafts[-1]
-
-
-def _parse(source: Json) -> Line:
-    line = parse_line(source)
-    assert line is not None
-    return line
 
 
 def _in_order_of(got: list[Any], expected: list[Any]) -> None:
@@ -257,7 +249,8 @@ def _agrees(expected: Json, got: Json) -> bool:
 
 
 def _probes(expected: Json) -> Iterator[Json]:
-    for record in (record for part in _RECORDS for record in expected[part]):
+    """Reads that cover a snapshot between them, the narrowest first."""
+    for record in (record for part in _RECORD_LISTS for record in expected[part]):
         version = {"version": record["version"]} if "version" in record else {}
         yield {"op": "get", "id": record["id"], **version, "expect": record}
     for view in expected["built_in_views"]:
@@ -268,12 +261,13 @@ def _probes(expected: Json) -> Iterator[Json]:
 
 
 def replay(steps: list[Json], backend: str) -> Finding | None:
-    trial = DifferentialRun(backend)
+    """The failure that these steps lead to on a new store, if they lead to one."""
+    run = DifferentialRun(backend)
     try:
         for step in steps:
-            trial.take(step)
+            run.take(step)
     except FoundError as found:
         return found.finding
     finally:
-        trial.close()
+        run.close()
     return None

@@ -2,21 +2,17 @@
 
 from collections import Counter
 from datetime import datetime, timedelta
-from functools import partialmethod
 from random import Random
 from typing import Any
 
-from attrs import frozen
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
-from ....tracking import ledger  # noqa: F401 (It adds its operations to tapes.)
-from ...findings import Finding, Json
+from ...findings import Json
 from ...tally import Tally
 from ..reference.ledger import REASONS
 from .differential import DifferentialRun, markers
 from .oracle import HOME, SLOTS
-from .shrinking import shrink
 
 _NAME = "log"
 _MIX = {
@@ -57,7 +53,13 @@ def _rule(name: str, *operations: str) -> Any:
 
 
 class LedgerMachine(RuleBasedStateMachine):
-    """After each write, the table and the unknown slots must be what the replay says."""
+    """After each write, the table and the unknown slots must be what the replay says.
+
+    Args:
+        backend: `ram`, `file` or a `postgresql://` URL. Each run has a new, empty store.
+        tally: Where to count what the run exercises. By default, a new one.
+        salt: Varies the steps that the same choices of Hypothesis lead to.
+    """
 
     def __init__(self, backend: str = "ram", tally: Tally | None = None, salt: int = 0) -> None:
         super().__init__()
@@ -72,26 +74,34 @@ class LedgerMachine(RuleBasedStateMachine):
     upset = _rule("upset", "batch", "restart")
 
     def take(self, op: str, random: Random) -> None:
-        trial = self.trial
-        step = _Steps(random, trial).make(op)
-        trial.take(step)
+        """Take a step of this operation, and mostly compare the table after it.
+
+        Args:
+            op: The name of the operation, as on a tape.
+            random: Where the step's arguments are drawn from.
+        """
+        run = self.trial
+        step = _Steps(random, run).make(op)
+        run.take(step)
         self.tally.operations[step["op"]] += 1
         # Now and then several changes pile up before the ledger next looks.
         if op not in ("value", "explain") and random.random() < 0.8:
             for read in ("table", "unknown"):
-                trial.take({"op": read, "ledger": _NAME})
-            self.tally.guards.update(trial.oracle.ledger(HOME, _NAME).unknown().values())
+                run.take({"op": read, "ledger": _NAME})
+            self.tally.guards.update(run.oracle.ledger(HOME, _NAME).unknown().values())
 
     def teardown(self) -> None:
         self.trial.close()
 
 
 class _Steps:
-    def __init__(self, random: Random, trial: DifferentialRun) -> None:
+    """Makes up the next step on a ledger, given the log that the model has."""
+
+    def __init__(self, random: Random, run: DifferentialRun) -> None:
         self._random = random
-        self._now = datetime.fromisoformat(trial.oracle.now)
-        self._log = trial.oracle.ledger(HOME, _NAME).log
-        self._marker = f"value{len(markers(trial.steps)) + 1}x"
+        self._now = datetime.fromisoformat(run.oracle.now)
+        self._log = run.oracle.ledger(HOME, _NAME).log
+        self._marker = f"value{len(markers(run.steps)) + 1}x"
 
     def make(self, op: str) -> Json:
         choice, ids = self._random.choice, [each.id for each in self._log.values()]
@@ -159,35 +169,18 @@ class _Steps:
         }
         options: list[tuple[float, Json]] = [
             (0.12, {"seq": self._random.randint(1, last + 3)}),
-            (0.5 * bool(missing), {"seq": self._random.choice(missing or [0])}),
+            (0.5 if missing else 0, {"seq": self._random.choice(missing or [0])}),
             (0.1, {"valid_to": self._time(1, 2)}),
             (0.04, {"valid_from": self._time(1)}),
             (0.06, {"consent": ["present", self._random.choice(["derive", "share"])]}),
             (0.08, inference),
             (0.03, {"fault": True}),
         ]
-        return {
-            k: v
-            for odds, fields in options
-            if self._random.random() < odds
-            for k, v in fields.items()
-        }
+        chosen: Json = {}
+        for odds, fields in options:
+            if self._random.random() < odds:
+                chosen |= fields
+        return chosen
 
     def _time(self, *hours: int) -> str:
         return f"{self._now + timedelta(hours=self._random.choice(hours)):%Y-%m-%dT%H:%M:%SZ}"
-
-
-@frozen
-class LedgerTarget:
-    backend: str = "ram"
-    rules_per_run: int = 8
-
-    def tally(self) -> Tally:
-        return ledger_tally()
-
-    def machine(self) -> Any:
-        begin = partialmethod(LedgerMachine.__init__, backend=self.backend)
-        return type("Machine", (LedgerMachine,), {"__init__": begin})
-
-    def shrink(self, finding: Finding) -> Finding:
-        return shrink(finding, self.backend)

@@ -17,6 +17,7 @@ from .moves import Moves
 from .oracle import HOME, INSPECTIONS, READS, STORE_WIDE
 
 _SEEDS = st.integers(0, 2**32)
+# The odds of each operation, for the steps that follow a rule's own.
 _MIX = {
     "observe": 9,
     "correct": 7,
@@ -57,6 +58,8 @@ _THEMES = (
 
 
 def _rule(name: str, *operations: str) -> Any:
+    """A rule that takes one of these operations, or else that of its name, and then two of any."""
+
     def take(self: "MemoryMachine", seed: int) -> None:
         random = self.random(seed)
         for op in [
@@ -70,7 +73,13 @@ def _rule(name: str, *operations: str) -> Any:
 
 
 class MemoryMachine(RuleBasedStateMachine):
-    """Drives a real `Memory` and the reference model through legal and illegal operations."""
+    """Drives a real `Memory` and the reference model through legal and illegal operations.
+
+    Args:
+        backend: `ram`, `file` or a `postgresql://` URL. Each run has a new, empty store.
+        tally: Where to count what the run exercises. By default, a new one.
+        salt: Varies the steps that the same choices of Hypothesis lead to.
+    """
 
     def __init__(self, backend: str = "ram", tally: Tally | None = None, salt: int = 0) -> None:
         super().__init__()
@@ -83,7 +92,7 @@ class MemoryMachine(RuleBasedStateMachine):
     def begin(self, seed: int) -> None:
         random = self.random(seed)
         theme = random.choice(_THEMES)
-        self.odds = [odds + 20 * (op in theme) for op, odds in _MIX.items()]
+        self.odds = [odds + 20 if op in theme else odds for op, odds in _MIX.items()]
         if random.random() < 0.2:
             # One name begins with the other, to catch a match on a prefix.
             self.scopes += [HOME, f"{HOME}-2"]
@@ -112,11 +121,21 @@ class MemoryMachine(RuleBasedStateMachine):
     upset = _rule("upset", "batch", "batch", "batch", "restart", "forget_scope")
 
     def random(self, seed: int) -> Random:
+        """The source of the next steps' arguments.
+
+        Args:
+            seed: What Hypothesis drew.
+        """
         # Hypothesis likes to repeat a value, which would repeat the very same step.
         return Random(f"{seed}/{len(self.trial.steps)}/{self.salt}")
 
     def take(self, op: str, random: Random) -> None:
-        """Take a step of this operation, after whatever steps lead up to it."""
+        """Take a step of this operation, after whatever steps lead up to it.
+
+        Args:
+            op: The name of the operation, as on a tape.
+            random: Where the step's arguments are drawn from.
+        """
         if self.trial.oracle.saved and random.random() < 0.25:
             op = random.choice(["commit", "commit", "rollback"])
         scope = random.choice(self.scopes)
@@ -125,14 +144,14 @@ class MemoryMachine(RuleBasedStateMachine):
                 break
 
     def _step(self, op: str, scope: str, random: Random) -> str:
-        trial = self.trial
-        step = Moves(random, trial.records(scope), trial.oracle.now, trial.steps).make(op)
+        run = self.trial
+        step = Moves(random, run.records(scope), run.oracle.now, run.steps).make(op)
         if step["op"] not in STORE_WIDE:
             if scope != HOME:
                 step["scope"] = scope
-            if random.random() < (0.15 if trial.oracle.saved else 0.04):
+            if random.random() < (0.15 if run.oracle.saved else 0.04):
                 step["fault"] = random.choice([True, 2, 3, 5, 99])
-        trial.take(step)
+        run.take(step)
         return str(step["op"])
 
     def teardown(self) -> None:

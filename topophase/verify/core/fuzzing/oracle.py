@@ -66,7 +66,9 @@ class Oracle:
             line["hides"] = [slot for slot in SLOTS if slot not in result]  # `expect` allows more.
         if erases:
             result |= {"erasure": "pending" if self.saved else self._erasure}
-        return line if result is None and step["op"] != "value" else line | {"expect": result}
+        if result is None and step["op"] != "value":  # Only a slot's value can be null.
+            return line
+        return line | {"expect": result}
 
     def _take(self, step: Json, name: str) -> Any:
         match step["op"]:
@@ -79,7 +81,8 @@ class Oracle:
             case "rollback":
                 self.scopes = self.saved.pop()
             case "restart":
-                self.scopes, self.saved = [*self.saved, self.scopes][0], []
+                if self.saved:
+                    self.scopes, self.saved = self.saved[0], []
             case "forget_scope":
                 self.scopes.pop(name, None)
                 return {}

@@ -1,4 +1,4 @@
-"""Makes a failing sequence as small as it will go. No single step of the result can be removed."""
+"""The ways in which a failing sequence on the memory can be made simpler."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,35 +7,36 @@ from attrs import evolve
 
 from ....models.errors import InvalidInput
 from ....models.states import Invariant
-from ....tapes import parse_line
-from ...campaign import with_fewer
+from ....tapes.lines import parse_line
 from ...findings import Finding, Json
+from ...shrinking import shrink, with_fewer
 from .differential import replay
 from .oracle import STORE_WIDE
 
 _REF_LISTS = ("sources", "members", "derived_from", "quotes", "evidence", "counterevidence")
 
 
-def shrink(finding: Finding, backend: str) -> Finding:
-    while True:
-        tries = (replay(steps, backend) for steps in _smaller(list(finding.steps)))
+def shrink_steps(finding: Finding, backend: str) -> Finding:
+    """No single step of the result can be removed."""
+
+    def fails_alike(steps: list[Json]) -> Finding | None:
+        found = replay(steps, backend)
         # A crash can come from an argument that shrinking made malformed; that is another failure.
-        smaller = next((f for f in tries if f and _crashed(f) == _crashed(finding)), None)
-        if smaller is None:
-            break
-        finding = smaller
+        return found if found and _crashed(found) == _crashed(finding) else None
+
+    smallest = shrink(finding, lambda each: _simpler(list(each.steps)), fails_alike)
     # Leaving out `scope` was tried on every step, so a second scope is part of the cause.
-    lines = [*finding.steps, *filter(None, [finding.probe])]
+    lines = [*smallest.steps, smallest.probe] if smallest.probe else smallest.steps
     if len({line.get("scope") for line in lines if line["op"] not in STORE_WIDE}) > 1:
-        return evolve(finding, invariant=Invariant.ISOLATION)
-    return finding
+        return evolve(smallest, invariant=Invariant.ISOLATION)
+    return smallest
 
 
 def _crashed(finding: Finding) -> bool:
     return finding.expected == "no exception"
 
 
-def _smaller(steps: list[Json]) -> Iterator[list[Json]]:
+def _simpler(steps: list[Json]) -> Iterator[list[Json]]:
     yield from with_fewer(steps)
     for n, step in enumerate(steps):
         for plainer in filter(_is_whole, _plainer(step)):
@@ -45,11 +46,12 @@ def _smaller(steps: list[Json]) -> Iterator[list[Json]]:
     # Let another record play the part of the one that a step makes or changes.
     ids = list(dict.fromkeys(step["id"] for step in steps if "id" in step))
     for n, step in enumerate(steps):
-        for other in ids if "id" in step else ():
-            yield steps[:n] + _renamed(steps[n + 1 :], step["id"], other)
+        if "id" in step:
+            yield from (steps[:n] + _renamed(steps[n + 1 :], step["id"], other) for other in ids)
 
 
 def _plainer(step: Json) -> Iterator[Json]:
+    """The step without one argument, with a list cut to one item, or with bare ids for refs."""
     for key, value in step.items():
         if key not in ("op", "id", "new_id"):
             yield {name: kept for name, kept in step.items() if name != key}

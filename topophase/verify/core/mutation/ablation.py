@@ -6,7 +6,7 @@ from importlib import resources
 
 from attrs import frozen
 
-from ....tapes import Line, read_tape
+from ....tapes.lines import Line, read_tape
 from ...findings import Finding
 from ..check import shortest_failure
 from ..player import Player

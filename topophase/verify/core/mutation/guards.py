@@ -29,6 +29,7 @@ def _negate(guards: Guards, chosen: Guard[Any]) -> Guards:
 def _on_event(
     table: Table[Any, Any], event: str, change: Callable[[Guards], Guards]
 ) -> Iterator[None]:
+    """For a while, change the guards on every edge of this event."""
     edges = table.edges
     table.load(tuple(evolve(e, guards=change(e.guards)) if e.event == event else e for e in edges))
     try:

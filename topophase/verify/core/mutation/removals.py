@@ -9,15 +9,16 @@ from unittest import mock
 from attrs import evolve
 
 from ....invariants.neighbours import existing
-from ....memory.decide import _RULES, Draft, phases
-from ....memory.reading import views
+from ....memory import policy
+from ....memory.calls import RULES, Rule
+from ....memory.decide import phases
+from ....memory.decide.draft import Draft
 from ....memory.reading.reader import Reader
 from ....models import operations as ops
 from ....models.rows import RecordType, Role
 from ....models.states import Phase, Status, Tier
 from .patching import rewritten, without_commit_checks
 
-Rule = Callable[[Draft, Any], None]
 _TIER_OF = dict(zip(Phase, Tier, strict=True))
 _PHASE_OF = dict(zip(Tier, Phase, strict=True))
 
@@ -97,9 +98,16 @@ def delayed_governance() -> Iterator[None]:
         yield
 
 
-def _around(wrapper: Callable[..., None], *operations: type) -> AbstractContextManager[object]:
-    return mock.patch.dict(_RULES, {op: partial(wrapper, _RULES[op]) for op in operations})
+def _around(
+    wrapper: Callable[..., None], *operations: type[ops.Operation]
+) -> AbstractContextManager[object]:
+    """Have `wrapper(rule, draft, operation)` decide these operations in place of their rules."""
+    return mock.patch.dict(RULES, {op.name: partial(wrapper, RULES[op.name]) for op in operations})
 
 
 def _built_in_views_stay_fresh() -> AbstractContextManager[object]:
-    return rewritten(views._of, "row.usable and Use.DERIVE in latest.consent", "not row.forgotten")
+    return rewritten(
+        policy.built_in_view_blocked,
+        "row.usable and Use.DERIVE in latest.consent",
+        "not row.forgotten",
+    )

@@ -9,7 +9,7 @@ from attrs import frozen
 from ...findings import Finding
 from ...parallel import in_order
 from ..check import shortest_failure
-from ..fuzzing import fuzz
+from ..fuzzing.target import fuzz
 from ..search import DEFAULT
 from .faults import FAULTS, Mutant
 from .guards import guard_mutants

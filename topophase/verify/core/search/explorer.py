@@ -3,23 +3,24 @@
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from ....invariants import checking
 from ....invariants.subjects import Read
-from ....memory.decide import decide
-from ....memory.memory import Memory
+from ....memory.calls import decide, to_operation
+from ....memory.policy import version_access
 from ....memory.reading.reader import Reader
 from ....memory.words import MAIN_FIELD
 from ....models import operations as ops
 from ....models.errors import Refused
 from ....models.instants import instant
-from ....models.rows import RecordType, Row
-from ....models.states import Invariant, Status
+from ....models.rows import RecordType
+from ....models.states import Invariant
 from ...findings import Finding, FoundError, Json
 from ...graph import Graph, Outcome
+from ..findings import MemoryFinding
 from . import properties
-from .properties import Places, Survey
+from .properties import Explored, Place, Places
 from .universes import START, Universe
 from .world import State, World
 
@@ -29,7 +30,7 @@ class Exploration:
     universe: Universe
     states: int
     transitions: int
-    pairs: frozenset[tuple[str, str, str]]  # Record type, phase and tier.
+    pairs: frozenset[Place]
     commuting: int
     failure: Finding | None
 
@@ -37,17 +38,17 @@ class Exploration:
 def explore(universe: Universe, depth: int | None = None) -> Exploration:
     """With a `depth`, only sequences up to that length are tried."""
     search = _Search(universe)
-    survey, failure, commuting = search.survey, None, 0
+    explored, failure, commuting = search.explored, None, 0
     try:
         if search.run(depth):
-            commuting = properties.check(survey, search.fail)
+            commuting = properties.check(explored, search.fail)
     except FoundError as found:
         failure = found.finding
     return Exploration(
         universe,
-        states=len(survey.graph.states),
-        transitions=sum(map(len, survey.graph.outcomes)),
-        pairs=frozenset(place for places in survey.places for place in places.values()),
+        states=len(explored.graph.states),
+        transitions=sum(map(len, explored.graph.outcomes)),
+        pairs=frozenset(place for places in explored.places for place in places.values()),
         commuting=commuting,
         failure=failure,
     )
@@ -57,18 +58,21 @@ class _Search:
     def __init__(self, universe: Universe) -> None:
         self._universe = universe
         self._graph: Graph[State] = Graph()
-        self.survey = Survey(self._graph, [_operation(step) for step in universe.steps])
+        self.explored = Explored(self._graph, [_operation(step) for step in universe.steps])
 
     def run(self, depth: int | None) -> bool:
+        """Returns whether it went on until no new state appeared."""
         self._graph.reach(State(instant("start", START)))
-        self.survey.places.append({})
-        self.survey.remembered.append(set())
+        self.explored.places.append({})
+        self.explored.remembered.append(set())
         return self._graph.grow(
             self._expand, lambda n: depth is not None and len(self._graph.path(n)[1]) >= depth
         )
 
-    def fail(self, invariant: Invariant, state: int, last: list[int], *said: str) -> NoReturn:
-        raise FoundError(Finding(invariant, said[0], said[1], self._steps(state, last)))
+    def fail(
+        self, invariant: Invariant, state: int, last: list[int], expected: str, got: str
+    ) -> NoReturn:
+        raise FoundError(MemoryFinding(invariant, expected, got, self._steps(state, last)))
 
     def _steps(self, state: int, last: list[int]) -> tuple[Json, ...]:
         return tuple(self._universe.steps[step] for step in self._graph.path(state)[1] + last)
@@ -78,7 +82,7 @@ class _Search:
         return [self._take(world, number, step) for step in range(len(self._universe.steps))]
 
     def _take(self, world: World, number: int, step: int) -> Outcome:
-        operation = self.survey.operations[step]
+        operation = self.explored.operations[step]
         if isinstance(operation, int):
             return self._reach(world.state._replace(now=operation), (number, step))
         try:
@@ -88,8 +92,8 @@ class _Search:
         if not draft.written:
             return number
         if any(row.version > self._universe.versions for row in draft.written.values()):
-            return None
-        self._hold(checking.of_write(draft.steps(), draft), number, step)
+            return None  # Beyond the universe's bounds.
+        self._fail_on(checking.of_write(draft.steps(), draft), number, step)
         return self._reach(world.after(draft), (number, step))
 
     def _reach(self, state: State, came_by: tuple[int, int]) -> int:
@@ -97,21 +101,22 @@ class _Search:
         if is_new:
             world = World(state)
             places: Places = {}
-            self._hold(checking.of_scope(world), *came_by)
-            self._hold(_of_reads(world, places), *came_by)
-            self.survey.places.append(places)
-            self.survey.remembered.append(
+            self._fail_on(checking.of_scope(world), *came_by)
+            self._fail_on(_of_reads(world, places), *came_by)
+            self.explored.places.append(places)
+            self.explored.remembered.append(
                 {id for id, row in world.rows.items() if not row.forgotten}
             )
         return number
 
-    def _hold(self, violations: Iterator[checking.Violation], number: int, step: int) -> None:
+    def _fail_on(self, violations: Iterator[checking.Violation], number: int, step: int) -> None:
+        """Fail on any of these, which came of taking this step from this state."""
         every = list(violations)
         if found := checking.first(every):
             also = tuple(sorted({each.invariant for each in every} - {found.invariant}))
             got = f"{found.id!r} breaks {found.predicate.__name__}"
             steps = self._steps(number, [step])
-            raise FoundError(Finding(found.invariant, found.words, got, steps, also=also))
+            raise FoundError(MemoryFinding(found.invariant, found.words, got, steps, also=also))
 
 
 def _of_reads(world: World, places: Places) -> Iterator[checking.Violation]:
@@ -124,38 +129,23 @@ def _of_reads(world: World, places: Places) -> Iterator[checking.Violation]:
             record: Any = reader.record(latest, row.version)
             has_text = getattr(record, MAIN_FIELD[row.type]) is not None
             read = Read(
-                row.status if latest.usable else latest.status,
-                *(latest.tier, latest.consent, row.valid_from, row.valid_to, reader.now),
+                status=row.status if latest.usable else latest.status,
+                tier=latest.tier,
+                consent=latest.consent,
+                valid_from=row.valid_from,
+                valid_to=row.valid_to,
+                now=reader.now,
                 shown=has_text or not record.blocked,
-                found=reader.access(row, latest).findable,
+                found=version_access(row, latest, reader.now).findable,
             )
             yield from checking.violations(read, row.id)
         if latest.type != RecordType.VIEW:
-            places[latest.id] = (latest.type, record.phase, record.tier)
-
-
-class _ParsedError(Exception):
-    pass
-
-
-class _Parser(Memory):
-    """Stops a call as soon as its arguments have become an operation."""
-
-    def _decide(self, operation: ops.Operation, rows: object) -> NoReturn:
-        raise _ParsedError(operation)
+            places[latest.id] = Place(latest.type, record.phase, record.tier)
 
 
 def _operation(step: Json) -> ops.Operation | int:
     """A step of the clock is the instant that it goes to."""
+    arguments = {key: value for key, value in step.items() if key != "op"}
     if step["op"] == "clock":
-        return instant("at", step["at"])
-    with _Parser() as parser:
-        with parser._store.writing(
-            parser._scope
-        ) as transaction:  # An empty scope is never rebalanced.
-            transaction.put(Row("?", RecordType.CANDIDATE, Status.LIVE, 0, 0, None))
-        try:
-            getattr(parser, step["op"])(**{k: v for k, v in step.items() if k != "op"})
-        except _ParsedError as parsed:
-            operation: ops.Operation = parsed.args[0]
-    return evolve(operation, among=None) if isinstance(operation, ops.Rebalance) else operation
+        return instant("at", arguments["at"])
+    return to_operation(step["op"], arguments)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from attrs import evolve
 
-from ....memory.decide import Draft
+from ....memory.decide.draft import Draft
 from ....models.rows import Role, Row
 
 

@@ -1,7 +1,7 @@
-"""Generates a spec from the declarations themselves."""
+"""Generates the spec of a user's system from its declaration."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import attrs
@@ -10,65 +10,17 @@ from ...fsm import source
 from ...fsm.compat.binding import BoundGuard, mentioned_by
 from ...fsm.declared import Declared
 from ...fsm.guard import Guard
-from ...fsm.memory.machines import MACHINES
-from ...fsm.table import Edge, Table
-from ...invariants.catalogue import CATALOGUE
-from ...invariants.preconditions import PRECONDITIONS
-from ...memory import policy
+from ...fsm.table import Table
 from ..findings import Json
 from ..systems.loading import Loaded
 from ..systems.search import Search
 from ..values import plain
-from .cases import MAX_COMBINATIONS, Case, Variables, size, tabulate
+from .cases import MAX_COMBINATIONS, Case, Variables, size
+from .describing import GuardDescriptions, accepted_cases, describe_code, describe_machine
 from .files import sealed
-from .fingerprint import uses
 
 _STATES_FOR_VALUES = 20_000
 _VALUES_SEEN = 50
-
-
-def core_spec() -> Json:
-    variables: Json = {}
-
-    def describe(guard: Guard[Any], event: str) -> Json:
-        facts = guard.test.__annotations__["facts"]
-        own = {
-            f.name: [False, True] if f.type is bool else list(f.type) for f in attrs.fields(facts)
-        }
-        variables.update(plain(own))
-        accepts = _accepted(own, lambda chosen: guard.test(facts(**chosen)))
-        code = _code({guard.name: guard.test})
-        return {"words": guard.words, "protects": guard.invariant, "accepts": accepts, **code}
-
-    guards = _Guards(describe)
-    machines = {table.name: _machine(table, guards) for table in MACHINES}
-    gates = {
-        precondition.name: guards.named(precondition.guards, precondition.name)
-        for precondition in PRECONDITIONS
-    }
-    invariants = {
-        str(entry.id): {
-            "kind": "catalogue",
-            "words": entry.statement,
-            "predicates": {each.__name__: source.words_of(each) for each in entry.predicates},
-            "uses": uses({each.__name__: each for each in entry.predicates}),
-        }
-        for entry in CATALOGUE
-    }
-    reads = {
-        "words": "The read policy: why text is withheld.",
-        **_code({"access": policy.access, "is_shareable": policy.is_shareable}),
-    }
-    return sealed(
-        name="core",
-        machines=machines,
-        gates=gates,
-        guards=guards.described,
-        effects={"every read": reads},
-        invariants=invariants,
-        ranges={},
-        variables=variables,
-    )
 
 
 def system_spec(loaded: Loaded) -> Json:
@@ -80,8 +32,10 @@ def system_spec(loaded: Loaded) -> Json:
     def accepted(
         inputs: Variables, names: Iterable[str], test: Callable[[Any, Json], object]
     ) -> list[Case] | None:
+        """The cases in which `test(record, inputs)` is true. It mentions `names`."""
         variables = {**of_record, **{_input(declared, name): inputs[name] for name in inputs}}
         if size(variables) > MAX_COMBINATIONS:
+            # Too many to try, so a variable that is not mentioned keeps to its first value.
             said = {*names, *(table.name for table in declared.tables)}
             variables = {k: v if k.split()[-1] in said else v[:1] for k, v in variables.items()}
 
@@ -89,29 +43,29 @@ def system_spec(loaded: Loaded) -> Json:
             record = declared.record(**{name: chosen[name] for name in of_record})
             return test(record, {name: chosen[_input(declared, name)] for name in inputs})
 
-        return _accepted(variables, judge)
+        return accepted_cases(variables, judge)
 
     def describer(table: Table[Any, Any]) -> Callable[[Guard[Any], str], Json]:
         def describe(guard: Guard[Any], event: str) -> Json:
             assert isinstance(guard, BoundGuard)
-            code = _code(guard.parts, [table.machine, *classes], guard.name)
+            code = describe_code(guard.parts, [table.machine, *classes], guard.name)
             names = {*guard.mentions, *_mentioned_through(declared.record, guard.mentions)}
             accepts = accepted(declared.inputs[event], names, lambda *it: guard.test(it))
             return {"words": guard.words, "accepts": accepts, **code}
 
         return describe
 
-    guards, machines = _Guards(describer(declared.tables[0])), {}
+    guards, machines = GuardDescriptions(describer(declared.tables[0])), {}
     for table in declared.tables:
         guards.describe = describer(table)
-        machines[table.name] = _machine(table, guards) | {
+        machines[table.name] = describe_machine(table, guards) | {
             "callbacks": declared.callbacks[table.name]
         }
     invariants: Json = {}
     for rule in declared.rules:
         invariants[rule.name] = {"kind": rule.kind, "words": rule.words}
         if rule.test:
-            invariants[rule.name] |= _code({source.name_of(rule.test): rule.test}, classes)
+            invariants[rule.name] |= describe_code({source.name_of(rule.test): rule.test}, classes)
         if rule.test and rule.kind != "step":
             names = _mentioned_through(declared.record, mentioned_by([rule.test]))
             invariants[rule.name]["accepts"] = accepted({}, names, lambda it, _: rule.test(it))  # noqa: B023
@@ -123,7 +77,7 @@ def system_spec(loaded: Loaded) -> Json:
         effects={
             event: {
                 "words": source.words_of(effect),
-                **_code({"effect": effect}, classes, "effect"),
+                **describe_code({"effect": effect}, classes, "effect"),
             }
             for event, effect in declared.effects.items()
         },
@@ -131,66 +85,6 @@ def system_spec(loaded: Loaded) -> Json:
         ranges=_ranges(declared),
         variables=plain(of_record | _input_variables(declared)),
     )
-
-
-class _Guards:
-    """Describes each guard once. Guards that share a name but differ are numbered."""
-
-    def __init__(self, describe: Callable[[Guard[Any], str], Json]) -> None:
-        self.describe = describe
-        self.described: Json = {}
-
-    def named(self, guards: Iterable[Guard[Any]], event: str) -> Json:
-        found: Json = {"if": [], "unless": []}
-        for guard in guards:
-            description, name, number = self.describe(guard, event), guard.name, 1
-            while self.described.setdefault(name, description) != description:
-                number += 1
-                name = f"{guard.name} ({number})"
-            found["if" if guard.expected else "unless"].append(name)
-        return {key: names for key, names in found.items() if names}
-
-
-def _machine(table: Table[Any, Any], guards: _Guards) -> Json:
-    def transition(edge: Edge[Any, Any]) -> Json:
-        ends = {"event": edge.event, "from": plain(edge.source), "to": plain(edge.target)}
-        return ends | guards.named(edge.guards, edge.event)
-
-    return {
-        "words": table.words,
-        "states": plain(table.states),
-        "initial": plain(table.initial),
-        "final": [plain(state) for state in table.states if state in table.final],
-        "transitions": [
-            transition(edge)
-            for event in table.events
-            for edge in table.edges
-            if edge.event == event
-        ],
-    }
-
-
-def _accepted(variables: Variables, test: Callable[[Json], object]) -> list[Case] | None:
-    def judge(chosen: Json) -> bool:
-        try:
-            return bool(test(chosen))
-        except Exception:
-            return False  # An earlier guard, or the record's validator, may rule this out.
-
-    return tabulate(variables, judge).get(True, []) if size(variables) <= MAX_COMBINATIONS else None
-
-
-def _code(parts: Mapping[str, Any], classes: Iterable[type] = (), name: str | None = None) -> Json:
-    name = name or next(iter(parts))
-    function = source.function_in(parts.get(name))
-    reached = uses(
-        {
-            "lambda" if key == name and not key.isidentifier() else key: part
-            for key, part in parts.items()
-        },
-        classes,
-    )
-    return {"code": source.body_text(function) if function else "", "uses": reached}
 
 
 def _classes_in(value: Any) -> Iterator[type]:
@@ -226,6 +120,7 @@ def _record_variables(declared: Declared) -> dict[str, list[Any]]:
 
 
 def _input(declared: Declared, name: str) -> str:
+    """What the spec calls an argument or fact, which may share its name with a field."""
     return f"argument {name}" if name in declared.fields else name
 
 

@@ -1,0 +1,111 @@
+"""The memory core, and a ledger on it, as the commands see them."""
+
+from importlib import resources
+
+from ...verify.campaign import Target
+from ...verify.core.check import CoreResult, check
+from ...verify.core.fuzzing.target import core_target, ledger_target
+from ...verify.core.proofs import CLAIMS, MISSING_EXTRA, can_prove
+from ...verify.core.search import DEEP, DEFAULT
+from ...verify.core.spec import core_spec
+from ...verify.findings import Json
+from ...verify.review import files
+from ...verify.review.reading import CORE
+from ...verify.review.witness import Side
+from ...verify.tally import Tally
+from .. import output, tables
+from ..output import WARNING, say
+from ..running import no_litter
+from .base import Subject
+
+
+class CoreSubject(Subject):
+    name = CORE
+    fuzz_seconds = 20
+    report_seconds = 10
+
+    def check(self, deep: bool, workers: int) -> CoreResult:
+        claims = CLAIMS if can_prove() else []
+        if not can_prove():
+            say(("warning: ", WARNING), f"nothing will be proved. {MISSING_EXTRA}", stderr=True)
+        with output.progress(1) as advance, no_litter():
+
+            def report(done: int, total: int) -> None:
+                advance(done / total, f"{done} of {total} searches and proofs")
+
+            return check(DEEP if deep else DEFAULT, claims, workers, report)
+
+    def show_check(self, result: CoreResult) -> None:
+        universes = output.table("universe", "states>", "steps>", "bounds")
+        for each in result.explorations:
+            bounds = each.universe.bounds
+            if each.failure:
+                bounds += " (stopped at a failure)"
+            universes.add_row(
+                each.universe.name, f"{each.states:,}", f"{each.transitions:,}", bounds
+            )
+        verdicts = output.table("invariant", "verdict", "proved for all inputs of")
+        for name, verdict in result.verdicts.items():
+            verdicts.add_row(name, tables.styled(verdict), ", ".join(result.proved_of(name)))
+        for table in (universes, verdicts):
+            say()
+            output.show(table)
+        say()
+        say("proved:    the functions that decide it hold for all inputs, and it is exhausted too")
+        say(f"exhausted: it holds in all {result.states:,} states of the universes above")
+        say(f"sampled:   it held in {result.sample.steps:,} fuzzed steps on a real store")
+        say()
+        if result.failures:
+            return
+        say(f"A phase step and a tier step commute, in all {result.commuting:,} cases.")
+        say("From every state, every record can be forgotten.")
+        if not result.unreached_pairs:
+            say("All nine pairs of phase and tier are reached, by observations and by candidates.")
+
+    def fuzz_target(self, backend: str | None = None) -> Target:
+        return core_target(backend or "ram")
+
+    def show_coverage(self, tally: Tally) -> None:
+        tables.show_coverage(tally, self.spec["machines"])
+        tables.warn_of_unseen("never reached", tally.pairs)
+
+    def replay_options(self, backend: str | None = None) -> list[str]:
+        if not backend or backend == "ram":
+            return []
+        return ["--db", "new.db" if backend == "file" else "postgresql://...?schema=new"]
+
+    def generate_spec(self) -> Json:
+        return core_spec()
+
+    def written_spec(self) -> Json:
+        packaged = resources.files("topophase.specs") / "core.spec.json"
+        return files.parse(packaged.read_bytes(), packaged.name)
+
+    def side(self) -> Side:
+        return Side(self.spec)
+
+    def guards_behind(self) -> dict[str, list[str]]:
+        guards = self.spec["guards"]
+        return {
+            id: [name for name, guard in guards.items() if guard["protects"] == id]
+            for id in self.spec["invariants"]
+        }
+
+
+class LedgerSubject(CoreSubject):
+    @property
+    def heading(self) -> str:
+        return f"a ledger on {super().heading}"
+
+    @property
+    def identity(self) -> Json:
+        return super().identity | {"system": "ledger"}
+
+    def fuzz_target(self, backend: str | None = None) -> Target:
+        return ledger_target(backend or "ram")
+
+    def show_coverage(self, tally: Tally) -> None:
+        tables.show_side_by_side(
+            tables.counts("operation", "taken", tally.operations),
+            tables.counts("a slot was unknown", "times", tally.guards),
+        )

@@ -1,0 +1,108 @@
+"""Searches and fuzzes a user's system, for a verdict on each of its invariants."""
+
+import time
+from collections.abc import Iterator
+
+from attrs import evolve, frozen
+
+from ...fsm.declared import Declared
+from ..campaign import campaign
+from ..findings import Json
+from ..results import CheckResult
+from ..verdicts import Verdict
+from .fuzzing import SystemTarget, pair_of
+from .loading import Loaded
+from .search import MAX_STATES, Search
+from .smells import smells
+from .walk import CRASH
+
+SAMPLE_STEPS = 2000
+SMELLS = {
+    "dead_ends": "dead end",
+    "unreachable_transitions": "unreachable transition",
+    "idle_guards": "guard that never matters",
+}
+
+
+@frozen(kw_only=True)
+class SystemResult(CheckResult):
+    search: Search
+    smells: Json  # By kind, as in `SMELLS`.
+    limits: list[str]  # Where the search stopped short.
+
+    def as_json(self) -> Json:
+        return super().as_json() | {
+            "steps": sum(map(len, self.search.graph.outcomes)),
+            "complete": self.search.is_complete,
+            "limits": self.limits,
+            **self.smells,
+        }
+
+
+def check_system(loaded: Loaded, limit: int = MAX_STATES) -> SystemResult:
+    started, declared = time.perf_counter(), loaded.declared
+    search = Search(declared, limit)
+    is_whole = search.is_complete and not search.failures
+    holds = {rule.name: search.judge(rule) for rule in declared.rules}
+    sample = campaign(SystemTarget(loaded), seconds=600, seed=0, steps=SAMPLE_STEPS)
+    fuzzed = dict.fromkeys(sample.failure.invariants, sample.failure) if sample.failure else {}
+    failures = fuzzed | search.failures  # The search's are the shortest.
+    verdicts = {
+        name: Verdict.EXHAUSTED if held else Verdict.UNKNOWN for name, held in holds.items()
+    }
+    verdicts |= dict.fromkeys(failures, Verdict.VIOLATED)
+    # Beyond a failure or a limit, what looks unreachable may not be.
+    smelt = smells(search) if is_whole else {kind: [] for kind in SMELLS}
+    warnings = [f"{SMELLS[kind]}: {each}" for kind, found in smelt.items() for each in found]
+    limits = list(_limits(search, has_failed=bool(failures)))
+    return SystemResult(
+        verdicts=verdicts,
+        failures=failures,
+        warnings=warnings + limits,
+        states=len(search.graph.states),
+        reached_pairs=sorted({pair_of(declared, record) for record in search.graph.states}),
+        sample=sample,
+        seconds=time.perf_counter() - started,
+        search=search,
+        smells=smelt,
+        limits=limits,
+    )
+
+
+def _limits(search: Search, has_failed: bool) -> Iterator[str]:
+    if search.out_of_bounds:
+        names = ", ".join(sorted(search.out_of_bounds))
+        yield f"Steps that take {names} outside the listed values were only fuzzed."
+    if not search.is_complete and not has_failed:
+        states, fields = search.graph.states, search.declared.fields
+        widest = max(fields, key=lambda name: len({getattr(record, name) for record in states}))
+        yield (
+            f"The search stopped at {len(states):,} states, and {widest} had the most values. "
+            "Bound it with `values` and `start`, or try --deep."
+        )
+
+
+def guards_behind(declared: Declared, limit: int = 20_000) -> dict[str, list[str]]:
+    """For each invariant, the guards without any one of which it would break."""
+    needed: dict[str, list[str]] = {rule.name: [] for rule in declared.rules}
+    already = _broken(declared, limit)
+    for table in declared.tables:
+        edges = table.edges
+        for event, label in dict.fromkeys((e.event, g.label) for e in edges for g in e.guards):
+            fewer = [
+                evolve(e, guards=tuple(g for g in e.guards if (e.event, g.label) != (event, label)))
+                for e in edges
+            ]
+            table.load(tuple(fewer))
+            try:
+                broken = _broken(declared, limit) - already - {CRASH}
+            finally:
+                table.load(edges)
+            for name in broken:
+                needed[name].append(f"{label} on {event}")
+    return needed
+
+
+def _broken(declared: Declared, limit: int) -> set[str]:
+    search = Search(declared, limit)
+    return {rule.name for rule in declared.rules if search.judge(rule) is False}
