@@ -8,10 +8,8 @@ from pathlib import Path
 
 import attrs
 
-from topophase.verify.core.spec import core_spec
-from topophase.verify.review import report as building
-from topophase.verify.review.diagram import diagram
-from topophase.verify.review.report import ARROWHEADS
+from topophase.verify.review import building
+from topophase.verify.review.report import diagram, templating
 
 PUBLIC = [
     "topophase",
@@ -37,27 +35,36 @@ explains them.
 
 
 def picture():
-    style = Path(building.__file__).with_name("report.css").read_text(encoding="utf-8")
-    colours = re.search(r":root \{.*?\}", style, re.DOTALL)[0]
-    rules = " ".join(
-        re.findall(r"^(?:svg text|\.state rect|\.start|\.entry|\.edge text).*", style, re.MULTILINE)
+    """The core's machines, one below another, drawn as on the review page."""
+    template = """\
+{% from "diagram.svg.jinja" import arrowheads, draw %}
+<svg xmlns="http://www.w3.org/2000/svg" width="{{ width }}" height="{{ height }}">
+<style>{{ style | safe }}</style>
+{{ arrowheads() }}
+<rect width="100%" height="100%" style="fill:var(--card);stroke:none"/>
+{% for top, diagram in placed %}
+<text x="12" y="{{ top + 14 }}" style="text-anchor:start;font-weight:bold">{{ diagram.name }}</text>
+{{ draw(diagram, {"x": 12, "y": top + 22, "overflow": "visible"}) }}
+{% endfor %}
+</svg>
+"""
+    # Of the page's style, only the light colours and the rules for unchanged diagrams.
+    stylesheet = templating.stylesheet()
+    colours = re.search(r":root \{.*?\}", stylesheet, re.DOTALL)[0]
+    rules = re.findall(
+        r"^(?:svg text|\.state rect|\.start|\.entry|\.edge text).*", stylesheet, re.MULTILINE
     )
-    parts, top, width = [], 8, 0
-    for name, machine in core_spec()["machines"].items():
-        drawn = diagram(name, machine, {}, [])
-        own_width, height = map(int, re.search(r'width="(\d+)" height="(\d+)"', drawn).groups())
-        parts += [
-            f'<text x="12" y="{top + 14}" style="text-anchor:start;font-weight:bold">{name}</text>'
-        ]
-        parts += [drawn.replace("<svg ", f'<svg x="12" y="{top + 22}" overflow="visible" ', 1)]
-        top, width = top + height + 22, max(width, own_width + 30)
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{top}">\n'
-        f"<style>{colours} {rules}</style>\n<defs>{ARROWHEADS}</defs>\n"
-        '<rect width="100%" height="100%" style="fill:var(--card);stroke:none"/>\n'
-        + "\n".join(parts)
-        + "\n</svg>\n"
-    )
+    style = " ".join([colours, *rules])
+
+    placed = []
+    top = 8
+    for name, machine in building.core_spec()["machines"].items():
+        laid_out = diagram.lay_out(name, machine, marks={}, removed=[])
+        placed.append((top, laid_out))
+        top += laid_out.height + 22
+    width = max(round(laid_out.width) for _, laid_out in placed) + 30
+    compiled = templating.environment().from_string(template)
+    return compiled.render(style=style, placed=placed, width=width, height=top)
 
 
 def summary(thing):

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.skipif(
 
 @pytest.fixture
 def visit(tmp_path):
+    """Opens a file, and checks that it fetched nothing and logged nothing."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -30,23 +31,24 @@ def visit(tmp_path):
 
         def open_page(name):
             page.goto((tmp_path / name).as_uri())
-            assert (requests, complaints) == ([page.url], [])
+            assert requests == [page.url]
+            assert complaints == []
             return page
 
         yield open_page
         browser.close()
 
 
+def overlap(a, b, margin=8):
+    """Whether two boxes share more than the empty margin that a label's box has."""
+    across = a["x"] + margin < b["x"] + b["width"] and b["x"] + margin < a["x"] + a["width"]
+    down = a["y"] + margin < b["y"] + b["height"] and b["y"] + margin < a["y"] + a["height"]
+    return across and down
+
+
 def overlapping_labels(page):
     boxes = [label.bounding_box() for label in page.locator("svg text").all()]
-    return [
-        (a, b)
-        for a, b in itertools.combinations(boxes, 2)
-        if all(
-            a[at] + 8 < b[at] + b[size] and b[at] + 8 < a[at] + a[size]
-            for at, size in (("x", "width"), ("y", "height"))
-        )
-    ]
+    return [(a, b) for a, b in itertools.combinations(boxes, 2) if overlap(a, b)]
 
 
 def test_a_counterexample_and_a_change_are_shown_and_marked(command, orders_file, visit):
@@ -66,11 +68,25 @@ def test_a_counterexample_and_a_change_are_shown_and_marked(command, orders_file
     assert page.locator("#counterexamples mark").all_inner_texts()[-1] == "shipped"
     assert "payment is repaid and in_stock" in page.inner_text("#changes")
     assert page.locator(".edge.permitted text").text_content() == "+ ship"
-    assert (page.locator("img").count(), "<img src=x>" in page.inner_text("#guards")) == (0, True)
+    assert page.locator("img").count() == 0
+    assert "<img src=x>" in page.inner_text("#guards")
     page.click("#machines a:has-text('is_paid')")
     assert page.inner_text(":target") == "is_paid"
     page.set_viewport_size({"width": 380, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_a_users_words_are_neither_markup_nor_a_template(in_process, orders_file, visit):
+    text = orders_file.read_text()
+    text = text.replace("We hold the customer's money.", "If `a<b`, <i>&amp;</i> {{ 6 * 7 }}.")
+    text = text.replace("shipped = State()", "shipped = State(value='<i>{{ sent }}')")
+    orders_file.write_text(text)
+    assert in_process("spec", "report", "orders.py:orders", "--seconds", 0.2).exit_code == 0
+    page = visit("orders-report.html")
+    assert page.locator("i").count() == 0
+    assert "If a<b, <i>&amp;</i> {{ 6 * 7 }}." in page.inner_text("#guards")
+    assert "a<b" in page.locator("#guards code").all_inner_texts()
+    assert "<i>{{ sent }}" in page.locator(".state text").all_text_contents()
 
 
 def test_the_cores_page(in_process, monkeypatch, visit):

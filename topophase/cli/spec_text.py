@@ -1,14 +1,13 @@
 """Specs and their changes in the terminal."""
 
-from itertools import groupby
-
 from rich.table import Table
 from rich.text import Text
 
 from ..verify.findings import Json
+from ..verify.review import reading
 from ..verify.review.cases import listed
 from ..verify.review.diff import HEADINGS, Change
-from ..verify.review.reading import conditions, details, groups, meaning
+from ..verify.review.reading import Condition, Detail
 from . import output
 from .output import BAD, GOOD, QUIET, WARNING, safe, say
 
@@ -16,70 +15,93 @@ _STYLES = {"permitted": GOOD, "refused": BAD, "invariant": BAD, "other": "bold"}
 
 
 def show_spec(spec: Json) -> None:
-    width = min(32, max(map(len, spec["guards"]), default=0) + 4)
     for name, machine in spec["machines"].items():
-        _heading(name, f"{machine['words']} It starts {machine['initial']}.".strip())
-        for event, sources, target, needs in groups(machine):
-            route = f"  {listed(sources, ' | ')} → {target}"
-            _rule(spec, Text.assemble((event, "bold cyan"), safe(route)), needs, width)
-        if machine.get("callbacks"):
-            say(
-                (
-                    f"  Callbacks, which checking does not run: {', '.join(machine['callbacks'])}",
-                    QUIET,
-                )
-            )
+        _show_machine(spec, name, machine)
+
     if spec["gates"]:
-        _heading("other guards", "On writes that are no transition.")
+        _show_heading("other guards", "On writes that are no transition.")
     for name, precondition in spec["gates"].items():
-        _rule(spec, Text(name, "bold cyan"), conditions(precondition), width)
-    for heading, rows in (
-        ("effects", [(name, meaning(each)) for name, each in spec["effects"].items()]),
-        (
-            "invariants",
-            [(n, meaning(e) * (meaning(e) not in n)) for n, e in spec["invariants"].items()],
-        ),
-        ("ranges", [(name, listed(values)) for name, values in spec["ranges"].items()]),
-    ):
-        if rows:
-            _heading(heading)
-            output.show(_pairs([(name, Text(safe(words))) for name, words in rows]), 2)
+        output.show(Text(name, "bold cyan"), indent=2)
+        _show_conditions(spec, reading.conditions(precondition))
+
+    effects = {event: reading.meaning(effect) for event, effect in spec["effects"].items()}
+    _show_section("effects", effects)
+    invariants = {
+        name: "" if reading.name_says_it_all(name, rule) else reading.meaning(rule)
+        for name, rule in spec["invariants"].items()
+    }
+    _show_section("invariants", invariants)
+    ranges = {name: listed(values) for name, values in spec["ranges"].items()}
+    _show_section("ranges", ranges)
 
 
 def show_changes(found: list[Change]) -> None:
-    for kind, alike in groupby(found, lambda change: change.kind):
+    for kind, alike in reading.by_kind(found):
         say()
         say((HEADINGS[kind], _STYLES.get(kind, WARNING)))
         for change in alike:
             say((f"  {change.summary}", "bold"))
-            for label, lines in details(change):
-                for number, line in enumerate(lines):
-                    lead = label if number == 0 else "or" * (label == "when")
-                    say((f"    {lead:>8}  ", QUIET), line.replace("\n", "; "))
+            for detail in reading.details(change):
+                _show_detail(detail)
 
 
-def _heading(name: str, words: str = "") -> None:
+def _show_detail(detail: Detail) -> None:
+    # The lines under "when" are alternatives.
+    later_label = "or" if detail.label == "when" else ""
+    for number, line in enumerate(detail.lines):
+        label = detail.label if number == 0 else later_label
+        say((f"    {label:>8}  ", QUIET), line.replace("\n", "; "))
+
+
+def _show_machine(spec: Json, name: str, machine: Json) -> None:
+    _show_heading(name, f"{machine['words']} It starts {machine['initial']}.".strip())
+    for event, sources, target, conditions in reading.transition_groups(machine):
+        route = f"  {listed(sources, ' | ')} → {target}"
+        output.show(Text.assemble((event, "bold cyan"), safe(route)), indent=2)
+        _show_conditions(spec, conditions)
+    if machine.get("callbacks"):
+        callbacks = ", ".join(machine["callbacks"])
+        say((f"  Callbacks, which checking does not run: {callbacks}", QUIET))
+
+
+def _show_conditions(spec: Json, conditions: list[Condition]) -> None:
+    if not conditions:
+        return
+    rows = [
+        (f"{keyword} {name}", _explanation(name, spec["guards"][name]))
+        for keyword, name in conditions
+    ]
+    # Measured over the whole spec, so that the explanations line up from one event to the next.
+    name_width = min(32, max(map(len, spec["guards"])) + 4)
+    output.show(_two_columns(rows, name_width), indent=4)
+
+
+def _explanation(name: str, guard: Json) -> Text:
+    meaning = reading.meaning(guard)
+    if meaning == name:
+        meaning = ""  # A lambda or an expression is named by its code.
+    protects = f" [{guard['protects']}]" if "protects" in guard else ""
+    return Text.assemble(safe(meaning), (protects, QUIET))
+
+
+def _show_section(heading: str, words_by_name: dict[str, str]) -> None:
+    if not words_by_name:
+        return
+    _show_heading(heading)
+    rows = [(name, Text(safe(words))) for name, words in words_by_name.items()]
+    output.show(_two_columns(rows), indent=2)
+
+
+def _show_heading(name: str, words: str = "") -> None:
     say()
     say((name.upper(), "bold"))
     if words:
         output.show(Text(safe(words)))
 
 
-def _rule(spec: Json, title: Text, needs: list[tuple[str, str]], width: int) -> None:
-    output.show(title, 2)
-    rows = []
-    for key, name in needs:
-        guard = spec["guards"][name]
-        protects = f" [{guard['protects']}]" if "protects" in guard else ""
-        words = meaning(guard) * (meaning(guard) != name)
-        rows.append((f"{key} {name}", Text.assemble(safe(words), (protects, QUIET))))
-    if rows:
-        output.show(_pairs(rows, width), 4)
-
-
-def _pairs(rows: list[tuple[str, Text]], width: int | None = None) -> Table:
+def _two_columns(rows: list[tuple[str, Text]], name_width: int | None = None) -> Table:
     grid = Table.grid(padding=(0, 2))
-    grid.add_column(min_width=width, overflow="fold")
+    grid.add_column(min_width=name_width, overflow="fold")
     grid.add_column(overflow="fold")
     for name, words in rows:
         grid.add_row(safe(name), words)

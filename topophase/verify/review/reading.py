@@ -1,50 +1,98 @@
 """A spec arranged for people: what the terminal, Markdown and HTML forms have in common."""
 
+import re
+from collections.abc import Iterable
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from ..findings import Json
 from .cases import in_words
-from .diff import Change
+from .diff import Change, Kind
 
 CORE = "the memory core"
 
 
-class Group(NamedTuple):
+class Condition(NamedTuple):
+    keyword: str  # "if" or "unless".
+    guard: str
+
+
+class TransitionGroup(NamedTuple):
     """Transitions that differ only in where they start."""
 
     event: str
     sources: list[Any]
     target: Any
-    conditions: list[tuple[str, str]]  # "if" or "unless", and a guard's name.
+    conditions: list[Condition]
+
+
+class Detail(NamedTuple):
+    """Labelled lines about a change."""
+
+    label: str
+    lines: list[str]
+    is_code: bool = False
+
+
+class Span(NamedTuple):
+    """A run of text that is all prose, or all code."""
+
+    text: str
+    is_code: bool
 
 
 def title(spec: Json) -> str:
+    # Only the core has preconditions; a user's system may be called "core" too.
     return CORE if spec["gates"] else str(spec["name"])
 
 
-def conditions(edge: Json) -> list[tuple[str, str]]:
-    return [(key, name) for key in ("if", "unless") for name in edge.get(key, [])]
+def conditions(edge: Json) -> list[Condition]:
+    """What a transition or a precondition requires."""
+    return [
+        Condition(keyword, guard) for keyword in ("if", "unless") for guard in edge.get(keyword, [])
+    ]
 
 
-def groups(machine: Json) -> list[Group]:
-    found: dict[str, Group] = {}
+def transition_groups(machine: Json) -> list[TransitionGroup]:
+    groups: dict[str, TransitionGroup] = {}
     for edge in machine["transitions"]:
-        group = Group(edge["event"], [], edge["to"], conditions(edge))
-        found.setdefault(repr(group), group).sources.append(edge["from"])
-    return list(found.values())
+        key = repr((edge["event"], edge["to"], conditions(edge)))  # Lists cannot be hashed.
+        if key not in groups:
+            groups[key] = TransitionGroup(edge["event"], [], edge["to"], conditions(edge))
+        groups[key].sources.append(edge["from"])
+    return list(groups.values())
 
 
 def meaning(rule: Json) -> str:
-    """Its docstring or, failing that, its code."""
+    """The docstring of a guard, effect or invariant or, failing that, its code."""
     return str(rule["words"] or rule.get("code", ""))
 
 
-def details(change: Change) -> list[tuple[str, list[str]]]:
-    """Labelled lines about one change."""
-    parts = [
-        ("when", in_words(change.cases) if change.cases else []),
-        ("because", change.causes),
-        ("shown by", change.sequence or []),
-        ("note", [change.note] if change.note else []),
-    ]
-    return [(label, lines) for label, lines in parts if lines]
+def name_says_it_all(name: str, invariant: Json) -> bool:
+    """Whether the meaning would only repeat the name, as for a lambda, which its code names."""
+    return meaning(invariant) in name
+
+
+def by_kind(changes: Iterable[Change]) -> list[tuple[Kind, list[Change]]]:
+    """Group changes that are already in order of kind."""
+    return [(kind, list(alike)) for kind, alike in groupby(changes, lambda change: change.kind)]
+
+
+def details(change: Change) -> list[Detail]:
+    found = []
+    if change.cases:
+        found.append(Detail("when", in_words(change.cases)))
+    if change.causes:
+        found.append(Detail("because", change.causes))
+    if change.sequence:
+        found.append(Detail("shown by", change.sequence, is_code=True))
+    if change.note:
+        found.append(Detail("note", [change.note]))
+    return found
+
+
+def spans(text: str) -> list[Span]:
+    """Split text into prose and the code that it has in backticks, which are dropped."""
+    # `re.split` puts what the group matched at the odd positions.
+    parts = re.split("`([^`]+)`", text)
+    return [Span(part, is_code=position % 2 == 1) for position, part in enumerate(parts)]
