@@ -1,4 +1,7 @@
-"""What differs between two specs, and under which facts."""
+"""What differs between two specs, and under which facts.
+
+Throughout, `old` and `new` are whole specs, and `before` and `after` are one part of each.
+"""
 
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -7,10 +10,13 @@ from attrs import define, field
 
 from ..findings import Json
 from .cases import MAX_COMBINATIONS, Case, covers, listed, size, tabulate
+from .causes import edge_causes, names_in_either, rule_causes
+from .transitions import NO_MACHINE, REFUSED, edges, outcome, truth_tables, variables_in
 
 Kind = Literal[
     "permitted", "refused", "redirected", "data", "invariant", "range", "unknown", "code", "other"
 ]
+# In the order in which changes are shown.
 HEADINGS: dict[Kind, str] = {
     "permitted": "Newly permitted",
     "refused": "Newly refused",
@@ -22,31 +28,31 @@ HEADINGS: dict[Kind, str] = {
     "code": "Changed, with no difference found within these bounds",
     "other": "Added or reworded",
 }
-_UNSEEN = "the same code now gives another answer"
-REFUSED = ("refused",)  # Not the name of any state.
+_NO_EDIT_FOUND = "the same code now gives another answer"
 
 
 @define
 class Change:
     kind: Kind
     summary: str
-    cases: list[Case] | None = None
-    causes: list[str] = field(factory=list)
+    cases: list[Case] | None = None  # When the two specs disagree.
+    causes: list[str] = field(factory=list)  # The edits behind it.
     edge: tuple[str, str, Any, Any] | None = None  # Machine, event, source and target.
-    sequence: list[str] | None = None
+    sequence: list[str] | None = None  # Events that show it; see `witness`.
     note: str | None = None
 
 
 def changes(old: Json, new: Json) -> list[Change]:
-    found = [*_machines(old, new), *_invariants(old, new), *_ranges(old, new)]
+    """Every difference, in order of kind. Specs with different digests have at least one."""
+    found = [
+        *_machine_changes(old, new),
+        *_precondition_changes(old, new),
+        *_invariant_changes(old, new),
+        *_range_changes(old, new),
+    ]
     explained = {cause for change in found for cause in change.causes}
-    for part, noun in (("guards", "guard"), ("effects", "effect of")):
-        for name in _keys(old[part], new[part]):
-            before, after = old[part].get(name), new[part].get(name)
-            causes = _causes(f"{noun} {name}", before, after)
-            if causes and not explained.issuperset(causes):
-                found.append(_unexplained(f"{noun} {name}", causes, is_effect=part == "effects"))
-            found += _reworded(f"{noun} {name}", before, after)
+    found += _guard_changes(old, new, explained)
+    found += _effect_changes(old, new, explained)
     if not found and old["digest"] != new["digest"]:
         parts = [key for key in new if key not in ("name", "digest") and old.get(key) != new[key]]
         found.append(Change("code", f"the order or values of its {', '.join(parts)}"))
@@ -54,229 +60,211 @@ def changes(old: Json, new: Json) -> list[Change]:
 
 
 def in_order(found: list[Change]) -> list[Change]:
-    return sorted(found, key=lambda change: list(HEADINGS).index(change.kind))
+    kinds = list(HEADINGS)
+    return sorted(found, key=lambda change: kinds.index(change.kind))
 
 
-def _unexplained(summary: str, causes: list[str], is_effect: bool) -> Change:
-    if is_effect:
-        return Change("unknown", summary, causes=causes, note="that needs both sides to be run")
-    return Change("code", summary, causes=causes)
+def _entries(old: Json, new: Json, part: str) -> Iterator[tuple[str, Any, Any]]:
+    """Each name in one part of the specs, with its entry before and after; `None` if absent."""
+    for name in names_in_either(old[part], new[part]):
+        yield name, old[part].get(name), new[part].get(name)
 
 
-def edges(spec: Json, machine: str, source: Any, event: str) -> list[Json]:
-    """A precondition is read as a machine with one state and one edge."""
-    if machine not in spec["machines"]:
-        return (
-            [{"to": None, **spec["gates"][event]}] if event in spec["gates"] and not machine else []
-        )
-    every = spec["machines"][machine]["transitions"]
-    return [edge for edge in every if (edge["from"], edge["event"]) == (source, event)]
-
-
-def outcome(spec: Json, choices: list[Json], chosen: Json) -> Any:
-    """Where the first edge whose guards hold leads, by the cases that the spec lists."""
-    for edge in choices:
-        answers = {
-            key: [covers(spec["guards"][name]["accepts"], chosen) for name in edge.get(key, [])]
-            for key in ("if", "unless")
-        }
-        if all(answers["if"]) and not any(answers["unless"]):
-            return edge["to"]
-    return REFUSED
-
-
-def guard_names(choices: list[Json]) -> list[str]:
-    return list(
-        dict.fromkeys(n for edge in choices for n in edge.get("if", []) + edge.get("unless", []))
-    )
-
-
-def _keys(old: Json, new: Json) -> list[str]:
-    return list(dict.fromkeys([*new, *old]))
-
-
-def _machines(old: Json, new: Json) -> Iterator[Change]:
-    for name in _keys(old["machines"], new["machines"]):
-        before, after = old["machines"].get(name), new["machines"].get(name)
-        if before and after:
-            yield from _outline(name, before, after)
+def _machine_changes(old: Json, new: Json) -> Iterator[Change]:
+    for name, before, after in _entries(old, new, "machines"):
+        if before is None:
+            yield Change("other", f"machine {name} added")
+            every_edge = after["transitions"]
+        elif after is None:
+            yield Change("range", f"machine {name} removed")
+            every_edge = before["transitions"]
         else:
-            yield Change(
-                "other" if after else "range", f"machine {name} {'added' if after else 'removed'}"
-            )
-        every = [edge for machine in (after, before) if machine for edge in machine["transitions"]]
-        for source, event in {
-            str((e["from"], e["event"])): (e["from"], e["event"]) for e in every
-        }.values():
-            yield from _behaviour(old, new, name, source, event)
-    for name in _keys(old["gates"], new["gates"]):
-        yield from _behaviour(old, new, "", None, name)
+            yield from _outline_changes(name, before, after)
+            yield from _rewording(f"machine {name}", before, after)
+            every_edge = after["transitions"] + before["transitions"]
+        for source, event in _sources_and_events(every_edge):
+            yield from _behaviour_changes(old, new, name, source, event)
 
 
-def _outline(name: str, before: Json, after: Json) -> Iterator[Change]:
-    for key, words in (
-        ("initial", "starts"),
-        ("states", "has states"),
-        ("final", "ends in"),
-        ("callbacks", "has callbacks"),
-    ):
-        if before.get(key) != after.get(key):
-            was, now = (
-                [each[key]] if key == "initial" else each.get(key, []) for each in (before, after)
-            )
-            kind: Kind = (
-                "redirected" if key == "initial" else "other" if key == "callbacks" else "range"
-            )
-            yield Change(
-                kind, f"{name} {words} {listed(now) or 'none'} (was {listed(was) or 'none'})"
-            )
-    yield from _reworded(f"machine {name}", before, after)
+def _sources_and_events(every_edge: list[Json]) -> list[tuple[Any, str]]:
+    pairs = [(edge["from"], edge["event"]) for edge in every_edge]
+    distinct = {str(pair): pair for pair in pairs}  # A state may be a list, which cannot be hashed.
+    return list(distinct.values())
 
 
-def _behaviour(old: Json, new: Json, machine: str, source: Any, event: str) -> Iterator[Change]:
-    before, after = (edges(spec, machine, source, event) for spec in (old, new))
-    causes = _edge_causes(old, new, before, after)
-    title = f"{machine}: {event} from {source}" if machine else event
-    tables = [
-        spec["guards"][name]["accepts"]
-        for spec, choices in ((old, before), (new, after))
-        for name in guard_names(choices)
-    ]
-    if not causes and tables[: len(tables) // 2] == tables[len(tables) // 2 :]:
+def _outline_changes(name: str, before: Json, after: Json) -> Iterator[Change]:
+    """Changes to a machine other than to its transitions."""
+
+    def change(kind: Kind, verb: str, was: list[Any], now: list[Any]) -> Change:
+        return Change(kind, f"{name} {verb} {listed(now) or 'none'} (was {listed(was) or 'none'})")
+
+    if before["initial"] != after["initial"]:
+        yield change("redirected", "starts", [before["initial"]], [after["initial"]])
+    if before["states"] != after["states"]:
+        yield change("range", "has states", before["states"], after["states"])
+    if before["final"] != after["final"]:
+        yield change("range", "ends in", before["final"], after["final"])
+    if before.get("callbacks") != after.get("callbacks"):
+        yield change(
+            "other", "has callbacks", before.get("callbacks", []), after.get("callbacks", [])
+        )
+
+
+def _precondition_changes(old: Json, new: Json) -> Iterator[Change]:
+    for name in names_in_either(old["gates"], new["gates"]):
+        yield from _behaviour_changes(old, new, NO_MACHINE, source=None, event=name)
+
+
+def _behaviour_changes(
+    old: Json, new: Json, machine: str, source: Any, event: str
+) -> Iterator[Change]:
+    """Compare what one event does from one state, in every case that its guards tell apart."""
+    before = edges(old, machine, source, event)
+    after = edges(new, machine, source, event)
+    causes = edge_causes(old, new, before, after)
+    old_tables = truth_tables(old, before)
+    new_tables = truth_tables(new, after)
+    if not causes and old_tables == new_tables:
         return
-    variables = _shared_values(old, new, tables, event)
-    if variables is not None and machine in variables:
-        variables[machine] = [source]
+
+    title = event if machine == NO_MACHINE else f"{machine}: {event} from {source}"
+    variables = _shared_values(old, new, old_tables + new_tables, event)
     if variables is None:
-        yield Change(
-            "unknown", title, causes=causes, note="it has too many cases, or none in common"
-        )
+        note = "it has too many cases, or none in common"
+        yield Change("unknown", title, causes=causes, note=note)
         return
+    if machine in variables:
+        variables[machine] = [source]  # A guard reads the machine's own state, which is known.
 
-    def compare(chosen: Json) -> Any:
-        ends = outcome(old, before, chosen), outcome(new, after, chosen)
-        return None if ends[0] == ends[1] else ends
+    def differing_outcomes(chosen: Json) -> tuple[Any, Any] | None:
+        was = outcome(old, before, chosen)
+        now = outcome(new, after, chosen)
+        return None if was == now else (was, now)
 
-    differences = {ends: cases for ends, cases in tabulate(variables, compare).items() if ends}
+    differences = tabulate(variables, differing_outcomes)
+    differences.pop(None, None)
     for (was, now), cases in differences.items():
-        kind: Kind = (
-            "permitted" if was == REFUSED else "refused" if now == REFUSED else "redirected"
+        kind: Kind
+        if was == REFUSED:
+            kind, target, destination = "permitted", now, f"to {now}"
+        elif now == REFUSED:
+            kind, target, destination = "refused", was, f"to {was}"
+        else:
+            kind, target, destination = "redirected", now, f"to {now}, not to {was}"
+        yield Change(
+            kind,
+            summary=title if machine == NO_MACHINE else f"{title} {destination}",
+            cases=cases,
+            causes=causes or [_NO_EDIT_FOUND],
+            edge=(machine, event, source, target),
         )
-        target = was if kind == "refused" else now
-        summary = (
-            f"{title} to {target}" + f", not to {was}" * (kind == "redirected")
-            if machine
-            else title
-        )
-        yield Change(kind, summary, cases, causes or [_UNSEEN], (machine, event, source, target))
     if not differences and before != after:
         yield Change("code", title, causes=causes)
 
 
-def _shared_values(old: Json, new: Json, tables: list[Any], event: str = "") -> Json | None:
-    """The values on which both sides were tabulated, for each variable that these cases name."""
-    if None in tables:
+def _shared_values(
+    old: Json, new: Json, tables: list[list[Case] | None], event: str = ""
+) -> Json | None:
+    """The values on which both specs were tabulated, for each variable that these tables name.
+
+    `None` if the tables cannot be compared: one is missing, or the combinations of these values
+    are none or too many.
+    """
+    named = variables_in(tables)
+    if named is None:
         return None
-    named = {name for cases in tables for case in cases for name in case}
     variables = {}
-    for name in (name for name in _keys(old["variables"], new["variables"]) if name in named):
-        key = f"argument {name.split()[-1]} of {event}"
-        sides = [spec["ranges"].get(key) or spec["variables"].get(name) for spec in (new, old)]
-        first, *others = filter(None, sides)
-        variables[name] = [value for value in first if all(value in other for other in others)]
-    return variables if 0 < size(variables) <= MAX_COMBINATIONS else None
-
-
-def _edge_causes(old: Json, new: Json, before: list[Json], after: list[Json]) -> list[str]:
-    was, now = guard_names(before), guard_names(after)
-    causes = []
-    if not before or not after:
-        causes.append(f"the transition was {'added' if after else 'removed'}")
-    elif before != after:
-        causes.append(f"was {_written(before)}; now {_written(after)}")
-    for name in dict.fromkeys(now + was):
-        causes += _causes(f"guard {name}", old["guards"].get(name), new["guards"].get(name))
-    return causes
-
-
-def _written(choices: list[Json]) -> str:
-    def one(edge: Json) -> str:
-        conditions = [f"{key} {' and '.join(edge[key])}" for key in ("if", "unless") if key in edge]
-        return " ".join([f"to {edge['to']}"] * (edge["to"] is not None) + conditions) or "unguarded"
-
-    return ", else ".join(map(one, choices))
-
-
-def _causes(subject: str, before: Json | None, after: Json | None) -> list[str]:
-    if before is None or after is None:
-        return [f"{subject} was {'added' if after else 'removed'}"] * (before is not after)
-    found = []
-    if before.get("code") != after.get("code"):
-        found.append(f"{subject}: `{before.get('code')}` became `{after.get('code')}`")
-    was, now = before.get("uses", {}), after.get("uses", {})
-    for name in _keys(was, now):
-        one, other = was.get(name), now.get(name)
-        is_code = any(
-            str(each).startswith(("code ", "value ", "bytecode ")) for each in (one, other)
-        )
-        is_itself = name in ("effect", "lambda") or subject.endswith(f" {name}")
-        short = name.rpartition(".")[2]
-        is_repeat = short != name and (was.get(short), now.get(short)) == (one, other)
-        if one == other or is_repeat or (found and (is_itself or None in (one, other))):
+    for name in names_in_either(old["variables"], new["variables"]):
+        if name not in named:
             continue
-        found.append(
-            f"{subject}: {name} " + ("changed" if is_code else f"was {one}, and is now {other}")
-        )
-    return found
+        sides = [_tabulated_values(spec, name, event) for spec in (new, old)]
+        first, *others = [values for values in sides if values]
+        variables[name] = [value for value in first if all(value in other for other in others)]
+    if 0 < size(variables) <= MAX_COMBINATIONS:
+        return variables
+    return None
 
 
-def _reworded(subject: str, before: Json | None, after: Json | None) -> list[Change]:
-    if before and after and before["words"] != after["words"]:
-        return [Change("other", f"{subject} now says: {after['words'] or 'nothing'}")]
-    return []
+def _tabulated_values(spec: Json, variable: str, event: str) -> list[Any]:
+    """An argument has the values listed for this event; `variables` has those of all events."""
+    argument = variable.split()[-1]  # One that shares a field's name is called "argument NAME".
+    of_this_event = spec["ranges"].get(f"argument {argument} of {event}")
+    return list(of_this_event or spec["variables"].get(variable, []))
 
 
-def _invariants(old: Json, new: Json) -> Iterator[Change]:
-    for name in _keys(old["invariants"], new["invariants"]):
-        before, after = old["invariants"].get(name), new["invariants"].get(name)
-        if not before or not after:
-            yield Change(
-                "other" if after else "invariant",
-                f"invariant {name} {'added' if after else 'removed'}",
-            )
-        elif (causes := _causes(name, before, after)) or before.get("accepts") != after.get(
-            "accepts"
-        ):
-            yield from _changed_invariant(old, new, name, causes)
-        yield from _reworded(f"invariant {name}", before, after)
+def _invariant_changes(old: Json, new: Json) -> Iterator[Change]:
+    for name, before, after in _entries(old, new, "invariants"):
+        if before is None:
+            yield Change("other", f"invariant {name} added")
+        elif after is None:
+            yield Change("invariant", f"invariant {name} removed")
+        else:
+            causes = rule_causes(name, before, after)
+            if causes or before.get("accepts") != after.get("accepts"):
+                yield from _compare_invariant(old, new, name, causes)
+            yield from _rewording(f"invariant {name}", before, after)
 
 
-def _changed_invariant(old: Json, new: Json, name: str, causes: list[str]) -> Iterator[Change]:
-    was, now = (spec["invariants"][name].get("accepts") for spec in (old, new))
-    variables = _shared_values(old, new, [was, now])
+def _compare_invariant(old: Json, new: Json, name: str, causes: list[str]) -> Iterator[Change]:
+    """Which records an invariant that both specs have now accepts, or no longer accepts."""
+    old_cases = old["invariants"][name].get("accepts")
+    new_cases = new["invariants"][name].get("accepts")
+    variables = _shared_values(old, new, [old_cases, new_cases])
     if variables is None:
         yield Change("invariant", f"{name} changed", causes=causes)
         return
-    answers = tabulate(variables, lambda chosen: covers(now, chosen) - covers(was, chosen))
-    for answer, verb in ((1, "now accepts"), (-1, "no longer accepts")):
-        if answer in answers:
-            yield Change(
-                "invariant", f"{name} {verb} some records", answers[answer], causes or [_UNSEEN]
-            )
-    if causes and answers.keys() == {0}:
+
+    def difference(chosen: Json) -> str | None:
+        is_accepted = covers(new_cases, chosen)
+        if is_accepted == covers(old_cases, chosen):
+            return None
+        return "now accepts" if is_accepted else "no longer accepts"
+
+    differences = tabulate(variables, difference)
+    differences.pop(None, None)
+    for verb in ("now accepts", "no longer accepts"):
+        if verb in differences:
+            summary = f"{name} {verb} some records"
+            yield Change("invariant", summary, differences[verb], causes or [_NO_EDIT_FOUND])
+    if causes and not differences:
         summary = f"{name} changed, with no difference found within these bounds"
         yield Change("invariant", summary, causes=causes)
 
 
-def _ranges(old: Json, new: Json) -> Iterator[Change]:
-    for name in _keys(old["ranges"], new["ranges"]):
-        before, after = old["ranges"].get(name), new["ranges"].get(name)
+def _range_changes(old: Json, new: Json) -> Iterator[Change]:
+    for name, before, after in _entries(old, new, "ranges"):
+        if before == after:
+            continue
         if before is None:
             # Listing a field's values also bounds the search by them.
-            yield Change(
-                "range" if name.startswith(("field", "start")) else "other",
-                f"{name} added: {listed(after)}",
-            )
-        elif before != after:
-            now = f"is now {listed(after)}" if after else "removed"
-            yield Change("range", f"{name} {now} (was {listed(before)})")
+            kind: Kind = "range" if name.startswith(("field", "start")) else "other"
+            yield Change(kind, f"{name} added: {listed(after)}")
+        elif after:
+            yield Change("range", f"{name} is now {listed(after)} (was {listed(before)})")
+        else:
+            yield Change("range", f"{name} removed (was {listed(before)})")
+
+
+def _guard_changes(old: Json, new: Json, explained: set[str]) -> Iterator[Change]:
+    """Rewordings, and edits that are not already `explained` as the cause of another change."""
+    for name, before, after in _entries(old, new, "guards"):
+        subject = f"guard {name}"
+        causes = rule_causes(subject, before, after)
+        if not explained.issuperset(causes):
+            yield Change("code", subject, causes=causes)
+        yield from _rewording(subject, before, after)
+
+
+def _effect_changes(old: Json, new: Json, explained: set[str]) -> Iterator[Change]:
+    """A spec has no table for an effect, so what an edit does is left for `witness` to settle."""
+    for event, before, after in _entries(old, new, "effects"):
+        subject = f"effect of {event}"
+        causes = rule_causes(subject, before, after)
+        if not explained.issuperset(causes):
+            yield Change("unknown", subject, causes=causes, note="that needs both sides to be run")
+        yield from _rewording(subject, before, after)
+
+
+def _rewording(subject: str, before: Json | None, after: Json | None) -> Iterator[Change]:
+    if before and after and before["words"] != after["words"]:
+        yield Change("other", f"{subject} now says: {after['words'] or 'nothing'}")
