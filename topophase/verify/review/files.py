@@ -13,8 +13,9 @@ from .fingerprint import digest_of
 
 FORMAT = 1
 MAX_BYTES = 32 * 1024 * 1024
-_WIDTH = 110
+_LINE_WIDTH = 110
 
+# The shape that a file must have to be read. A class cannot have the keys `if` and `from`.
 _Conditions = TypedDict("_Conditions", {"if": list[str], "unless": list[str]}, total=False)
 _Ends = TypedDict("_Ends", {"event": str, "from": Any, "to": Any})
 
@@ -32,28 +33,33 @@ class _Machine(TypedDict):
 
 
 class _Rule(TypedDict):
-    words: str
-    accepts: NotRequired[list[dict[str, list[Any]]] | None]
+    """A guard, effect or invariant."""
+
+    words: str  # Its docstring.
+    accepts: NotRequired[list[dict[str, list[Any]]] | None]  # When it is true; see `cases`.
     code: NotRequired[str]
-    uses: NotRequired[dict[str, str]]
+    uses: NotRequired[dict[str, str]]  # See `fingerprint`.
 
 
 class _Spec(TypedDict):
     name: str
     digest: str
     machines: dict[str, _Machine]
-    gates: dict[str, _Conditions]
+    gates: dict[str, _Conditions]  # The preconditions of writes that are no transition.
     guards: dict[str, _Rule]
     effects: dict[str, _Rule]
     invariants: dict[str, _Rule]
-    ranges: dict[str, list[Any]]
-    variables: dict[str, list[Any]]
+    ranges: dict[str, list[Any]]  # The values that were declared for checking to try.
+    variables: dict[str, list[Any]]  # The values over which `accepts` was tabulated.
 
 
 def sealed(name: str, **content: Any) -> Json:
-    """The name is left out of the digest: it is only what the system happens to be called."""
-    content = json.loads(json.dumps(content))
-    digest = digest_of(json.dumps(content, sort_keys=True), 32)
+    """A whole spec: this content, with its format, name and digest.
+
+    The name is left out of the digest: it is only what the system happens to be called.
+    """
+    content = json.loads(json.dumps(content))  # So that it equals what a file gives back.
+    digest = digest_of(json.dumps(content, sort_keys=True), length=32)
     return {"format": FORMAT, "name": name, "digest": digest, **content}
 
 
@@ -62,27 +68,25 @@ def default_path(name: str) -> Path:
 
 
 def as_text(spec: Json) -> str:
-    return _laid_out(spec, "", 0) + "\n"
+    return _laid_out(spec, indent="") + "\n"
 
 
-def _laid_out(value: Any, indent: str, taken: int) -> str:
-    flat = json.dumps(value, ensure_ascii=False)
-    if not isinstance(value, dict | list) or len(indent) + taken + len(flat) <= _WIDTH:
-        return flat
+def _laid_out(value: Any, indent: str, key_width: int = 0) -> str:
+    """JSON on one line if it fits after its indent and key, and otherwise an item to a line."""
+    one_line = json.dumps(value, ensure_ascii=False)
+    if len(indent) + key_width + len(one_line) <= _LINE_WIDTH:
+        return one_line
     deeper = indent + "  "
-    if isinstance(value, list):
-        if not any(isinstance(each, dict | list) for each in value):
-            return flat
-        return (
-            "[\n"
-            + ",\n".join(deeper + _laid_out(each, deeper, 0) for each in value)
-            + f"\n{indent}]"
-        )
-    keys = [json.dumps(key, ensure_ascii=False) + ": " for key in value]
-    lines = (
-        deeper + k + _laid_out(v, deeper, len(k)) for k, v in zip(keys, value.values(), strict=True)
-    )
-    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, dict):
+        lines = []
+        for key, item in value.items():
+            label = json.dumps(key, ensure_ascii=False) + ": "
+            lines.append(deeper + label + _laid_out(item, deeper, key_width=len(label)))
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+        lines = [deeper + _laid_out(item, deeper) for item in value]
+        return "[\n" + ",\n".join(lines) + f"\n{indent}]"
+    return one_line  # A single value, or a list of them, stays whole however long it is.
 
 
 def read(path: Path) -> Json:
@@ -90,35 +94,32 @@ def read(path: Path) -> Json:
         with path.open("rb") as file:
             return parse(file.read(MAX_BYTES + 1), str(path))
     except OSError as error:
-        hint = "; `topophase spec write` makes one" * isinstance(error, FileNotFoundError)
-        raise InvalidInput(f"cannot read {path}: {error.strerror}{hint}") from None
+        message = f"cannot read {path}: {error.strerror}"
+        if isinstance(error, FileNotFoundError):
+            message += "; `topophase spec write` makes one"
+        raise InvalidInput(message) from None
 
 
 def read_from_git(revision: str, path: str) -> Json:
-    """`path` is relative to the current folder."""
+    """The spec file as it was at a revision. `path` is relative to the current folder."""
     name = f"{revision}:{path}"
-    if revision.startswith("-"):
+    if revision.startswith("-"):  # Git would take it for an option.
         raise InvalidInput(f"{revision!r} is no git revision")
     try:
         shown = subprocess.run(["git", "show", f"{revision}:./{path}"], capture_output=True)
     except OSError as error:
         raise InvalidInput(f"cannot run git to read {name}: {error.strerror}") from None
     if shown.returncode:
-        cause = shown.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise InvalidInput(f"cannot read {name}, which is no file here; git says: {cause}")
+        first_line, _, _ = shown.stderr.decode(errors="replace").strip().partition("\n")
+        raise InvalidInput(f"cannot read {name}, which is no file here; git says: {first_line}")
     return parse(shown.stdout, name)
 
 
 def parse(data: bytes, name: str) -> Json:
+    """A spec file's content, once it is seen to be intact. `name` is for error messages."""
     if len(data) > MAX_BYTES:
-        raise InvalidInput(f"{name}: a spec can have at most {MAX_BYTES >> 20} MiB")
-    try:
-        spec = json.loads(data)
-    except json.JSONDecodeError as error:
-        hint = "; it has an unresolved merge conflict" * (b"<<<<<<<" in data)
-        raise InvalidInput(f"{name}:{error.lineno}: {error.msg}{hint}") from None
-    except (ValueError, RecursionError):
-        raise InvalidInput(f"{name}: this is not JSON text") from None
+        raise InvalidInput(f"{name}: a spec can have at most {MAX_BYTES // 2**20} MiB")
+    spec = _decoded(data, name)
     if not isinstance(spec, dict) or "format" not in spec:
         raise InvalidInput(f"{name}: this is not a spec; `topophase spec write` makes one")
     if spec["format"] != FORMAT:
@@ -126,7 +127,7 @@ def parse(data: bytes, name: str) -> Json:
             f"{name}: it has format {spec['format']!r}, not {FORMAT}; upgrade topophase"
         )
     try:
-        msgspec.convert(spec, _Spec)
+        msgspec.convert(spec, _Spec)  # Only to validate: the result would lack any other keys.
     except msgspec.ValidationError as error:
         raise InvalidInput(f"{name}: {error}") from None
     content = {key: value for key, value in spec.items() if key not in ("format", "name", "digest")}
@@ -135,3 +136,15 @@ def parse(data: bytes, name: str) -> Json:
             f"{name}: it does not match its own digest, so it was edited; write it again"
         )
     return spec
+
+
+def _decoded(data: bytes, name: str) -> Any:
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        message = f"{name}:{error.lineno}: {error.msg}"
+        if b"<<<<<<<" in data:
+            message += "; it has an unresolved merge conflict"
+        raise InvalidInput(message) from None
+    except (ValueError, RecursionError):
+        raise InvalidInput(f"{name}: this is not JSON text") from None

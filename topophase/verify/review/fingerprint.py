@@ -1,6 +1,13 @@
 """Everything that a guard's behaviour rests on, so that a change to any of it shows.
 
+Starting from a function, this follows the globals, enclosed variables and defaults that it uses,
+and so on from those. Which object an attribute is read from cannot be known without running the
+code, so a member of any class or module that was reached counts if any function mentions its name.
+
 Comments, docstrings and layout do not count. Installed libraries count only by name.
+
+Every text made here goes into digests that users have approved. Rewording one, or visiting things
+in another order, can make their specs drift.
 """
 
 import ast
@@ -20,8 +27,8 @@ from ...fsm import source
 from ...fsm.guard import Precondition
 from ...fsm.table import Table
 
-_LONGEST_SHOWN = 80
-_DEEPEST = 8
+_MAX_TEXT_LENGTH = 80  # A longer text is replaced by its digest.
+_MAX_DEPTH = 8  # Of values inside values. It also ends a cycle.
 
 
 def digest_of(text: str, length: int = 12) -> str:
@@ -33,105 +40,130 @@ def uses(parts: Mapping[str, Any], classes: Iterable[type] = ()) -> dict[str, st
 
     A member of one of `classes` is reached by anything that mentions its name.
     """
-    return _Reach(parts, classes).found
+    return _DependencyWalk(parts, classes).run()
 
 
-class _Reach:
+class _DependencyWalk:
+    """One traversal. Describing a thing also visits whatever it uses."""
+
     def __init__(self, parts: Mapping[str, Any], classes: Iterable[type]) -> None:
-        self.found: dict[str, str] = {}
-        self._packages = {_package(source.function_in(part) or part) for part in parts.values()}
-        self._holders: dict[Any, str] = dict.fromkeys(classes, "")
+        self._parts = parts
+        self._own_packages = {_package(source.function_in(part) or part) for part in parts.values()}
+        self._own_packages.discard("builtins")
+        # The classes and modules that were reached, each with the prefix for its members' names.
+        self._namespaces: dict[Any, str] = dict.fromkeys(classes, "")
         self._mentioned: set[str] = set()
-        self._visited: set[tuple[str, int]] = set()
-        self._kept: list[Any] = []  # So that no id in `_visited` is reused.
-        pending = list(parts.items())
+        self._fingerprints: dict[str, str] = {}
+        # These two are keyed by `id`, and hold the objects so that no id is reused.
+        self._visited: dict[tuple[str, int], Any] = {}
+        self._followed: dict[int, FunctionType] = {}
+
+    def run(self) -> dict[str, str]:
+        # A member can mention more names and reach more classes, so repeat until none is new.
+        pending = list(self._parts.items())
         while pending:
             for name, thing in pending:
                 self._visit(name, thing)
             pending = [
-                each for each in self._members() if (each[0], id(each[1])) not in self._visited
+                (name, member)
+                for name, member in self._reached_members()
+                if (name, id(member)) not in self._visited
             ]
-        self.found = dict(sorted(self.found.items()))
+        return dict(sorted(self._fingerprints.items()))
 
-    def _members(self) -> Iterator[tuple[str, Any]]:
-        for holder, prefix in list(self._holders.items()):
-            owners = [holder] if isinstance(holder, ModuleType) else holder.__mro__
-            for owner in filter(self._is_own, owners):
+    def _reached_members(self) -> Iterator[tuple[str, Any]]:
+        """The members of the namespaces so far that are mentioned, or that run unmentioned."""
+        for namespace, prefix in self._namespaces.items():
+            owners = [namespace] if isinstance(namespace, ModuleType) else namespace.__mro__
+            for owner in owners:
+                if not self._is_own(owner):
+                    continue
+                yield from _implicit_members(owner)
                 members = vars(owner)
-                yield from _implicit(owner)
                 for name in sorted(self._mentioned & members.keys()):
-                    if name[:2] != "__" and not _is_declaration(owner, name):
+                    if not name.startswith("__") and not _is_declaration(owner, name):
                         yield prefix + name, members[name]
 
     def _visit(self, name: str, thing: Any) -> None:
+        """Record the fingerprint of one named thing."""
         if (name, id(thing)) in self._visited:
             return
-        self._visited.add((name, id(thing)))
-        self._kept.append(thing)
-        text = self._text(thing, 0)
-        text = text if len(text) <= _LONGEST_SHOWN else f"value {digest_of(text)}"
-        while self.found.setdefault(name, text) != text:
+        self._visited[name, id(thing)] = thing
+        text = self._describe(thing, depth=0)
+        if len(text) > _MAX_TEXT_LENGTH:
+            text = f"value {digest_of(text)}"
+        # Different things may share a name. The later ones get primes: LIMIT, LIMIT', LIMIT''.
+        while name in self._fingerprints and self._fingerprints[name] != text:
             name += "'"
+        self._fingerprints[name] = text
 
-    def _text(self, thing: Any, depth: int) -> str:
-        def inner(parts: Iterable[Any]) -> list[str]:
-            return [self._text(part, depth + 1) for part in parts]
-
+    def _describe(self, thing: Any, depth: int) -> str:
+        """A text that differs if the thing does, and is the same from one process to the next."""
         if isinstance(thing, Enum):
-            self._holder(type(thing))
-        if thing is None or isinstance(thing, Enum | str | bytes | int | float):
+            self._add_namespace(type(thing))
+            return repr(thing)
+        if thing is None or isinstance(thing, str | bytes | int | float):
             return repr(thing)
         if isinstance(thing, Table | Precondition):
             return f"the {thing.name} guards"  # The spec has them in full.
-        if depth > _DEEPEST:
+        if depth > _MAX_DEPTH:
             return "..."
+
         if isinstance(thing, Mapping):
-            pairs = zip(inner(thing), inner(thing.values()), strict=True)
-            return "{" + ", ".join(f"{key}: {value}" for key, value in pairs) + "}"
+            keys = self._describe_each(thing, depth + 1)
+            values = self._describe_each(thing.values(), depth + 1)
+            items = [f"{key}: {value}" for key, value in zip(keys, values, strict=True)]
+            return "{" + ", ".join(items) + "}"
         if isinstance(thing, set | frozenset):
-            return "{" + ", ".join(sorted(inner(sorted(thing, key=repr)))) + "}"
+            # Sorted first so that they are visited in a fixed order, and again as described.
+            members = self._describe_each(sorted(thing, key=repr), depth + 1)
+            return "{" + ", ".join(sorted(members)) + "}"
         if isinstance(thing, list | tuple):
-            return "[" + ", ".join(inner(thing)) + "]"
+            return "[" + ", ".join(self._describe_each(thing, depth + 1)) + "]"
         if isinstance(thing, type | ModuleType):
-            return self._holder(thing)
-        if function := source.function_in(thing):
-            bound = [getattr(thing, name, None) for name in ("args", "keywords", "__self__")]
-            # Its attributes, among them the implementations of a `singledispatch` function.
-            bound += [v for k, v in vars(function).items() if k in self._mentioned | {"registry"}]
-            return " ".join([self._function(function), *inner(filter(None, bound))])
+            self._add_namespace(thing)
+            return _describe_namespace(thing)
+
+        function = source.function_in(thing)
+        if function is not None:
+            # Taken before the function is followed, which adds to the names that are mentioned.
+            attached = self._attached_values(thing, function)
+            if self._is_own(function):
+                self._follow(function)
+                code = _describe_code(function)
+            else:
+                code = f"library {function.__name__}"
+            return " ".join([code, *self._describe_each(filter(None, attached), depth + 1)])
+
         if self._is_own(type(thing)):
-            self._holder(type(thing))
-            names = sorted({*getattr(thing, "__dict__", ()), *_slots(type(thing))})
-            values = {name: getattr(thing, name, None) for name in names if name[:2] != "__"}
-            return f"{type(thing).__name__}({inner([values])[0]})"
-        if isinstance(thing, re.Pattern):
-            return f"re.compile({thing.pattern!r}, {thing.flags})"
-        is_library = _package(type(thing)) not in {*sys.stdlib_module_names, "attr"}
-        return type(thing).__name__ if is_library or " at 0x" in repr(thing) else repr(thing)
+            self._add_namespace(type(thing))
+            return f"{type(thing).__name__}({self._describe(_attributes(thing), depth + 1)})"
+        return _describe_library_object(thing)
 
-    def _holder(self, thing: type | ModuleType) -> str:
-        name = thing.__name__.rpartition(".")[2]
-        if self._is_own(thing) and thing not in self._holders:
-            self._holders[thing] = f"{name}."
-        if isinstance(thing, type) and issubclass(thing, Enum):
-            return f"{name}{[member.value for member in thing]}"
-        return f"{'class' if isinstance(thing, type) else 'module'} {name}"
+    def _describe_each(self, things: Iterable[Any], depth: int) -> list[str]:
+        return [self._describe(thing, depth) for thing in things]
 
-    def _function(self, function: FunctionType) -> str:
-        if not self._is_own(function):
-            return f"library {function.__name__}"
-        if ("", id(function)) not in self._visited:
-            self._visited.add(("", id(function)))
-            self._kept.append(function)
-            self._mentioned |= source.mentions(function)
-            for module in source.operands(function, "IMPORT_NAME"):
-                self._import(module)
-            for name, thing in source.surroundings(function).items():
-                self._visit(name, thing)
-        node = source.syntax(function)
-        if node is None:
-            return f"bytecode {digest_of(_bytecode(function.__code__))}"
-        return f"code {digest_of(_canonical([node.args, source.statements(node)]))}"
+    def _attached_values(self, wrapper: Any, function: FunctionType) -> list[Any]:
+        """What a partial or a bound method passes to its function, and the function's attributes.
+
+        The attribute `registry` has the implementations of a `singledispatch` function.
+        """
+        values = [getattr(wrapper, name, None) for name in ("args", "keywords", "__self__")]
+        for name, value in vars(function).items():
+            if name in self._mentioned or name == "registry":
+                values.append(value)
+        return values
+
+    def _follow(self, function: FunctionType) -> None:
+        """Visit everything that a function uses."""
+        if id(function) in self._followed:
+            return
+        self._followed[id(function)] = function
+        self._mentioned |= source.mentions(function)
+        for module in source.operands(function, "IMPORT_NAME"):
+            self._import(module)
+        for name, thing in source.surroundings(function).items():
+            self._visit(name, thing)
 
     def _import(self, name: str) -> None:
         """An import inside a function has perhaps not happened yet."""
@@ -139,29 +171,59 @@ class _Reach:
             __import__(name)
         except (ImportError, ValueError):
             return
-        self._holder(sys.modules[name])
+        self._add_namespace(sys.modules[name])
+
+    def _add_namespace(self, namespace: type | ModuleType) -> None:
+        if self._is_own(namespace) and namespace not in self._namespaces:
+            self._namespaces[namespace] = f"{_short_name(namespace)}."
 
     def _is_own(self, thing: Any) -> bool:
+        """Whether it belongs to the code under review, and not to a library."""
         package = _package(thing)
-        if package in self._packages - {"builtins"}:
+        if package in self._own_packages:
             return True
         file = getattr(sys.modules.get(package), "__file__", None) or ""
         is_installed = "site-packages" in file or "dist-packages" in file or package == "topophase"
         return not is_installed and package not in sys.stdlib_module_names
 
 
-def _implicit(owner: Any) -> Iterator[tuple[str, Any]]:
+def _package(thing: Any) -> str:
+    """The top-level package in which a function, module, class or instance was defined."""
+    if isinstance(thing, FunctionType):
+        module = thing.__globals__.get("__name__", "")
+    elif isinstance(thing, ModuleType):
+        module = thing.__name__
+    else:
+        module = getattr(thing, "__module__", "builtins")
+    package, _, _ = str(module).partition(".")
+    if package == "__main__":
+        # No module has this name, so a script never counts as installed, wherever its file is.
+        return "__main__."
+    return package
+
+
+def _short_name(namespace: type | ModuleType) -> str:
+    _, _, name = namespace.__name__.rpartition(".")
+    return name
+
+
+def _implicit_members(owner: Any) -> Iterator[tuple[str, Any]]:
     """What runs without being named: special methods, converters and validators."""
     if not isinstance(owner, type) or issubclass(owner, StateChart):
         return
     for name, member in vars(owner).items():
-        is_written = isinstance(member, FunctionType) and member.__code__.co_filename[0] != "<"
-        if name[:2] == "__" and is_written and _package(member) == _package(owner):
+        if not name.startswith("__") or not isinstance(member, FunctionType):
+            continue
+        # What attrs or dataclasses generate has a file name such as "<string>".
+        is_generated = member.__code__.co_filename.startswith("<")
+        if not is_generated and _package(member) == _package(owner):
             yield f"{owner.__name__}.{name}", member
-    for field in attrs.fields(owner) if attrs.has(owner) else ():
-        for role in ("converter", "validator"):
-            if function := getattr(field, role):
-                yield f"{role} of {field.name}", function
+    if attrs.has(owner):
+        for field in attrs.fields(owner):
+            if field.converter:
+                yield f"converter of {field.name}", field.converter
+            if field.validator:
+                yield f"validator of {field.name}", field.validator
 
 
 def _is_declaration(owner: Any, name: str) -> bool:
@@ -172,45 +234,69 @@ def _is_declaration(owner: Any, name: str) -> bool:
     return inspect.ismemberdescriptor(member) or name in getattr(owner, "__members__", ())
 
 
-def _package(thing: Any) -> str:
-    if isinstance(thing, FunctionType):
-        name = thing.__globals__.get("__name__", "")
-    else:
-        name = (
-            thing.__name__
-            if isinstance(thing, ModuleType)
-            else getattr(thing, "__module__", "builtins")
-        )
-    top = str(name).partition(".")[0]
-    return "__main__." if top == "__main__" else top
+def _attributes(instance: Any) -> dict[str, Any]:
+    """What an object has in its `__dict__` and its slots, in order of name."""
+    names = set(getattr(instance, "__dict__", ()))
+    for base in type(instance).__mro__:
+        for name, member in vars(base).items():
+            if inspect.ismemberdescriptor(member):
+                names.add(name)
+    return {
+        name: getattr(instance, name, None) for name in sorted(names) if not name.startswith("__")
+    }
 
 
-def _slots(owner: type) -> list[str]:
-    members = (item for each in owner.__mro__ for item in vars(each).items())
-    return [name for name, member in members if inspect.ismemberdescriptor(member)]
+def _describe_namespace(namespace: type | ModuleType) -> str:
+    name = _short_name(namespace)
+    if not isinstance(namespace, type):
+        return f"module {name}"
+    if issubclass(namespace, Enum):
+        values = [member.value for member in namespace]
+        return f"{name}{values}"
+    return f"class {name}"
 
 
-def _canonical(node: Any) -> str:
-    """Like `ast.dump`, but the same in every version of Python."""
+def _describe_library_object(thing: Any) -> str:
+    """Its `repr` where that can be relied on to stay the same, and otherwise its type."""
+    if isinstance(thing, re.Pattern):
+        return f"re.compile({thing.pattern!r}, {thing.flags})"  # Its `repr` cuts long ones short.
+    package = _package(type(thing))
+    is_stable = package in sys.stdlib_module_names or package == "attr"
+    if is_stable and " at 0x" not in repr(thing):
+        return repr(thing)
+    return type(thing).__name__
+
+
+def _describe_code(function: FunctionType) -> str:
+    """A digest of a function's parameters and body or, if it has no source, of its bytecode."""
+    node = source.syntax(function)
+    if node is None:
+        return f"bytecode {digest_of(_dump_bytecode(function.__code__))}"
+    return f"code {digest_of(_dump_syntax([node.args, source.statements(node)]))}"
+
+
+def _dump_syntax(node: Any) -> str:
+    """Like `ast.dump`, but the same in every version of Python, and without annotations."""
     if isinstance(node, list):
-        return "[" + ",".join(map(_canonical, node)) + "]"
+        return "[" + ",".join(map(_dump_syntax, node)) + "]"
     if not isinstance(node, ast.AST):
         return repr(node)
+    # Empty fields are left out, because each version of Python adds some.
     parts = [
-        f"{name}={_canonical(value)}"
+        f"{name}={_dump_syntax(value)}"
         for name, value in ast.iter_fields(node)
         if value is not None and value != [] and name not in ("annotation", "returns")
     ]
     return f"{type(node).__name__}({','.join(parts)})"
 
 
-def _bytecode(code: CodeType) -> str:
-    constants = [
-        _bytecode(each)
-        if isinstance(each, CodeType)
-        else sorted(map(repr, each))
-        if isinstance(each, frozenset)
-        else each
-        for each in code.co_consts
-    ]
+def _dump_bytecode(code: CodeType) -> str:
+    constants: list[Any] = []
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            constants.append(_dump_bytecode(constant))
+        elif isinstance(constant, frozenset):
+            constants.append(sorted(map(repr, constant)))  # A set's own order varies by process.
+        else:
+            constants.append(constant)
     return repr((code.co_code, code.co_names, constants))
