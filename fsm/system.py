@@ -129,4 +129,4 @@ class System(Generic[R]):
 
 def declaration_of(system: System[Any]) -> Declared:
     """For the checkers. It is no method, so that it is no part of what `System` promises."""
-    return system._declared
+    return system._declared  # noqa: SLF001

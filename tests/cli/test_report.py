@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from topophase.cli import check
+from topophase.cli.subjects import core
 from topophase.verify.core.search import DEFAULT
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
@@ -90,8 +90,8 @@ def test_a_users_words_are_neither_markup_nor_a_template(in_process, orders_file
 
 
 def test_the_cores_page(in_process, monkeypatch, visit):
-    monkeypatch.setattr(check, "CLAIMS", [])
-    monkeypatch.setattr(check, "DEFAULT", DEFAULT[:1])
+    monkeypatch.setattr(core, "CLAIMS", [])
+    monkeypatch.setattr(core, "DEFAULT", DEFAULT[:1])
     assert in_process("spec", "report", "--seconds", 1, "--workers", 1).exit_code == 0
     page = visit("core-report.html")
     assert page.locator(".diagram svg").count() == 5

@@ -89,8 +89,8 @@ def test_the_manual_lists_the_forms_and_interpretive_keys():
 def test_the_generated_pages_are_current(command):
     generated = command("spec", "show", "--markdown").stdout
     assert PAGES["core-spec.md"].read_text(encoding="utf-8") == generated, "run `make spec`"
-    for file, make in runpy.run_path(ROOT / "docs" / "generate.py")["PAGES"].items():
-        assert (ROOT / "docs" / file).read_text(encoding="utf-8") == make(), "run `make spec`"
+    for file, make in runpy.run_path(ROOT / "docs" / "generate.py")["FILES"].items():
+        assert (ROOT / file).read_text(encoding="utf-8") == make(), "run `make spec`"
 
 
 def test_the_example_of_a_systems_tape_holds(command, orders_file):

@@ -10,6 +10,7 @@ from topophase.fsm.guard import DeclarationError
 from topophase.fsm.memory import facts as f
 from topophase.fsm.memory.machines import CANDIDATE, MACHINES, OBSERVATION, PHASE, TIER, VIEW
 from topophase.fsm.table import Edge, Table
+from topophase.invariants.preconditions import PRECONDITIONS
 
 FACTS = {
     PHASE: f.PhaseFacts,
@@ -102,3 +103,11 @@ def test_what_cannot_be_compiled_is_an_error_that_says_why(options, message):
 
     with pytest.raises(DeclarationError, match=message):
         Table("broken", Broken)
+
+
+def test_no_fact_has_a_default_that_could_pass_a_guard_unasked():
+    edges = [edge for table in MACHINES for edge in table.edges]
+    asked = {guard.facts_type for each in (*edges, *PRECONDITIONS) for guard in each.guards}
+    assert asked >= set(FACTS.values())
+    fields = [field for facts in asked for field in attrs.fields(facts)]
+    assert [field.name for field in fields if field.default is not attrs.NOTHING] == []

@@ -619,11 +619,11 @@ class Memory:
 
 
 def engine_of(memory: Memory) -> Engine:
-    return memory._engine
+    return memory._engine  # noqa: SLF001
 
 
 def with_engine(memory: M, engine: Engine) -> M:
     """A copy on this engine, as for another scope or clock. It does not own the store."""
     other = copy.copy(memory)
-    other._set_parts(engine, owns_store=False)
+    other._set_parts(engine, owns_store=False)  # noqa: SLF001
     return other
