@@ -64,7 +64,7 @@ FORMS = {
         (
             "Box {} is dusted.",
             "Someone glances at box {}.",
-            "Box {} is moved to another transaction.",
+            "Box {} is moved to another shelf.",
         ),
         "What number is shown in the end by box {}?",
         int,
