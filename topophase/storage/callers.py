@@ -8,11 +8,14 @@ from ..models.errors import StorageError
 
 
 class Caller(NamedTuple):
+    """A thread's identifier, and the asyncio task that is running on it or else `None`."""
+
     thread: int
     task: object
 
 
 def caller() -> Caller:
+    """The thread and task that are running now."""
     task = None
     # No task can be running unless someone else has already paid for importing asyncio.
     if current_task := getattr(sys.modules.get("asyncio"), "current_task", None):
@@ -24,6 +27,7 @@ def caller() -> Caller:
 
 
 def would_block_the_loop() -> StorageError:
+    """The error for a task that would wait on another task of its own thread, which cannot run."""
     return StorageError(
         "another task on this thread has a batch open, and waiting for it would block the "
         "loop; do not await inside a batch"

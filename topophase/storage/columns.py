@@ -17,27 +17,32 @@ COLUMNS = (
     "valid_from, valid_to, occurred_at, ended_at, has_views, stated, erased, links, text, "
     "packed, withheld, label"
 )
-SLOTS = ", ".join("?" for _ in COLUMNS.split(","))
+PLACEHOLDERS = ", ".join("?" for _ in COLUMNS.split(","))
 
 _KINDS = {"observation": frozenset(Kind), "relation": frozenset(RelationType)}
 _LINKS = msgspec.json.Decoder(tuple[Link, ...])
 
 
 def to_columns(row: Row, tier: Tier) -> tuple[Any, ...]:
-    """`tier` is the record's present one, which an earlier version does not know."""
+    """The values for `COLUMNS`. A cold record's text is compressed, and goes in `packed`.
+
+    `tier` is the record's present one, which an earlier version does not know.
+    """
+    links = msgspec.json.encode(row.links).decode() if row.links else None
+    if row.text and tier == Tier.COLD:
+        text, packed = None, pack(row.text)
+    else:
+        text, packed = row.text, None
     return (
-        *(row.id, row.version, row.type, row.kind, row.form, row.status, row.phase, row.tier),
-        _spelt(row.consent),
-        *(row.recorded_at, row.touched_at, row.valid_from, row.valid_to),
-        *(row.occurred_at, row.ended_at, row.has_views, row.stated, row.erased),
-        msgspec.json.encode(row.links).decode() if row.links else None,
-        *((None, pack(row.text)) if row.text and tier == Tier.COLD else (row.text, None)),
-        row.withheld,
-        row.label,
-    )
+        row.id, row.version, row.type, row.kind, row.form, row.status, row.phase, row.tier,
+        _consent_column(row.consent), row.recorded_at, row.touched_at,
+        row.valid_from, row.valid_to, row.occurred_at, row.ended_at,
+        row.has_views, row.stated, row.erased, links, text, packed, row.withheld, row.label,
+    )  # fmt: skip
 
 
 def from_columns(values: Sequence[Any]) -> Row:
+    """The row that the values of `COLUMNS` hold. Raises `StorageError` if they are damaged."""
     id, version, type, kind, form, status, phase, tier, consent = values[:9]
     recorded_at, touched_at, valid_from, valid_to, occurred_at, ended_at = values[9:15]
     has_views, stated, erased, links, text, packed, withheld, label = values[15:]
@@ -61,10 +66,17 @@ def from_columns(values: Sequence[Any]) -> Row:
 def _states(
     type: str, form: str | None, status: str, phase: str, tier: str, consent: str
 ) -> tuple[Any, ...]:
-    states = (RecordType(type), form and Form(form), Status(status), Phase(phase), Tier(tier))
-    return *states, frozenset(map(Use, consent.split()))
+    """These columns as enums. Few combinations occur, so each is parsed only once."""
+    return (
+        RecordType(type),
+        form and Form(form),
+        Status(status),
+        Phase(phase),
+        Tier(tier),
+        frozenset(map(Use, consent.split())),
+    )
 
 
 @cache
-def _spelt(consent: frozenset[Use]) -> str:
+def _consent_column(consent: frozenset[Use]) -> str:
     return " ".join(sorted(consent))

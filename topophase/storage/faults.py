@@ -9,6 +9,8 @@ from .protocol import WRITE_METHODS, ScopeTransaction, Store
 
 
 class InjectedFault(StorageError):
+    """The failure that `failing` causes."""
+
     def __init__(self) -> None:
         super().__init__("storage failed, as was asked for")
 
@@ -19,6 +21,8 @@ def failing(store: Store, after: int) -> Store:
 
 
 class _FailingStore:
+    """Passes everything on to a real store, but lets no transaction commit that has written."""
+
     def __init__(self, store: Store, after: int) -> None:
         self._store = store
         self._after = after
@@ -36,6 +40,8 @@ class _FailingStore:
 
 
 class _FailingTransaction:
+    """Counts the calls of `WRITE_METHODS`, and raises once the `after`th has been made."""
+
     def __init__(self, transaction: ScopeTransaction, after: int) -> None:
         self._transaction = transaction
         self._after = after

@@ -38,8 +38,10 @@ def unpack(packed: bytes) -> str:
 def packed_in(image: bytes) -> Iterator[bytes]:
     """What can be read of each packed value in a file's bytes, whether or not a row owns it."""
     for start in _START.finditer(image):
-        unpacker, pieces = zlib.decompressobj(zdict=_DICTIONARY), []
+        unpacker = zlib.decompressobj(zdict=_DICTIONARY)
+        pieces = []
         try:
+            # A little at a time, so that what comes before any damage is kept.
             for at in range(start.start(), len(image), 32):
                 pieces.append(unpacker.decompress(image[at : at + 32]))
                 if unpacker.eof:

@@ -1,4 +1,14 @@
-"""All that the engine asks of a back end, which stores and finds but decides nothing."""
+"""All that the engine asks of a back end, which stores and finds but decides nothing.
+
+Some terms that recur here:
+
+- A record's *number* is an integer that the back end gives it when it is first stored.
+- A *document* is a record as search knows it, and goes by the record's number.
+- A *space* is the vectors of one embedder. Its *probe* is the vector that the embedder gave for a
+  fixed text, by which it is recognized again.
+- A vector's *serial* is a number that is new each time a vector is stored.
+- Times are microseconds since 1970, UTC.
+"""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -10,6 +20,8 @@ from ..models.states import Erasure
 
 
 class AuditRow(NamedTuple):
+    """One entry of a scope's audit: an operation, its time and the records that it touched."""
+
     op: str
     at: int
     ids: tuple[str, ...]
@@ -65,13 +77,14 @@ class ScopeTransaction(Rows, Protocol):
     def release(self) -> None:
         """Let go of the rows that have been read, in a transaction that meets very many."""
 
-    def count(self) -> int: ...
+    def count(self) -> int:
+        """How many records the scope has, forgotten ones included."""
 
     def number(self, id: str) -> int:
-        """Numbers rise with each new record. A record's document has the same one."""
+        """The record's number. Numbers rise with each new record."""
 
     def newest(self) -> int:
-        """Give this to `walk` to meet only the records that are made from now on."""
+        """The highest number, or 0. Give it to `walk` to meet only the records made from now on."""
 
     def by_time(self, start: int | None, end: int | None, within: Mapping[str, str]) -> list[Row]:
         """What occurred in [start, end) and is not cold, in that order and then oldest first.
@@ -80,36 +93,46 @@ class ScopeTransaction(Rows, Protocol):
         """
 
     def beside(self, number: int, thread: str, at: int) -> tuple[int | None, int | None]:
-        """The records just before and after this one, in the order of `by_time`."""
+        """The numbers of the records just before and after this one in its thread.
+
+        The order is that of `by_time`, and `at` is when this one occurred.
+        """
 
     def audit(self, after: int) -> Iterator[AuditRow]:
-        """All but the first so many entries."""
+        """The audit's entries, oldest first, leaving out the first `after` of them."""
 
-    def position(self) -> Position: ...
+    def position(self) -> Position:
+        """How far the scope's audit has got, to tell later whether it has grown."""
 
     def totals(self) -> tuple[int, int]:
         """How many documents are indexed, and how many terms they have."""
 
-    def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]: ...
+    def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]:
+        """For each of these terms, the indexed documents that have it."""
 
-    def document(self, number: int) -> Row: ...
+    def document(self, number: int) -> Row:
+        """The latest row of the record with this number."""
 
     def unindexed(self) -> list[int]:
-        """The documents that a search has to read."""
+        """The documents that were added with no terms, which a search has to read."""
 
-    def entry(self, id: str) -> Entry | None: ...
+    def entry(self, id: str) -> Entry | None:
+        """What the index holds of this record, or `None` if it is no document."""
 
     def spaces(self) -> list[tuple[int, str, bytes]]:
         """The key, name and probe of each embedder that the store has known."""
 
-    def vector_summary(self, space: int) -> VectorSummary: ...
+    def vector_summary(self, space: int) -> VectorSummary:
+        """The last serial and the count of the scope's vectors in this space."""
 
-    def vector_serials(self, space: int) -> list[int]: ...
+    def vector_serials(self, space: int) -> list[int]:
+        """The serial of each of the scope's vectors in this space."""
 
     def vectors(self, space: int, serials: Sequence[int]) -> list[tuple[int, bytes]]:
-        """Each one's document and value."""
+        """The document and the value of each vector with one of these serials."""
 
-    def vector(self, id: str, space: int) -> bytes | None: ...
+    def vector(self, id: str, space: int) -> bytes | None:
+        """This record's vector, if it has one in this space."""
 
     def nearest(
         self, space: int, query: bytes, count: int | None
@@ -119,21 +142,26 @@ class ScopeTransaction(Rows, Protocol):
     def lacking_vectors(self, space: int | None, after: int, limit: int) -> list[Row]:
         """The indexed documents after this one that have no vector in this space."""
 
-    def add_space(self, name: str, probe: bytes) -> int: ...
+    def add_space(self, name: str, probe: bytes) -> int:
+        """Register an embedder for the whole store, and return the key of its space."""
 
     def put_vector(self, id: str, space: int, vector: bytes) -> None:
-        """It replaces any other, and `remove_from_index` removes it."""
+        """Store a record's vector in place of any other. `remove_from_index` removes it."""
 
-    def put(self, row: Row) -> None: ...
+    def put(self, row: Row) -> None:
+        """Store a record's latest row, as a new record or in place of the row that it had."""
 
-    def put_earlier(self, row: Row) -> None: ...
+    def put_earlier(self, row: Row) -> None:
+        """Store a version that is no longer the latest, in place of any copy of that version."""
 
     def add_to_index(self, id: str, terms: Sequence[str] | None) -> None:
         """Make a record a document: indexed under these terms or, with `None`, not at all."""
 
-    def remove_from_index(self, id: str) -> None: ...
+    def remove_from_index(self, id: str) -> None:
+        """Take a record out of search, with its terms and its vector."""
 
-    def log(self, entry: AuditRow) -> None: ...
+    def log(self, entry: AuditRow) -> None:
+        """Append an entry to the scope's audit."""
 
     def mark_erasure_pending(self) -> None:
         """Note that text removed in this transaction must also leave the medium."""
@@ -142,6 +170,7 @@ class ScopeTransaction(Rows, Protocol):
         """Remove the whole scope, with its name."""
 
 
+# The methods that `faults.py` counts as writes.
 WRITE_METHODS = frozenset(
     {
         "put",
@@ -158,36 +187,46 @@ WRITE_METHODS = frozenset(
 class Store(Protocol):
     """Safe to share between threads. Every failure is a `StorageError`."""
 
-    def reading(self, scope: str) -> AbstractContextManager[ScopeTransaction]: ...
+    def reading(self, scope: str) -> AbstractContextManager[ScopeTransaction]:
+        """A consistent view of one scope. Inside the caller's batch, it has that batch's writes."""
 
     def writing(
         self, scope: str, must_last: bool = True
     ) -> AbstractContextManager[ScopeTransaction]:
-        """All or nothing, also inside a batch. Without `must_last`, a power cut may undo it."""
+        """A transaction on one scope: all or nothing, also inside a batch.
 
-    def batch(self) -> AbstractContextManager[object]: ...
+        Without `must_last`, a power cut may undo it after it has committed.
+        """
+
+    def batch(self) -> AbstractContextManager[object]:
+        """Make the caller's writes inside the block one transaction. Batches can be nested."""
 
     def open_batch(self) -> BatchToken | None:
-        """The caller's own open batch."""
+        """The token of the caller's own open batch, or `None` outside one."""
 
     def revision(self) -> object | None:
-        """Differs after a commit by any process. `None` when nothing may be cached."""
+        """A value that differs after a commit by any process. `None` when nothing may be cached."""
 
-    def scopes(self) -> list[str]: ...
+    def scopes(self) -> list[str]:
+        """The names of the scopes that hold any record, sorted."""
 
-    def finish_erasure(self) -> Erasure: ...
+    def finish_erasure(self) -> Erasure:
+        """Try to clear removed text from the medium, and say how far erasure has got."""
 
     def flaws(self) -> list[str]:
         """Where the back end's own tables are damaged or disagree."""
 
     def rebuilding(self) -> AbstractContextManager[None]:
-        """A batch that makes the back end's indexes anew. Enlist every record again inside it."""
+        """A batch that empties the indexes. Inside it, call `add_to_index` for each record anew."""
 
-    def is_kept_in(self, path: Path) -> bool: ...
+    def is_kept_in(self, path: Path) -> bool:
+        """Whether this is one of the store's own files, which nothing else may be written to."""
 
-    def backup(self, destination: Path) -> None: ...
+    def backup(self, destination: Path) -> None:
+        """Write a consistent copy to a new file. A back end that cannot do that raises."""
 
     def image(self) -> bytes:
         """The bytes that are kept, live or not, and what the compressed ones among them say."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Let go of the connections. Closing inside a batch undoes the batch."""

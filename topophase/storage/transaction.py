@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext, suppress
 from typing import Any
 
 import msgspec
@@ -14,19 +13,23 @@ from .columns import COLUMNS, from_columns
 from .protocol import AuditRow, VectorSummary
 
 SELECT = f"SELECT key, {COLUMNS} FROM records WHERE"
-PAGE_BYTES = 500_000
-FIRST, LAST = -(2**63), 2**63 - 1
+PAGE_BYTES = 500_000  # About how much `walk` reads at once.
+MIN_INTEGER, MAX_INTEGER = -(2**63), 2**63 - 1  # What SQL can hold. They stand for "no bound".
 
 
 class SqlTransaction(ABC):
-    """Lives for one operation, so what it remembers cannot go out of date."""
+    """The part of `ScopeTransaction` that is the same SQL on both back ends.
+
+    It remembers each row that it reads or writes. It lives for one operation, so those cannot go
+    out of date. The column `key` of `records` is what the protocol calls a record's number.
+    """
 
     _by_number = "scope"  # How to name the scope beside a number, to get that index.
 
     def __init__(self, scope: object) -> None:
         self._scope: Any = scope
-        self._rows: dict[str, Row | None] = {}
-        self._keys: dict[str, int] = {}
+        self._rows: dict[str, Row | None] = {}  # By id. `None` is known not to exist.
+        self._keys: dict[str, int] = {}  # Each record's number, by id.
 
     def latest(self, id: str) -> Row | None:
         if id not in self._rows and not self._select("AND id = ?", id):
@@ -35,23 +38,29 @@ class SqlTransaction(ABC):
 
     def earlier(self, id: str, version: int) -> Row | None:
         wanted = f"SELECT {COLUMNS} FROM versions WHERE scope = ? AND id = ? AND version = ?"
-        return next(map(from_columns, self._query(wanted, id, version)), None)
+        found = self._query(wanted, id, version)
+        return from_columns(found[0]) if found else None
 
     def ids(self) -> list[str]:
         return [row.id for row in self.page("", None)]
 
     def page(self, after: str, limit: int | None, before: str | None = None) -> list[Row]:
-        bounds, up_to = ([after], "") if before is None else ([after, before], "AND id < ?")
-        most = LAST if limit is None else limit
-        return self._select(f"AND id > ? {up_to} ORDER BY id LIMIT ?", *bounds, most)
+        most = MAX_INTEGER if limit is None else limit
+        if before is None:
+            return self._select("AND id > ? ORDER BY id LIMIT ?", after, most)
+        return self._select("AND id > ? AND id < ? ORDER BY id LIMIT ?", after, before, most)
 
     def walk(self, after: int = 0, skip_damaged: bool = False) -> Iterator[list[Row]]:
-        while page := self._following(after):
+        while page := self._page_after(after):
             self.release()
-            rows, after = [], page[-1][0]
+            rows = []
             for found in page:
-                with suppress(StorageError) if skip_damaged else nullcontext():
+                after = found[0]
+                try:
                     rows.append(self._remember(found))
+                except StorageError:
+                    if not skip_damaged:
+                        raise
             yield rows
 
     def release(self) -> None:
@@ -65,7 +74,7 @@ class SqlTransaction(ABC):
         return self._query(f"SELECT max(key) FROM records WHERE {self._by_number} = ?")[0][0] or 0
 
     def number(self, id: str) -> int:
-        self.latest(id)
+        self.latest(id)  # Reading a row also notes its number.
         return self._keys[id]
 
     def document(self, number: int) -> Row:
@@ -87,9 +96,8 @@ class SqlTransaction(ABC):
                 yield AuditRow(op, at, tuple(msgspec.json.decode(ids)))
 
     def vector_summary(self, space: int) -> VectorSummary:
-        return VectorSummary(
-            *self._query(f"SELECT max(serial), count(*) {self._in_space}", space)[0]
-        )
+        last_serial, size = self._query(f"SELECT max(serial), count(*) {self._in_space}", space)[0]
+        return VectorSummary(last_serial, size)
 
     def vector_serials(self, space: int) -> list[int]:
         return [serial for (serial,) in self._query(f"SELECT serial {self._in_space}", space)]
@@ -101,7 +109,9 @@ class SqlTransaction(ABC):
             " AND (SELECT serial FROM vectors"
             " WHERE scope = records.scope AND document = records.key AND space = ?) IS NULL"
             " ORDER BY key LIMIT ?",
-            *(after, space, limit),
+            after,
+            space,
+            limit,
             scope=self._by_number,
         )
 
@@ -112,11 +122,13 @@ class SqlTransaction(ABC):
         else:
             self._update(self._keys[row.id], row)
         self._rows[row.id] = row
-        if row.links != (before.links if before else ()):
-            old = {(link.id, link.role) for link in (before.links if before else ())}
+        links_before = before.links if before else ()
+        if row.links != links_before:
+            old = {(link.id, link.role) for link in links_before}
             new = {(link.id, link.role) for link in row.links}
             self._relink(self._keys[row.id], old - new, new - old)
         if before and (before.tier == Tier.COLD) != (row.tier == Tier.COLD):
+            # Storing the earlier versions again compresses or expands their text to match.
             for version in range(1, row.version):
                 if earlier := self.earlier(row.id, version):
                     self.put_earlier(earlier)
@@ -126,31 +138,36 @@ class SqlTransaction(ABC):
 
     @abstractmethod
     def _query(self, statement: str, *values: Any) -> list[Any]:
-        """The scope is the statement's first value."""
+        """Run a statement and return its rows. The scope is bound first, and then the values."""
 
     @abstractmethod
-    def _following(self, after: int) -> list[Any]:
+    def _page_after(self, after: int) -> list[Any]:
         """What `SELECT` gives for the next records, up to about `PAGE_BYTES` of them."""
 
     @abstractmethod
-    def _insert(self, row: Row) -> int: ...
+    def _insert(self, row: Row) -> int:
+        """Store a new record, and return its number."""
 
     @abstractmethod
-    def _update(self, key: int, row: Row) -> None: ...
+    def _update(self, key: int, row: Row) -> None:
+        """Overwrite the record with this number."""
 
     @abstractmethod
     def _relink(
         self, holder: int, gone: Iterable[tuple[str, Role]], new: Iterable[tuple[str, Role]]
-    ) -> None: ...
+    ) -> None:
+        """Update the index of links for the record numbered `holder`. Each is a target and role."""
 
     @property
     def _in_space(self) -> str:
         return f"FROM vectors WHERE {self._by_number} = ? AND space = ?"
 
     def _select(self, condition: str, *values: Any, scope: str = "scope") -> list[Row]:
+        """The latest rows that meet a condition. `scope` is the SQL for the scope's column."""
         return list(map(self._remember, self._query(f"{SELECT} {scope} = ? {condition}", *values)))
 
     def _remember(self, found: Sequence[Any]) -> Row:
+        """Decode a result of `SELECT`, and keep the row and its number."""
         row = from_columns(found[1:])
         self._keys[row.id], self._rows[row.id] = found[0], row
         return row

@@ -14,34 +14,41 @@ _MALFORMED = "the postgresql:// URL is malformed; percent-encode any @ / ? & or 
 
 @frozen
 class Address:
+    """Where a store is: libpq's connection settings, and the schema that has the tables."""
+
     settings: dict[str, str] = field(repr=False)
     schema: str
 
     def __str__(self) -> str:
         host, port, database = (self.settings.get(key, "") for key in ("host", "port", "dbname"))
-        return f"postgresql://{host}{':' * bool(port)}{port}/{database} (schema {self.schema})"
+        server = f"{host}:{port}" if port else host
+        return f"postgresql://{server}/{database} (schema {self.schema})"
 
 
 def address(url: str) -> Address:
-    """`schema=` is our own parameter, and the others are libpq's."""
+    """Parse a URL. `schema=` is our own parameter, and the others are libpq's."""
     rest = url.partition("://")[2]
     # Otherwise libpq would take part of the password for the host, and name it in its errors.
     if re.search(r"[@/].*@", rest, re.DOTALL) or not url.isprintable():
         raise InvalidInput(_MALFORMED)
     user, at, place = rest.rpartition("@")
     place, _, query = place.partition("?")
-    pairs = [pair for pair in query.split("&") if pair]
-    schemas = [
-        unquote(pair.removeprefix("schema=")) for pair in pairs if pair.startswith("schema=")
-    ]
-    query = "&".join(pair for pair in pairs if not pair.startswith("schema="))
+    schema = "topophase"
+    libpq_pairs = []
+    for pair in query.split("&"):
+        if pair.startswith("schema="):
+            schema = unquote(pair.removeprefix("schema="))
+        elif pair:
+            libpq_pairs.append(pair)
+    libpq_url = f"postgresql://{user}{at}{place}"
+    if libpq_pairs:
+        libpq_url += "?" + "&".join(libpq_pairs)
     try:
-        settings = conninfo_to_dict(f"postgresql://{user}{at}{place}{'?' * bool(query)}{query}")
+        settings = conninfo_to_dict(libpq_url)
     except (psycopg.Error, ValueError):
         settings = None
     if settings is None or not re.fullmatch("[0-9,]*", str(settings.get("port", ""))):
         raise InvalidInput(_MALFORMED)
-    schema = schemas[-1] if schemas else "topophase"
     if not re.fullmatch("[a-z_][a-z0-9_]{0,62}", schema):
         raise InvalidInput("schema= takes up to 63 lower-case letters, digits and underscores")
     return Address({key: str(value) for key, value in settings.items()}, schema)

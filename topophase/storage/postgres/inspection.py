@@ -7,6 +7,7 @@ from ..columns import COLUMNS, from_columns
 from .schema import SCOPED_TABLES
 from .session import Session
 
+# What the tables `links` and `postings` should hold, worked out from the records and documents.
 _HELD_LINKS = (
     "SELECT DISTINCT scope, link ->> 1, link ->> 0, key"
     " FROM records, json_array_elements(links::json) AS link"
@@ -20,6 +21,7 @@ STRAY_VECTORS = """
     (SELECT length(probe) FROM spaces WHERE key = space) OR NOT EXISTS (SELECT FROM documents
     WHERE (scope, key) = (vectors.scope, document) AND length IS NOT NULL)
 """
+# Each flaw, with what to put after FROM to get its cases.
 _WRONG = {
     "links are missing from the index of links": f"({_HELD_LINKS} EXCEPT TABLE links) AS _",
     "the index of links has links of no record": f"(TABLE links EXCEPT {_HELD_LINKS}) AS _",
@@ -40,15 +42,17 @@ _WRONG = {
 
 
 def flaws(session: Session) -> Iterator[str]:
+    """A sentence for each way in which the tables disagree or a row cannot be read."""
     for flaw, rows in _WRONG.items():
         if count := session.run(f"SELECT count(*) FROM {rows}")[0][0]:
             yield f"{flaw} ({count:,})"
-    for scope, *lacking in session.run(
+    # The stored totals may lag by just what this transaction has yet to add to them.
+    for scope, documents_behind, terms_behind in session.run(
         "SELECT scope, coalesce(n, 0) - documents, coalesce(total, 0) - terms FROM scopes LEFT JOIN"
         " (SELECT scope, count(length) AS n, sum(length) AS total FROM documents GROUP BY scope)"
         " AS counted USING (scope)"
     ):
-        if tuple(lacking) != session.held.scopes.get(scope, (0, 0)):
+        if (documents_behind, terms_behind) != session.locks.scopes.get(scope, (0, 0)):
             yield f"scope {scope!r} has the wrong word statistics"
     for table in ("records", "versions"):
         with session.connection.cursor("rows") as cursor:
@@ -60,16 +64,20 @@ def flaws(session: Session) -> Iterator[str]:
 
 
 def reset_indexes(session: Session) -> None:
-    """Other writers wait, and readers go on seeing the old indexes."""
+    """Rebuild the index of links, and empty the word index for the engine to fill again.
+
+    Other writers wait, and readers go on seeing the old indexes.
+    """
     session.control(
         "LOCK scopes IN EXCLUSIVE MODE; UPDATE scopes SET documents = 0, terms = 0;"
         " DELETE FROM documents; DELETE FROM postings; DELETE FROM links;"
         f" INSERT INTO links {_HELD_LINKS}"
     )
-    session.held.scopes = dict.fromkeys(session.held.scopes, (0, 0))
+    session.locks.scopes = dict.fromkeys(session.locks.scopes, (0, 0))
 
 
 def live_bytes(session: Session) -> bytes:
+    """Every value in the scopes' tables, joined by NUL, for a check to search for erased text."""
     tables = ("scopes", *SCOPED_TABLES)
     values = (value for table in tables for row in session.run(f"TABLE {table}") for value in row)
     return b"\0".join(

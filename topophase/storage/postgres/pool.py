@@ -15,11 +15,13 @@ from .address import Address
 
 Connection: TypeAlias = psycopg.Connection[Any]
 MOST_CONNECTIONS = 16
-_BETWEEN_DIAGNOSES = 0.5
+_BETWEEN_DIAGNOSES = 0.5  # Seconds to wait on the pool before checking that the server answers.
 _DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "application_name": "topophase"}
 
 
 class Pool:
+    """A pool of connections for each process, opened when that process first needs one."""
+
     def __init__(self, where: Address, timeout: float) -> None:
         self._where = where
         self._timeout = timeout
@@ -35,7 +37,7 @@ class Pool:
         self._pools: dict[int, ConnectionPool] = {}
 
     def connect(self) -> Connection:
-        """Outside the pool, which would keep trying and never say why it failed."""
+        """A connection outside the pool, which would keep trying and never say why it failed."""
         connection = psycopg.connect(**self._options)
         connection.cursor_factory = psycopg.Cursor
         self._configure(connection)
@@ -43,7 +45,7 @@ class Pool:
 
     @contextmanager
     def begun(self, statement: str) -> Iterator[Connection]:
-        """What is not committed by the end is rolled back."""
+        """Lend a connection that has run this `BEGIN`. What is left uncommitted is undone."""
         pool = self._pool()
         connection = self._begin(pool, statement)
         try:
@@ -75,7 +77,10 @@ class Pool:
         return pool
 
     def _begin(self, pool: ConnectionPool, statement: str) -> Connection:
-        """After a restart every idle connection is dead, and trying the next one is harmless."""
+        """Borrow connections until one of them runs the statement.
+
+        After a restart every idle connection is dead, and trying the next one is harmless.
+        """
         tries = MOST_CONNECTIONS
         while True:
             connection = self._borrow(pool)
@@ -84,7 +89,7 @@ class Pool:
             except BaseException as error:
                 connection.close()
                 pool.putconn(connection)
-                if not (isinstance(error, psycopg.OperationalError) and tries):
+                if tries == 0 or not isinstance(error, psycopg.OperationalError):
                     raise
                 tries -= 1
             else:
@@ -96,6 +101,7 @@ class Pool:
             with suppress(PoolTimeout):
                 return pool.getconn(_BETWEEN_DIAGNOSES)
             if pool.get_stats()["pool_size"] < MOST_CONNECTIONS:
+                # The pool has room but gave nothing. If it cannot connect, this raises the reason.
                 self.connect().close()
         raise StorageError(f"all connections to {self._where} were busy for {self._timeout:g} s")
 

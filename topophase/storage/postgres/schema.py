@@ -84,9 +84,10 @@ def prepare(connection: psycopg.Connection[Any], where: Address, create: bool) -
     with connection.transaction():
         if not _is_ready(connection, where):
             # Even IF NOT EXISTS needs a right that the owner of a ready-made schema may lack.
-            if not connection.execute(
+            existing = connection.execute(
                 "SELECT FROM pg_namespace WHERE nspname = %s", [where.schema]
-            ).rowcount:
+            )
+            if not existing.rowcount:
                 connection.execute(f'CREATE SCHEMA "{where.schema}"')
             connection.execute(_SCHEMA)
     connection.execute("SELECT pg_advisory_unlock(%s)", lock)
@@ -102,6 +103,7 @@ def pgvector_schema(connection: psycopg.Connection[Any]) -> str | None:
 
 
 def _is_ready(connection: psycopg.Connection[Any], where: Address) -> bool:
+    """True if the schema has our tables and false if it has none. Anything else raises."""
     found = connection.execute(
         "SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace"
         " WHERE nspname = %s",
@@ -115,8 +117,9 @@ def _is_ready(connection: psycopg.Connection[Any], where: Address) -> bool:
         f'SELECT version FROM "{where.schema}".topophase_format'
     ).fetchall()
     if versions != [(FORMAT_VERSION,)]:
+        newest = max((version for (version,) in versions), default=0)
         raise StorageError(
-            f"{where} has format version {max(versions, default=[0])[0]}, and this release reads "
+            f"{where} has format version {newest}, and this release reads "
             f"up to version {FORMAT_VERSION}; upgrade topophase"
         )
     return True

@@ -11,13 +11,13 @@ import msgspec
 
 from ...models.rows import Role, Row
 from ...models.states import Tier
-from ..columns import COLUMNS, SLOTS, to_columns
+from ..columns import COLUMNS, PLACEHOLDERS, to_columns
 from ..protocol import AuditRow, Entry, Position, Posting
-from ..transaction import FIRST, LAST, PAGE_BYTES, SqlTransaction
+from ..transaction import MAX_INTEGER, MIN_INTEGER, PAGE_BYTES, SqlTransaction
 from .schema import BY_NUMBER, BY_TEXT, LOOKUP_START, SCOPED_TABLES
 from .session import Session
 
-_FINDERS = "thread_hash, group_hash, lookup"
+_LOOKUP_COLUMNS = "thread_hash, group_hash, lookup"
 _IN_THREAD = (
     f"SELECT key FROM records WHERE {BY_TEXT} = $1 AND thread_hash = $2 AND (occurred_at, key)"
 )
@@ -29,6 +29,8 @@ _ARRAY_HEADER = struct.Struct(">5i")
 
 
 class PostgresTransaction(SqlTransaction):
+    """A `ScopeTransaction` on PostgreSQL. `pgvector` is that extension's schema, if it has one."""
+
     _by_number = BY_NUMBER
 
     def __init__(self, session: Session, name: str, pgvector: str | None) -> None:
@@ -40,16 +42,25 @@ class PostgresTransaction(SqlTransaction):
         found = self._query(
             f"SELECT (SELECT id FROM records WHERE {BY_NUMBER} = $1 AND key = holder) FROM links"
             " WHERE scope = $1 AND target = $2 AND role = ANY($3) GROUP BY holder ORDER BY holder",
-            *(id, [*map(str, roles)]),
+            id,
+            [str(role) for role in roles],
         )
         return [holder for (holder,) in found if holder is not None]
 
     def keyed(self, key: str, is_prefix: bool, after: int, limit: int) -> list[Row]:
-        first, end = key.encode(), b"\xff" * is_prefix
+        # As bytes, a prefix with FF after it comes after all the text that starts with it.
+        suffix = b"\xff" if is_prefix else b""
+        whole = key.encode()
+        indexed = whole[:LOOKUP_START]  # The index has only the start of each key.
         return self._select(
             f"AND substr(lookup, 1, {LOOKUP_START}) BETWEEN ? AND ? AND lookup BETWEEN ? AND ?"
             " AND key > ? ORDER BY key LIMIT ?",
-            *(first[:LOOKUP_START], first[:LOOKUP_START] + end, first, first + end, after, limit),
+            indexed,
+            indexed + suffix,
+            whole,
+            whole + suffix,
+            after,
+            limit,
             scope=BY_TEXT,
         )
 
@@ -60,7 +71,8 @@ class PostgresTransaction(SqlTransaction):
             (inside or "AND tier != 'cold' ")
             + "AND occurred_at >= ? AND occurred_at < ? ORDER BY occurred_at, key",
             *map(_hashed, within.values()),
-            *(FIRST if start is None else start, LAST if end is None else end),
+            MIN_INTEGER if start is None else start,
+            MAX_INTEGER if end is None else end,
             scope=BY_TEXT,
         )
 
@@ -76,25 +88,29 @@ class PostgresTransaction(SqlTransaction):
         return Position(generation, changes) if changes else Position(None, 0)
 
     def totals(self) -> tuple[int, int]:
-        stored = self._query("SELECT documents, terms FROM scopes WHERE scope = ?") or [(0, 0)]
-        documents, terms = self._session.held.scopes.get(self._scope, (0, 0))
-        return stored[0][0] + documents, stored[0][1] + terms
+        stored = self._query("SELECT documents, terms FROM scopes WHERE scope = ?")
+        documents, terms = stored[0] if stored else (0, 0)
+        new_documents, new_terms = self._session.locks.scopes.get(self._scope, (0, 0))
+        return documents + new_documents, terms + new_terms
 
     def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]:
         found: dict[str, list[Posting]] = {term: [] for term in terms}
         # Given `term = ANY(...)`, PostgreSQL 15 may walk the whole scope. OFFSET keeps this a loop.
-        for term, *posting in self._query(
+        for term, document, occurrences, length in self._query(
             "SELECT term, document, occurrences, length FROM unnest($2::text[]) AS asked,"
             " LATERAL (SELECT * FROM postings WHERE scope = $1 AND term = asked OFFSET 0) AS found",
             list(found),
         ):
-            found[term].append(Posting(*posting))
+            found[term].append(Posting(document, occurrences, length))
         return found
 
     def entry(self, id: str) -> Entry | None:
         wanted = "SELECT length, terms FROM documents WHERE scope = ? AND key = ?"
         found = self._query(wanted, self.number(id))
-        return Entry(found[0][0], (found[0][1] or "").split()) if found else None
+        if not found:
+            return None
+        length, terms = found[0]
+        return Entry(length, (terms or "").split())
 
     def spaces(self) -> list[tuple[int, str, bytes]]:
         return self._session.run("SELECT key, name, probe FROM spaces ORDER BY key")
@@ -102,7 +118,8 @@ class PostgresTransaction(SqlTransaction):
     def vectors(self, space: int, serials: Sequence[int]) -> list[tuple[int, bytes]]:
         found = self._query(
             f"SELECT document, array_send(vector) {self._in_space} AND serial = ANY(?)",
-            *(space, list(serials)),
+            space,
+            list(serials),
         )
         return [(document, _from_array(sent)) for document, sent in found]
 
@@ -110,9 +127,8 @@ class PostgresTransaction(SqlTransaction):
         wanted = (
             "SELECT array_send(vector) FROM vectors WHERE scope = ? AND document = ? AND space = ?"
         )
-        return next(
-            (_from_array(sent) for (sent,) in self._query(wanted, self.number(id), space)), None
-        )
+        found = self._query(wanted, self.number(id), space)
+        return _from_array(found[0][0]) if found else None
 
     def nearest(
         self, space: int, query: bytes, count: int | None
@@ -124,7 +140,9 @@ class PostgresTransaction(SqlTransaction):
         return self._query(
             f"SELECT document, {self._pgvector}.inner_product(vector{cast}, $3::real[]{cast})"
             f" FROM vectors WHERE {BY_NUMBER} = $1 AND space = $2 ORDER BY 2 DESC, 1 LIMIT $4",
-            *(space, _as_array(query), count),
+            space,
+            _as_array(query),
+            count,
         )
 
     def add_space(self, name: str, probe: bytes) -> int:
@@ -133,26 +151,34 @@ class PostgresTransaction(SqlTransaction):
         found = self._session.run(
             "SELECT key FROM spaces WHERE name = ? AND probe = ?", name, probe
         )
-        adding = "INSERT INTO spaces (name, probe) VALUES (?, ?) RETURNING key"
-        return int((found or self._session.run(adding, name, probe))[0][0])
+        if not found:
+            found = self._session.run(
+                "INSERT INTO spaces (name, probe) VALUES (?, ?) RETURNING key", name, probe
+            )
+        return int(found[0][0])
 
     def put_vector(self, id: str, space: int, vector: bytes) -> None:
         self._write(
             "INSERT INTO vectors VALUES (?, ?, ?, ?::real[]) ON CONFLICT (scope, document)"
             " DO UPDATE SET (space, vector, serial) ="
             " (excluded.space, excluded.vector, excluded.serial)",
-            *(self.number(id), space, _as_array(vector)),
+            self.number(id),
+            space,
+            _as_array(vector),
         )
 
     def put_earlier(self, row: Row) -> None:
+        latest = self.latest(row.id) or row
         replaced = ", ".join(f"excluded.{name.strip()}" for name in COLUMNS.split(","))
         self._write(
-            f"INSERT INTO versions (scope, {COLUMNS}) VALUES (?, {SLOTS})"
+            f"INSERT INTO versions (scope, {COLUMNS}) VALUES (?, {PLACEHOLDERS})"
             f" ON CONFLICT (scope, id, version) DO UPDATE SET ({COLUMNS}) = ({replaced})",
-            *to_columns(row, (self.latest(row.id) or row).tier),
+            *to_columns(row, latest.tier),
         )
 
     def add_to_index(self, id: str, terms: Sequence[str] | None) -> None:
+        length = None if terms is None else len(terms)
+        joined = None if terms is None else " ".join(terms)
         counts = Counter(terms or ())
         self._write(
             "WITH listed AS (INSERT INTO documents VALUES ($1, $2, $3, $4))"
@@ -160,11 +186,13 @@ class PostgresTransaction(SqlTransaction):
             " FROM unnest(string_to_array($5, ' '), string_to_array($6, ' '))"
             " AS counted (term, times)",
             self.number(id),
-            *((None, None) if terms is None else (len(terms), " ".join(terms))),
-            *(" ".join(counts), " ".join(map(str, counts.values()))),
+            length,
+            joined,
+            " ".join(counts),
+            " ".join(map(str, counts.values())),
         )
         if terms is not None:
-            self._session.count(self._scope, 1, len(terms))
+            self._session.add_to_totals(self._scope, 1, len(terms))
 
     def remove_from_index(self, id: str) -> None:
         found = self._write(
@@ -176,32 +204,36 @@ class PostgresTransaction(SqlTransaction):
             self.number(id),
         )
         for (length,) in found:
-            self._session.count(self._scope, -1, -length)
+            self._session.add_to_totals(self._scope, -1, -length)
 
     def log(self, entry: AuditRow) -> None:
         self._write(
             "INSERT INTO audit VALUES ($1, 1 + coalesce((SELECT sequence FROM audit"
             " WHERE scope = $1 ORDER BY sequence DESC LIMIT 1), 0), $2, $3, $4)",
-            *(entry.op, entry.at, msgspec.json.encode(entry.ids).decode()),
+            entry.op,
+            entry.at,
+            msgspec.json.encode(entry.ids).decode(),
         )
 
     def mark_erasure_pending(self) -> None:
-        """Dead tuples and the server's log are out of a client's reach."""
+        """Does nothing: dead tuples and the server's log are out of a client's reach."""
 
     def drop(self) -> None:
         for table in (*SCOPED_TABLES, "scopes"):
             self._write(f"DELETE FROM {table} WHERE scope = ?")
-        del self._session.held.scopes[self._scope]
-        self._session.held.empty -= {self._scope}
+        del self._session.locks.scopes[self._scope]
+        self._session.locks.empty -= {self._scope}
 
     def _query(self, statement: str, *values: Any) -> list[Any]:
         return self._session.run(statement, self._scope, *values)
 
     def _write(self, statement: str, *values: Any) -> list[Any]:
+        """`_query` for a statement that changes something, which the session counts."""
         self._session.writes += 1
         return self._query(statement, *values)
 
-    def _following(self, after: int) -> list[Any]:
+    def _page_after(self, after: int) -> list[Any]:
+        # Of the next 500 records, those that start within the first `PAGE_BYTES`.
         size = (
             "coalesce(octet_length(text), 10 * octet_length(packed), 0)"
             " + coalesce(octet_length(links), 0)"
@@ -216,21 +248,25 @@ class PostgresTransaction(SqlTransaction):
         )
 
     def _insert(self, row: Row) -> int:
-        if self._scope in self._session.held.empty:
-            self._session.held.empty -= {self._scope}
+        if self._scope in self._session.locks.empty:
+            self._session.locks.empty -= {self._scope}
         found = self._write(
-            f"INSERT INTO records (scope, {COLUMNS}, {_FINDERS}) VALUES (?, {SLOTS}, ?, ?, ?)"
-            " RETURNING key",
-            *(*to_columns(row, row.tier), *_finders(row)),
+            f"INSERT INTO records (scope, {COLUMNS}, {_LOOKUP_COLUMNS})"
+            f" VALUES (?, {PLACEHOLDERS}, ?, ?, ?) RETURNING key",
+            *to_columns(row, row.tier),
+            *_lookup_values(row),
         )
         return int(found[0][0])
 
     def _update(self, key: int, row: Row) -> None:
         self._session.writes += 1
         self._session.run(
-            f"UPDATE records SET ({COLUMNS}, {_FINDERS}) = ({SLOTS}, ?, ?, ?)"
+            f"UPDATE records SET ({COLUMNS}, {_LOOKUP_COLUMNS}) = ({PLACEHOLDERS}, ?, ?, ?)"
             f" WHERE {BY_NUMBER} = ? AND key = ?",
-            *(*to_columns(row, row.tier), *_finders(row), self._scope, key),
+            *to_columns(row, row.tier),
+            *_lookup_values(row),
+            self._scope,
+            key,
         )
 
     def _relink(
@@ -246,15 +282,22 @@ class PostgresTransaction(SqlTransaction):
         if added := list(new):
             self._write(
                 "INSERT INTO links SELECT $1, *, $4 FROM unnest($2::text[], $3::text[])",
-                *([target for target, _ in added], [str(role) for _, role in added], holder),
+                [target for target, _ in added],
+                [str(role) for _, role in added],
+                holder,
             )
 
 
-def _finders(row: Row) -> tuple[bytes | None, ...]:
-    """As bytes, since this text can hold NUL and be longer than an index allows."""
+def _lookup_values(row: Row) -> tuple[bytes | None, ...]:
+    """The values for `_LOOKUP_COLUMNS`.
+
+    They are bytes, since this text can hold NUL and be longer than an index allows.
+    """
     fields = {} if row.tier == Tier.COLD else row.fields()
-    hashes = (_hashed(fields[name]) if name in fields else None for name in ("thread", "group"))
-    return *hashes, None if row.key is None else row.key.encode()
+    thread_hash = _hashed(fields["thread"]) if "thread" in fields else None
+    group_hash = _hashed(fields["group"]) if "group" in fields else None
+    lookup = None if row.key is None else row.key.encode()
+    return thread_hash, group_hash, lookup
 
 
 def _hashed(text: str) -> bytes:
@@ -262,11 +305,15 @@ def _hashed(text: str) -> bytes:
 
 
 def _as_array(vector: bytes) -> str:
-    return "{" + ",".join(map(repr, struct.unpack(f"<{len(vector) // 4}f", vector))) + "}"
+    """Little-endian 32-bit floats as an array literal, such as `{0.5,1.0}`."""
+    numbers = struct.unpack(f"<{len(vector) // 4}f", vector)
+    return "{" + ",".join(map(repr, numbers)) + "}"
 
 
 def _from_array(sent: bytes) -> bytes:
-    """From the wire's big-endian floats, each after its length."""
-    numbers = array("I", sent[_ARRAY_HEADER.size :])[1::2]
+    """What `array_send` gives, as little-endian 32-bit floats."""
+    # After the header, 32-bit words alternate: a length, and then a big-endian float.
+    words = array("I", sent[_ARRAY_HEADER.size :])
+    numbers = words[1::2]
     numbers.byteswap()
     return numbers.tobytes()

@@ -14,14 +14,16 @@ import apsw
 from ...models.errors import StorageError
 from . import schema
 
+# Those that a forked child must reset.
 _ON_FILES: "weakref.WeakSet[Connections]" = weakref.WeakSet()
 
 
-def waiting(seconds: float) -> Callable[[int], bool]:
-    """A busy handler. SQLite's own backs off so far that a busy writer starves the others."""
-    deadline, jitter = 0.0, random.SystemRandom()
+def busy_handler(seconds: float) -> Callable[[int], bool]:
+    """Retries for this long. SQLite's own backs off so far that a busy writer starves the rest."""
+    deadline = 0.0
+    jitter = random.SystemRandom()
 
-    def again(tries: int) -> bool:
+    def should_retry(tries: int) -> bool:
         nonlocal deadline
         if tries == 0:
             deadline = time.monotonic() + seconds
@@ -30,17 +32,19 @@ def waiting(seconds: float) -> Callable[[int], bool]:
         time.sleep(jitter.uniform(0.0002, 0.002))
         return True
 
-    return again
+    return should_retry
 
 
 class Connections:
+    """The writer, a pool of readers, and a watcher that only asks whether the file has changed."""
+
     def __init__(self, path: Path | None, timeout: float) -> None:
         self.path = path
         self.timeout = timeout
         self.closed = False
         self._writer: apsw.Connection | None = self._connect()
         self._watcher: apsw.Connection | None = None
-        self._watching = threading.Lock()
+        self._watcher_lock = threading.Lock()
         self._idle: list[apsw.Connection] = []
         self._lent: set[apsw.Connection] = set()
         self._may_skip_sync = False
@@ -51,14 +55,20 @@ class Connections:
 
     @property
     def writer(self) -> apsw.Connection:
+        """The one connection that writes. A forked child opens its own on first use."""
         if self._forked_in_use:
-            raise StorageError(f"{self.path} was in use when this process forked; open it again")
+            raise StorageError(
+                f"{self.path} was in use when this process forked; open it should_retry"
+            )
         if self._writer is None:
             self._writer = self._connect()
         return self._writer
 
     def sync_commits(self, is_wanted: bool) -> None:
-        """Either way a checkpoint syncs, so a power cut can undo a commit but damages nothing."""
+        """Set whether the next commits wait for the disk.
+
+        Either way a checkpoint syncs, so a power cut can undo a commit but damages nothing.
+        """
         if not is_wanted:
             self._may_skip_sync = True
             self.writer.execute("PRAGMA synchronous = NORMAL")
@@ -68,6 +78,7 @@ class Connections:
 
     @contextmanager
     def reader(self) -> Iterator[apsw.Connection]:
+        """Lend an idle connection or a new one, and end its transaction when it comes back."""
         try:
             reader = self._idle.pop()
         except IndexError:
@@ -86,43 +97,46 @@ class Connections:
 
     def revision(self) -> tuple[int, int]:
         """Differs after any commit to the file, since the watcher itself makes none."""
-        with self._watching:
+        with self._watcher_lock:
             if self._watcher is None:
                 self._watcher = self._connect()
             return self._forks, self._watcher.execute("PRAGMA data_version").get
 
     def close(self) -> None:
+        """Close every connection. A reader that is lent out is closed when it comes back."""
         self.closed = True
-        with self._watching:
+        with self._watcher_lock:
             if not self._forked_in_use:
-                for connection in self._resting():
+                for connection in self._take_unlent():
                     connection.close()
 
     def _connect(self) -> apsw.Connection:
         name = ":memory:" if self.path is None else str(self.path)
         connection = apsw.Connection(name, flags=apsw.SQLITE_OPEN_READWRITE)
         try:
-            connection.set_busy_handler(waiting(self.timeout))
+            connection.set_busy_handler(busy_handler(self.timeout))
             schema.configure(connection)
         except BaseException:
             connection.close()
             raise
         return connection
 
-    def _resting(self) -> list[apsw.Connection]:
+    def _take_unlent(self) -> list[apsw.Connection]:
+        """Empty the pool, and return every connection that is not lent to a reader."""
         idle, self._idle = self._idle, []
         return [each for each in (*idle, self._watcher, self._writer) if each is not None]
 
-    def _start_over(self) -> None:
+    def _reset_after_fork(self) -> None:
         """A child has its parent's connections but not their locks, so it must not use them."""
         is_writing = self._writer is not None and self._writer.in_transaction
-        if is_writing or self._lent or self._watching.locked():
+        if is_writing or self._lent or self._watcher_lock.locked():
             # Closing would roll back the parent's transaction in the memory that both share.
-            self._forked_in_use, self._watching = True, threading.Lock()
-            self._abandoned, self._watcher = self._resting(), None
-            self._writer = None
+            self._forked_in_use = True
+            self._watcher_lock = threading.Lock()
+            self._abandoned = self._take_unlent()  # Kept, or collecting them would close them.
+            self._writer = self._watcher = None
             return
-        for connection in self._resting():
+        for connection in self._take_unlent():
             connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
             connection.close()
         self._writer = self._watcher = None
@@ -132,7 +146,7 @@ class Connections:
 def _after_fork() -> None:
     for connections in list(_ON_FILES):
         if not connections.closed:
-            connections._start_over()
+            connections._reset_after_fork()
 
 
 if hasattr(os, "register_at_fork"):

@@ -10,6 +10,7 @@ from ...models.errors import StorageError
 
 
 def make_ready(path: Path, create: bool) -> None:
+    """Create the file if asked to, and check that the path is one that SQLite can be given."""
     if create:
         with suppress(FileExistsError):
             create_private(path)
@@ -27,23 +28,26 @@ def make_ready(path: Path, create: bool) -> None:
 
 
 def companions(path: Path) -> list[Path]:
+    """The files that SQLite may keep beside a database. The write-ahead log is the first."""
     return [Path(f"{path.resolve()}-{suffix}") for suffix in ("wal", "shm", "journal")]
 
 
 def check_whole(path: Path, page_size: int) -> None:
-    """SQLite would fill a last page that was cut with zeros, and say nothing."""
+    """Refuse a file whose last page is cut, which SQLite would silently fill with zeros."""
     log, *_ = companions(path)
     # A checkpoint that ran out of room can leave half a page, but then the log has the whole one.
-    if path.stat().st_size % page_size and not (log.exists() and log.stat().st_size):
+    has_partial_page = path.stat().st_size % page_size != 0
+    if has_partial_page and not (log.exists() and log.stat().st_size):
         raise StorageError(f"{path} has been cut short; go back to a backup")
 
 
 def create_private(path: Path) -> None:
+    """Create an empty file that only its owner can use. It must not exist yet."""
     os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
 
 
 def copy(connection: apsw.Connection, destination: Path) -> None:
-    """The copy has no free pages, and gets its name only once it is whole."""
+    """Back up the database. The copy has no free pages, and gets its name only once it is whole."""
     if os.path.lexists(destination):
         raise StorageError(f"{destination} already exists; a backup never replaces a file")
     partial = destination.with_name(f".{destination.name}.{os.urandom(4).hex()}.partial")
@@ -58,7 +62,10 @@ def copy(connection: apsw.Connection, destination: Path) -> None:
 
 
 def raw_bytes(path: Path) -> bytes:
-    """Read through SQLite: closing a plain handle would drop this process's locks on the file."""
+    """The bytes of the file, and then those of its log.
+
+    The file is read through SQLite: closing a plain handle would drop this process's locks on it.
+    """
     file = apsw.VFSFile("", str(path), [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READONLY, 0])
     try:
         size, piece = file.xFileSize(), 1 << 16

@@ -8,6 +8,7 @@ from ...models.errors import StorageError
 from ..columns import COLUMNS, from_columns
 from . import schema
 
+# What the table `links` should hold, worked out from the records themselves.
 _HELD_LINKS = (
     "SELECT DISTINCT scope, value ->> 1 AS target, value ->> 0 AS role, records.key AS holder"
     " FROM records, json_each(iif(json_valid(links), links, NULL)) WHERE json_each.type = 'array'"
@@ -17,6 +18,7 @@ _STRAY_VECTOR = """
     length(vector) IS NOT (SELECT length(probe) FROM spaces WHERE key = space) OR NOT EXISTS
     (SELECT * FROM documents WHERE (key, scope) = (document, vectors.scope) AND length IS NOT NULL)
 """
+# Each flaw, with a query that counts its cases.
 _COUNTS = {
     "links are missing from the index of links": f"""
         SELECT count(*) FROM ({_HELD_LINKS}) AS held WHERE NOT EXISTS (SELECT * FROM links
@@ -50,6 +52,7 @@ _COUNTS = {
 
 
 def flaws(connection: apsw.Connection) -> Iterator[str]:
+    """A sentence for each way in which the file is damaged or its tables disagree."""
     try:
         # Without a query first, FTS5 checks what this connection last saw of the index.
         connection.execute("SELECT rowid FROM words LIMIT 1").fetchall()
@@ -74,11 +77,12 @@ def flaws(connection: apsw.Connection) -> Iterator[str]:
 
 
 def drop_stray_vectors(connection: apsw.Connection) -> None:
+    """Delete the vectors that are the wrong size, or belong to no indexed record."""
     connection.execute(f"DELETE FROM vectors WHERE {_STRAY_VECTOR}")
 
 
 def reset_indexes(connection: apsw.Connection) -> None:
-    """Leaves every record out of search, for the engine to add_to_index again."""
+    """Rebuild the index of links, and empty the word index for the engine to fill again."""
     connection.execute(
         f"""DROP TABLE IF EXISTS postings; DROP TABLE IF EXISTS words; {schema.WORDS}
         DELETE FROM recent_words; DELETE FROM documents; UPDATE scopes SET documents = 0, terms = 0;

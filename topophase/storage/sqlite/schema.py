@@ -90,6 +90,7 @@ _UPGRADES = {0: _SCHEMA, 1: _FROM_1}
 
 
 def configure(connection: apsw.Connection) -> None:
+    """Apply the settings that every connection needs."""
     connection.execute(
         "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA synchronous = FULL"
     ).fetchall()
@@ -113,6 +114,7 @@ def prepare(connection: apsw.Connection, name: str, timeout: float) -> None:
 
 
 def _version(connection: apsw.Connection, name: str) -> int:
+    """The database's format version, or 0 if it is empty. Raises unless this release reads it."""
     application, version, objects = connection.execute(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
         " FROM pragma_application_id, pragma_user_version"
@@ -130,6 +132,7 @@ def _version(connection: apsw.Connection, name: str) -> int:
 
 
 def _use_log(connection: apsw.Connection, timeout: float) -> None:
+    """Switch to WAL mode."""
     # Changing the journal mode does not always wait for its lock as other statements do.
     deadline = time.monotonic() + timeout
     while True:

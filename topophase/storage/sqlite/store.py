@@ -19,6 +19,7 @@ from .word_index import WordIndex
 from .writer_lock import WriterLock
 
 _DAMAGED = "it is damaged or cut short ({}); go back to a backup"
+# What a message says of each error. `{}` stands for the error's own words.
 _CAUSES: dict[type, str] = {
     apsw.BusyError: "another process kept it locked for {timeout:g} s",
     apsw.FullError: "the disk is full",
@@ -33,7 +34,7 @@ _CAUSES: dict[type, str] = {
 
 
 class SQLiteStore:
-    """On a file, readers never wait. In RAM they take a turn like writers."""
+    """A `Store` on SQLite. On a file, readers never wait. In RAM they take the writer lock."""
 
     def __init__(self, path: Path | None, timeout: float, create: bool) -> None:
         self._path = path
@@ -42,8 +43,8 @@ class SQLiteStore:
         self._writer_lock = WriterLock(timeout)
         self._closed = False
         self._commits = 0
-        self._open = BatchToken()
-        with self._explained("open"):
+        self._batch_token = BatchToken()
+        with self._translating_errors("open"):
             if path is not None:
                 files.make_ready(path, create)
             self._connections = Connections(path, timeout)
@@ -56,27 +57,27 @@ class SQLiteStore:
                 raise
         self._words = WordIndex(self._writer)
         self._eraser = Eraser(self._connections)
-        self._eraser.settle()
+        self._eraser.finish()  # An earlier process may have left an erasure pending.
 
     @contextmanager
     def reading(self, scope: str) -> Iterator[SQLiteTransaction]:
-        with self._explained("read"), self._snapshot() as connection:
+        with self._translating_errors("read"), self._snapshot() as connection:
             words = self._words if self._writer_lock.is_mine() else WordIndex(connection)
             yield SQLiteTransaction(connection, scope, words)
 
     @contextmanager
     def writing(self, scope: str, must_last: bool = True) -> Iterator[SQLiteTransaction]:
-        with self.batch(must_last), self._explained("write to"):
+        with self.batch(must_last), self._translating_errors("write to"):
             yield SQLiteTransaction(self._writer, scope, self._words)
 
     def batch(self, must_last: bool = True) -> AbstractContextManager[None]:
         return self._savepoint() if self._writer_lock.is_mine() else self._transaction(must_last)
 
     def open_batch(self) -> BatchToken | None:
-        return self._open if self._writer_lock.is_mine() else None
+        return self._batch_token if self._writer_lock.is_mine() else None
 
     def revision(self) -> object | None:
-        if self._closed or self._eraser.is_owing or self._writer_lock.is_mine():
+        if self._closed or self._eraser.is_pending or self._writer_lock.is_mine():
             return None
         try:
             return self._commits if self._path is None else self._connections.revision()
@@ -84,29 +85,29 @@ class SQLiteStore:
             return None  # The read that follows says what is wrong.
 
     def scopes(self) -> list[str]:
-        with self._explained("read"), self._snapshot() as connection:
+        with self._translating_errors("read"), self._snapshot() as connection:
             return [name for (name,) in connection.execute("SELECT name FROM scopes ORDER BY name")]
 
     def finish_erasure(self) -> Erasure:
         if self._writer_lock.is_mine():
             return Erasure.PENDING
-        if not self._eraser.is_owing:
+        if not self._eraser.is_pending:
             return Erasure.COMPLETE
         try:
-            with self._writer_lock, self._explained("write to"):
-                return self._eraser.settle()
+            with self._writer_lock, self._translating_errors("write to"):
+                return self._eraser.finish()
         except StorageError:
             return Erasure.PENDING  # The forgetting is committed, so this must not look refused.
 
     def flaws(self) -> list[str]:
-        with self._explained("read"), self._snapshot() as connection:
+        with self._translating_errors("read"), self._snapshot() as connection:
             if self._writer_lock.is_mine():
                 self._words.write()
             return list(inspection.flaws(connection))
 
     @contextmanager
     def rebuilding(self) -> Iterator[None]:
-        with self.batch(), self._explained("write to"):
+        with self.batch(), self._translating_errors("write to"):
             self._words.discard()
             inspection.reset_indexes(self._writer)
             yield
@@ -121,11 +122,14 @@ class SQLiteStore:
             raise StorageError(f"cannot back up {self._name} inside a batch")
         if self.is_kept_in(destination):
             raise StorageError(f"{destination} is part of the store itself")
-        with self._explained(f"write {destination} from"), self._connection() as connection:
+        with (
+            self._translating_errors(f"write {destination} from"),
+            self._connection() as connection,
+        ):
             files.copy(connection, destination)
 
     def image(self) -> bytes:
-        with self._explained("read"), self._holding_lock():
+        with self._translating_errors("read"), self._holding_lock():
             raw = files.raw_bytes(self._path) if self._path else self._writer.serialize("main")
         return b"\0".join([raw, *packed_in(raw)]) if raw else b""
 
@@ -136,7 +140,7 @@ class SQLiteStore:
                 self._closed = True
                 with suppress(StorageError, apsw.Error):
                     if not self._writer.in_transaction:
-                        self._eraser.settle()
+                        self._eraser.finish()
                 self._connections.close()
 
     @property
@@ -144,23 +148,26 @@ class SQLiteStore:
         return self._connections.writer
 
     def _holding_lock(self) -> AbstractContextManager[None]:
+        """Takes the writer lock, unless the caller has it already."""
         return nullcontext() if self._writer_lock.is_mine() else self._writer_lock
 
     @contextmanager
     def _transaction(self, must_last: bool) -> Iterator[None]:
+        """The outermost batch. It holds the writer lock until it has committed or been undone."""
         with self._writer_lock:
-            with self._explained("write to"):
+            with self._translating_errors("write to"):
                 changes = self._writer.total_changes()
-                self._words, self._open = WordIndex(self._writer), BatchToken()
+                self._words = WordIndex(self._writer)
+                self._batch_token = BatchToken()
                 self._connections.sync_commits(must_last)
                 self._writer.execute("BEGIN IMMEDIATE")
             try:
                 yield
-                with self._explained("write to"):
-                    self._still_open()
+                with self._translating_errors("write to"):
+                    self._check_still_open()
                     self._words.write()
                     self._writer.execute("COMMIT")
-                self._open.is_committed = True
+                self._batch_token.is_committed = True
             except BaseException:
                 self._words.discard()
                 self._undo("ROLLBACK")
@@ -171,61 +178,66 @@ class SQLiteStore:
                 raise
             finally:
                 self._commits += 1
-            self._eraser.settle(patiently=True)
+            self._eraser.finish(wait_for_readers=True)
 
     @contextmanager
     def _savepoint(self) -> Iterator[None]:
-        with self._explained("write to"):
-            self._still_open()
+        """A write or a batch inside a batch. If it fails, only its own changes are undone."""
+        with self._translating_errors("write to"):
+            self._check_still_open()
             self._words.write_if_large()
             self._writer.execute("SAVEPOINT part")
             changes = self._writer.total_changes()
         self._words.open_level()
         try:
             yield
-            with self._explained("write to"):
-                self._still_open()
+            with self._translating_errors("write to"):
+                self._check_still_open()
                 self._writer.execute("RELEASE part")
         except BaseException:
             self._words.undo_level()
             if not self._closed and self._writer.total_changes() != changes:
-                self._open = BatchToken()
+                # What was read under the old token may have been undone.
+                self._batch_token = BatchToken()
             self._undo("ROLLBACK TO part; RELEASE part")
             raise
         self._words.keep_level()
 
-    def _still_open(self) -> None:
+    def _check_still_open(self) -> None:
         # After some failures, such as a full disk, SQLite rolls everything back by itself.
         if not self._writer.in_transaction:
             raise StorageError(f"a storage failure undid this whole batch on {self._name}")
 
     def _undo(self, statement: str) -> None:
         if not self._closed and self._writer.in_transaction:
-            with self._explained("undo a write to"):
+            with self._translating_errors("undo a write to"):
                 self._writer.execute(statement)
 
     @contextmanager
     def _connection(self) -> Iterator[apsw.Connection]:
+        """A connection to read from: the writer in RAM or inside a batch, and else a reader."""
         if self._path is None or self._writer_lock.is_mine():
             with self._holding_lock():
                 yield self._writer
             return
-        if self._eraser.is_owing:
+        if self._eraser.is_pending:
             with self._writer_lock.if_free() as is_free:
                 if is_free:
-                    self._eraser.settle()
+                    self._eraser.finish()
         with self._connections.reader() as reader:
             yield reader
 
     @contextmanager
     def _snapshot(self) -> Iterator[apsw.Connection]:
+        """A connection on which every read sees the same state of the database."""
         with self._connection() as connection:
             if self._path is not None and not self._writer_lock.is_mine():
                 connection.execute("BEGIN")
             yield connection
 
     @contextmanager
-    def _explained(self, doing: str) -> Iterator[None]:
+    def _translating_errors(self, doing: str) -> Iterator[None]:
+        """Turns a failure inside the block into a `StorageError`: "cannot {doing} {store}: why"."""
         if self._closed:
             raise StorageError(f"cannot {doing} {self._name}: it has been closed")
         try:

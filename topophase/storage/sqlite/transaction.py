@@ -8,13 +8,13 @@ import apsw
 import msgspec
 
 from ...models.rows import Role, Row
-from ..columns import COLUMNS, SLOTS, to_columns
+from ..columns import COLUMNS, PLACEHOLDERS, to_columns
 from ..protocol import AuditRow, Entry, Position, Posting
-from ..transaction import FIRST, LAST, PAGE_BYTES, SELECT, SqlTransaction
+from ..transaction import MAX_INTEGER, MIN_INTEGER, PAGE_BYTES, SELECT, SqlTransaction
 from .word_index import WordIndex
 
-_INSERT = f"INSERT INTO records (scope, {COLUMNS}, lookup) VALUES (?, {SLOTS}, ?)"
-_UPDATE = f"UPDATE records SET ({COLUMNS}, lookup) = ({SLOTS}, ?) WHERE key = ?"
+_INSERT = f"INSERT INTO records (scope, {COLUMNS}, lookup) VALUES (?, {PLACEHOLDERS}, ?)"
+_UPDATE = f"UPDATE records SET ({COLUMNS}, lookup) = ({PLACEHOLDERS}, ?) WHERE key = ?"
 _POSTINGS = (
     "SELECT term, doc, count(*), length FROM json_each(?) AS asked"
     " CROSS JOIN postings ON term = asked.value CROSS JOIN documents ON documents.key = doc"
@@ -34,6 +34,8 @@ _BESIDE = "SELECT " + ", ".join(
 
 
 class SQLiteTransaction(SqlTransaction):
+    """A `ScopeTransaction` on SQLite. Rows name their scope by its key in the table `scopes`."""
+
     def __init__(self, connection: apsw.Connection, name: str, words: WordIndex) -> None:
         self._run = connection.execute
         self._connection = connection
@@ -44,32 +46,39 @@ class SQLiteTransaction(SqlTransaction):
         SqlTransaction.__init__(self, scope)
 
     def referrers(self, id: str, roles: Collection[Role]) -> list[str]:
+        placeholders = ",".join("?" for _ in roles)
         found = self._run(
             "SELECT id FROM records WHERE key IN (SELECT holder FROM links"
-            f" WHERE scope = ? AND target = ? AND role IN ({','.join('?' * len(roles))}))"
+            f" WHERE scope = ? AND target = ? AND role IN ({placeholders}))"
             " ORDER BY key",
             (self._scope, id, *roles),
         )
         return [holder for (holder,) in found]
 
     def keyed(self, key: str, is_prefix: bool, after: int, limit: int) -> list[Row]:
-        # As bytes, a prefix with FF after it comes after all the text that starts with it.
-        last = key.encode() + b"\xff" * is_prefix
+        last = key.encode()
+        if is_prefix:
+            # As bytes, a prefix with FF after it comes after all the text that starts with it.
+            last += b"\xff"
         return self._select(
             "AND key IN (SELECT key FROM records INDEXED BY records_by_lookup WHERE scope = ?1"
             " AND lookup BETWEEN ? AND CAST(? AS TEXT) AND key > ? ORDER BY +key LIMIT ?)"
             " ORDER BY key",
-            *(key, last, after, limit),
+            key,
+            last,
+            after,
+            limit,
         )
 
     def by_time(self, start: int | None, end: int | None, within: Mapping[str, str]) -> list[Row]:
         during = "AND tier != 'cold' AND {0} >= ? AND {0} < ? ORDER BY {0}, key"
-        bounds = (FIRST if start is None else start, LAST if end is None else end)
+        start = MIN_INTEGER if start is None else start
+        end = MAX_INTEGER if end is None else end
         if not within:
-            return self._select(during.format("occurred_at"), *bounds)
-        # The plus keeps SQLite from walking the whole scope in order of time.
+            return self._select(during.format("occurred_at"), start, end)
         inside = "".join(f"AND text ->> '{name}' = ? " for name in within)
-        return self._select(inside + during.format("+occurred_at"), *within.values(), *bounds)
+        # The plus keeps SQLite from walking the whole scope in order of time.
+        return self._select(inside + during.format("+occurred_at"), *within.values(), start, end)
 
     def beside(self, number: int, thread: str, at: int) -> tuple[int | None, int | None]:
         before, after = self._run(_BESIDE, (self._scope, thread, at, number)).get
@@ -91,11 +100,12 @@ class SQLiteTransaction(SqlTransaction):
             found[term].append(Posting(document, occurrences, length))
         recent = list(self._run(_RECENT, (self._scoped("*"),)))
         for term, postings in found.items():
-            postings += [
-                Posting(document, words.count(term), len(words))
-                for document, joined in recent
-                if term in joined and term in (words := joined.split())
-            ]
+            for document, joined in recent:
+                # Looking for the substring first saves splitting most of them.
+                if term in joined:
+                    words = joined.split()
+                    if term in words:
+                        postings.append(Posting(document, words.count(term), len(words)))
         return dict(zip(terms, found.values(), strict=True))
 
     def entry(self, id: str) -> Entry | None:
@@ -138,9 +148,10 @@ class SQLiteTransaction(SqlTransaction):
         )
 
     def put_earlier(self, row: Row) -> None:
+        latest = self.latest(row.id) or row
         self._run(
-            f"INSERT OR REPLACE INTO versions (scope, {COLUMNS}) VALUES (?, {SLOTS})",
-            (self._scope, *to_columns(row, (self.latest(row.id) or row).tier)),
+            f"INSERT OR REPLACE INTO versions (scope, {COLUMNS}) VALUES (?, {PLACEHOLDERS})",
+            (self._scope, *to_columns(row, latest.tier)),
         )
 
     def add_to_index(self, id: str, terms: Sequence[str] | None) -> None:
@@ -149,8 +160,10 @@ class SQLiteTransaction(SqlTransaction):
         self._run("INSERT INTO documents VALUES (?, ?, ?)", (key, self._scope, length))
         if terms is not None:
             prefix = self._scoped("")
-            self._words.add(key, prefix + f" {prefix}".join(terms) if terms else "")
-            self._count(1, len(terms))
+            # Each term gets the prefix. One join does that faster than adding it to each.
+            joined = prefix + f" {prefix}".join(terms) if terms else ""
+            self._words.add(key, joined)
+            self._add_to_totals(1, len(terms))
 
     def remove_from_index(self, id: str) -> None:
         key = self.number(id)
@@ -158,7 +171,7 @@ class SQLiteTransaction(SqlTransaction):
         if length is not None:
             self._words.remove(key, length)
             self._run("DELETE FROM vectors WHERE document = ?", (key,))
-            self._count(-1, -length)
+            self._add_to_totals(-1, -length)
 
     def log(self, entry: AuditRow) -> None:
         self._run(
@@ -172,6 +185,7 @@ class SQLiteTransaction(SqlTransaction):
 
     def drop(self) -> None:
         own = "(SELECT key FROM records WHERE scope = ?)"
+        # First, so that the word index leaves these terms out when it weighs a rebuild.
         self._run("UPDATE scopes SET terms = 0 WHERE key = ?", (self._scope,))
         for key, length in self._run(
             f"SELECT key, length FROM documents WHERE key IN {own}", (self._scope,)
@@ -185,7 +199,7 @@ class SQLiteTransaction(SqlTransaction):
     def _query(self, statement: str, *values: Any) -> list[Any]:
         return self._run(statement, (self._scope, *values)).fetchall()
 
-    def _following(self, after: int) -> list[Any]:
+    def _page_after(self, after: int) -> list[Any]:
         page, size = [], 0
         with closing(
             self._run(f"{SELECT} scope = ? AND key > ? ORDER BY key", (self._scope, after))
@@ -193,6 +207,7 @@ class SQLiteTransaction(SqlTransaction):
             for found in cursor:
                 page.append(found)
                 *_, links, text, packed, _, _ = found
+                # A rough guess at the memory that the row takes once it is decoded.
                 size += 600 + 5 * len(links or "") + len(text or "") + 10 * len(packed or "")
                 if size > PAGE_BYTES:
                     break
@@ -211,15 +226,16 @@ class SQLiteTransaction(SqlTransaction):
     def _relink(
         self, holder: int, gone: Iterable[tuple[str, Role]], new: Iterable[tuple[str, Role]]
     ) -> None:
-        for statement, links in [
-            ("DELETE FROM links WHERE (scope, target, role, holder) = (?, ?, ?, ?)", gone),
-            ("INSERT INTO links VALUES (?, ?, ?, ?)", new),
-        ]:
-            self._connection.executemany(
-                statement, [(self._scope, *link, holder) for link in links]
-            )
+        self._connection.executemany(
+            "DELETE FROM links WHERE (scope, target, role, holder) = (?, ?, ?, ?)",
+            [(self._scope, target, role, holder) for target, role in gone],
+        )
+        self._connection.executemany(
+            "INSERT INTO links VALUES (?, ?, ?, ?)",
+            [(self._scope, target, role, holder) for target, role in new],
+        )
 
-    def _count(self, documents: int, terms: int) -> None:
+    def _add_to_totals(self, documents: int, terms: int) -> None:
         self._run(
             "UPDATE scopes SET documents = documents + ?, terms = terms + ? WHERE key = ?",
             (documents, terms, self._scope),

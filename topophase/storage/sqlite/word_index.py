@@ -8,7 +8,9 @@ plain table `recent_words`, which a search also reads, until there are enough fo
 import apsw
 from attrs import define, field
 
-_MOST_RECENT, _LONGEST_RECENT = 128, 4000
+_MOST_RECENT = 128  # Documents that wait in `recent_words`.
+_LONGEST_RECENT = 4000  # Characters of terms in a transaction that counts as small.
+# A buffer with more documents or characters than these is written before the commit.
 _MOST_CHANGES = 20_000
 _MOST_CHARACTERS = 2_000_000
 # Securely removing a term costs about as much as indexing this many.
@@ -22,8 +24,10 @@ class _Level:
 
     terms: dict[int, str | None] = field(factory=dict)
     characters: int = 0
-    removed: int = 0
-    wrote_outer: bool = False  # So those need writing again only if this level is undone.
+    removed: int = 0  # How many terms the removed documents had.
+    # The outer levels' changes were written during this one. They are kept all the same, since
+    # undoing this savepoint would undo that writing too.
+    wrote_outer: bool = False
 
     def absorb(self, inner: "_Level") -> None:
         self.terms.update(inner.terms)
@@ -32,29 +36,34 @@ class _Level:
 
 
 class WordIndex:
-    """For one transaction."""
+    """One transaction's buffer: a stack with a level of changes for each open savepoint."""
 
     def __init__(self, connection: apsw.Connection) -> None:
         self._connection = connection
         self._levels = [_Level()]
 
     def add(self, document: int, terms: str) -> None:
+        """Index a document under these terms, which are joined by spaces."""
         self._levels[-1].terms[document] = terms
         self._levels[-1].characters += len(terms)
         self.write_if_large()
 
     def remove(self, document: int, length: int) -> None:
+        """Take out a document that has `length` terms."""
         self._levels[-1].terms[document] = None
         self._levels[-1].removed += length
         self.write_if_large()
 
     def open_level(self) -> None:
+        """A savepoint has begun."""
         self._levels.append(_Level())
 
     def undo_level(self) -> None:
+        """The innermost savepoint was rolled back, so its changes are dropped."""
         self._levels.pop()
 
     def keep_level(self) -> None:
+        """The innermost savepoint was released, so its changes pass to the level around it."""
         inner = self._levels.pop()
         if inner.wrote_outer:
             self._levels[-1] = inner
@@ -62,23 +71,28 @@ class WordIndex:
             self._levels[-1].absorb(inner)
 
     def write(self) -> None:
+        """Write every buffered change to the database."""
         due = _Level()
         for level in self._levels:
-            due = _Level() if level.wrote_outer else due
+            if level.wrote_outer:
+                due = _Level()
             due.absorb(level)
         if due.terms:
             self._store(due)
         self.discard()
 
     def discard(self) -> None:
+        """Treat every buffered change as written."""
         self._levels[-1] = _Level(wrote_outer=True)
 
     def write_if_large(self) -> None:
+        """Keeps a large transaction's buffer within bounded memory."""
         level = self._levels[-1]
         if len(level.terms) > _MOST_CHANGES or level.characters > _MOST_CHARACTERS:
             self.write()
 
     def _store(self, due: _Level) -> None:
+        """Put new terms in `recent_words` while they are few, and else move them all to FTS5."""
         run, run_each = self._connection.execute, self._connection.executemany
         gone = [(document,) for document, terms in due.terms.items() if terms is None]
         new = {document: terms for document, terms in due.terms.items() if terms is not None}
@@ -87,22 +101,26 @@ class WordIndex:
         is_small = len(new) < _MOST_RECENT and due.characters < _LONGEST_RECENT
         if is_small and run("SELECT count(*) FROM recent_words").get < _MOST_RECENT:
             run_each("INSERT OR REPLACE INTO recent_words VALUES (?, ?)", new.items())
-            new = {}
+            for_fts = {}
         else:
-            new = dict(run("DELETE FROM recent_words RETURNING document, terms")) | new
+            for_fts = dict(run("DELETE FROM recent_words RETURNING document, terms")) | new
         rebuilds = self._is_cheaper_to_rebuild(due.removed)
-        # Changing only the table that FTS5 reads from leaves its index for the rebuild.
-        table, columns = ("words_content", "id, c0") if rebuilds else ("words", "rowid, terms")
+        if rebuilds:
+            # Changing only the table that FTS5 reads from leaves its index for the rebuild.
+            table, columns = "words_content", "id, c0"
+        else:
+            table, columns = "words", "rowid, terms"
         if gone:
             run_each(f"DELETE FROM {table} WHERE rowid = ?", sorted(gone))
-        if new:
+        if for_fts:
             run_each(
-                f"INSERT OR REPLACE INTO {table} ({columns}) VALUES (?, ?)", sorted(new.items())
+                f"INSERT OR REPLACE INTO {table} ({columns}) VALUES (?, ?)", sorted(for_fts.items())
             )
         if rebuilds:
             run("INSERT INTO words (words) VALUES ('rebuild')")
 
     def _is_cheaper_to_rebuild(self, removed: int) -> bool:
+        """Whether indexing all the terms that are left costs less than removing this many."""
         if removed < _FEWEST_FOR_REBUILD:
             return False
         left = self._connection.execute("SELECT total(terms) FROM scopes").get

@@ -1,4 +1,4 @@
-"""Whose turn it is to use the writing connection."""
+"""The lock on the writing connection."""
 
 import threading
 from collections.abc import Iterator
@@ -17,11 +17,12 @@ class WriterLock:
         self._holder: Caller | None = None
 
     def is_mine(self) -> bool:
+        """Whether the caller holds the lock."""
         return self._holder is not None and self._holder == caller()
 
     @contextmanager
     def if_free(self) -> Iterator[bool]:
-        """Take the turn only if that needs no waiting, and say whether it was taken."""
+        """Take the lock only if that needs no waiting, and say whether it was taken."""
         is_free = self._lock.acquire(blocking=False)
         try:
             yield is_free
