@@ -13,8 +13,15 @@ from ..models.states import Use
 
 
 def recent_window(memory: Memory, cue: Id, *, within: timedelta | float) -> list[Observation]:
-    """What occurred in this long before the cue, oldest first."""
-    found, window = _readable(memory, cue), timedelta(microseconds=duration("within", within))
+    """What occurred in this long before the cue, oldest first.
+
+    Args:
+        memory: The scope to look in.
+        cue: An observation that can be read, or its id.
+        within: How far back from the cue to look, as a timedelta or in seconds.
+    """
+    found = _readable(memory, cue)
+    window = timedelta(microseconds=duration("within", within))
     return [
         each
         for each in _others(memory, found)
@@ -23,8 +30,15 @@ def recent_window(memory: Memory, cue: Id, *, within: timedelta | float) -> list
 
 
 def word_overlap(memory: Memory, cue: Id, *, at_least: int = 1) -> list[Observation]:
-    """What shares this many words with the cue, not counting the commonest, oldest first."""
-    found, at_least = _readable(memory, cue), check.count("at_least", at_least)
+    """What shares this many words with the cue, not counting the commonest, oldest first.
+
+    Args:
+        memory: The scope to look in.
+        cue: An observation that can be read, or its id.
+        at_least: How many different words an observation must share with the cue.
+    """
+    found = _readable(memory, cue)
+    at_least = check.count("at_least", at_least)
     asked = set(query_terms(plain(found.content)))
     return [
         each
@@ -41,6 +55,7 @@ def _readable(memory: Memory, cue: Id) -> Observation:
 
 
 def _others(memory: Memory, cue: Observation) -> list[Observation]:
+    """The timeline's other observations that consent to being assembled."""
     return [
         each for each in memory.timeline() if each.id != cue.id and Use.ASSEMBLE in each.consent
     ]

@@ -17,8 +17,8 @@ from ..models.instants import instant, moment
 from .samples import MEASURES, Sample, Thresholds, measure
 
 T = TypeVar("T")
-_SHARES = [step / 50 for step in range(51)]
-_ROUNDS = 4
+_SHARES = [step / 50 for step in range(51)]  # The values tried for a threshold from 0 to 1.
+_ROUNDS = 4  # How often the search goes through all the thresholds.
 
 
 class Timing(StrEnum):
@@ -39,31 +39,44 @@ def _window(given: Sequence[datetime | str] | None) -> tuple[datetime, datetime]
     return times[0], times[1]
 
 
-def _all(given: Iterable[T], kind: type[T]) -> list[T]:
+def _list_of(given: Iterable[T], kind: type[T]) -> list[T]:
+    """The items as a list, each checked to be of this kind. What is not iterable is one item."""
     every = list(given) if isinstance(given, Iterable) else [given]
-    for wrong in (each for each in every if not isinstance(each, kind)):
-        raise check.wrong_type("each item", f"a {kind.__name__}", wrong)
+    for each in every:
+        if not isinstance(each, kind):
+            raise check.wrong_type("each item", f"a {kind.__name__}", each)
     return every
 
 
 def _samples(given: Iterable[Sample]) -> tuple[Sample, ...]:
-    return tuple(_all(given, Sample))
+    return tuple(_list_of(given, Sample))
 
 
 @frozen
 class Series:
-    """Samples, and when the insight should come: from and to, or `None` if it never should."""
+    """Samples, and when the insight should come: from and to, or `None` if it never should.
+
+    Attributes:
+        samples: The samples, each later than the one before it.
+        expected: The first and the last instant that are on time, or `None`.
+    """
 
     samples: tuple[Sample, ...] = field(converter=_samples)
     expected: tuple[datetime, datetime] | None = field(converter=_window)
 
     @cached_property
     def _steps(self) -> list[tuple[datetime, dict[str, float]]]:
+        """The time and the measurements of each sample but the first."""
         return [(later.at, measure(earlier, later)) for earlier, later in pairwise(self.samples)]
 
 
 def timing(fired_at: datetime | None, expected: Sequence[datetime | str] | None) -> Timing:
-    """Judges one firing. Where none is expected, silence is on time and firing premature."""
+    """Judges one firing. Where none is expected, silence is on time and firing premature.
+
+    Args:
+        fired_at: When the insight came, or `None` if it never did.
+        expected: The first and the last instant that are on time, or `None` if none is.
+    """
     window = _window(expected)
     if fired_at is None:
         return Timing.MISSED if window else Timing.ON_TIME
@@ -74,48 +87,85 @@ def timing(fired_at: datetime | None, expected: Sequence[datetime | str] | None)
 
 
 def score(thresholds: Thresholds, series: Iterable[Series]) -> Counter[Timing]:
-    """How many of these series get each timing."""
+    """How many of these series get each timing.
+
+    Args:
+        thresholds: What to judge. They fire at the first sample that meets them all.
+        series: The labelled series to judge them on.
+    """
     return Counter(
-        timing(
-            next((at for at, step in one._steps if not thresholds.unmet(step)), None), one.expected
-        )
-        for one in _all(series, Series)
+        timing(_first_firing(thresholds, one), one.expected) for one in _list_of(series, Series)
     )
 
 
+def _first_firing(thresholds: Thresholds, series: Series) -> datetime | None:
+    for at, measured in series._steps:
+        if not thresholds.unmet(measured):
+            return at
+    return None
+
+
 def fit(series: Iterable[Series]) -> Thresholds:
-    """A local search for the most series on time, one threshold at a time."""
-    every = _all(series, Series)
-    leaps = [
-        max(inside, key=lambda step: step["rise"] + step["fall"])
-        for one in every
-        if (window := one.expected)
-        and (inside := [step for at, step in one._steps if window[0] <= at <= window[1]])
-    ]
+    """A local search for the most series on time, one threshold at a time.
+
+    Args:
+        series: The labelled series. At least one must have a sample, other than its first,
+            inside its expected window.
+    """
+    every = _list_of(series, Series)
+    leaps = _expected_leaps(every)
     if not leaps:
         raise InvalidInput("fitting needs a series with a later sample inside its expected window")
-    counts = list(range(1, int(max(leap["evidence"] for leap in leaps)) + 2))
+    most_evidence = int(max(leap["evidence"] for leap in leaps))
+    counts = list(range(1, most_evidence + 2))
+    # A local search can get stuck, so it starts from the defaults, from thresholds that pass
+    # nearly anything, and from the smallest and the median leaps.
     starts = [Thresholds(), Thresholds(evidence=1, density=0, rise=0, fall=0)]
     for pick in (min, median_low):
-        shares = {name: max(0, pick([leap[name] for leap in leaps])) for name in MEASURES[1:]}
+        shares = {
+            name: max(0, pick([leap[name] for leap in leaps]))
+            for name in ("density", "rise", "fall")
+        }
         starts.append(Thresholds(evidence=1, **shares))
     ends = [_climb(start, every, counts) for start in starts]
     return max(ends, key=lambda end: score(end, every)[Timing.ON_TIME])
 
 
+def _expected_leaps(series: list[Series]) -> list[dict[str, float]]:
+    """The measurements of the largest change inside each series' expected window."""
+    leaps = []
+    for one in series:
+        if one.expected is None:
+            continue
+        first, last = one.expected
+        inside = [step for at, step in one._steps if first <= at <= last]
+        if inside:
+            leaps.append(max(inside, key=lambda step: step["rise"] + step["fall"]))
+    return leaps
+
+
 def _climb(best: Thresholds, series: list[Series], counts: list[int]) -> Thresholds:
-    for name in MEASURES * _ROUNDS:
-        values = sorted({getattr(best, name), *(counts if name == "evidence" else _SHARES)})
-        tried = [evolve(best, **{name: value}) for value in values]
-        scores = [score(each, series)[Timing.ON_TIME] for each in tried]
-        ties = [each for each, found in zip(tried, scores, strict=True) if found == max(scores)]
-        best = ties[(len(ties) - 1) // 2]  # The middle is furthest from both kinds of mistake.
+    """Give each threshold in turn its best value. `counts` are those to try for `evidence`."""
+    for _ in range(_ROUNDS):
+        for name in MEASURES:
+            grid = counts if name == "evidence" else _SHARES
+            values = sorted({getattr(best, name), *grid})
+            tried = [evolve(best, **{name: value}) for value in values]
+            scores = [score(each, series)[Timing.ON_TIME] for each in tried]
+            top = max(scores)
+            ties = [each for each, found in zip(tried, scores, strict=True) if found == top]
+            best = ties[(len(ties) - 1) // 2]  # The middle is furthest from both kinds of mistake.
     return best
 
 
 def cross_validate(series: Iterable[Series], folds: int = 5) -> Counter[Timing]:
-    """Scores each series with thresholds that were fitted without it."""
-    every = _all(series, Series)
+    """Scores each series with thresholds that were fitted without it.
+
+    Args:
+        series: The labelled series, which are dealt to the folds in turn.
+        folds: How many parts to split them into, from 2 to the number of series.
+    """
+    every = _list_of(series, Series)
     if not 2 <= check.count("folds", folds) <= len(every):
         raise InvalidInput("folds must be at least 2, and no more than there are series")
     total: Counter[Timing] = Counter()

@@ -11,16 +11,28 @@ _NAMES = (
     "Mina Omar Lena Kofi Sana Ivan Noor Theo Yuki Ravi Elsa Juan Zara Finn Aida Hugo Wren "
     "Ines Dara Luca"
 ).split()
-MAX_VALUES = len(_NAMES) * 26
+MAX_VALUES = len(_NAMES) * 26  # So that `person` does not run out of initials.
 
 
 def person(value: int) -> str:
-    round, place = divmod(value, len(_NAMES))
-    return f"{_NAMES[place]} {chr(64 + round)}" if round else _NAMES[place]
+    """The name that stands for a value in a work log: Mina to Luca, then Mina A, and so on."""
+    lap, place = divmod(value, len(_NAMES))
+    if lap == 0:
+        return _NAMES[place]
+    initial = chr(ord("A") + lap - 1)
+    return f"{_NAMES[place]} {initial}"
 
 
 class _Form(NamedTuple):
-    """Filler names a slot and changes nothing."""
+    """One way to word a program.
+
+    Attributes:
+        opening: Gives the first line, from how many values a slot can hold.
+        update: Gives the line for an update, from it and the slots' names.
+        filler: Templates of lines that name a slot and change nothing.
+        question: The template of the line that asks about a slot.
+        answer: Gives a value as this form words it.
+    """
 
     opening: Callable[[int], str]
     update: Callable[[Update, tuple[str, ...]], str]
@@ -32,6 +44,8 @@ class _Form(NamedTuple):
 def _sentences(
     constant: str, variable: str, increment: str, value: Callable[[int], Any]
 ) -> Callable[[Update, tuple[str, ...]], str]:
+    """A `_Form.update` made from a template for each kind of update, and a wording of values."""
+
     def sentence(update: Update, slots: tuple[str, ...]) -> str:
         target = slots[update.target]
         if update.op == "constant":
@@ -85,14 +99,19 @@ FORMS = {
 
 
 def prompt(program: Program, name: str, filler: int, done: Run) -> dict[str, Any]:
-    """The filler stands in the same places in every family and form of one source."""
-    form, chance = FORMS[name], Random(f"{program.source} {filler}")
-    after = Counter(chance.randrange(len(program.updates)) for _ in range(filler))
+    """The program's prompt and answer in the form called `name`, with `filler` lines of filler.
+
+    The filler stands in the same places in every family and form of one source.
+    """
+    form = FORMS[name]
+    random = Random(f"{program.source} {filler}")
+    filler_after = Counter(random.randrange(len(program.updates)) for _ in range(filler))
     lines = [form.opening(program.values or 0)]
     for number, update in enumerate(program.updates):
         lines.append(form.update(update, program.slots))
-        for _ in range(after[number]):
-            lines.append(chance.choice(form.filler).format(chance.choice(program.slots)))
+        for _ in range(filler_after[number]):
+            template = random.choice(form.filler)
+            lines.append(template.format(random.choice(program.slots)))
     lines += [form.question.format(program.slots[slot]) for slot in program.query]
     answer = [form.answer(done.state[slot] or 0) for slot in program.query]
     return {"prompt": "\n".join(lines), "answer": answer}

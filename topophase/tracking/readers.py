@@ -9,11 +9,13 @@ from .programs import Program
 
 
 def last_constant(program: Program) -> list[Any]:
+    """Answers with the last constant written to each slot, ignoring copies and steps."""
     constants = {each.target: each.operand for each in program.updates if each.op == "constant"}
     return [constants.get(slot) for slot in program.query]
 
 
 def with_ledger(program: Program) -> list[Any]:
+    """Answers by playing the program into a `Ledger` in RAM."""
     slots = program.slots
     with Memory() as memory, memory.batch():
         ledger = Ledger(memory, "program")
