@@ -51,14 +51,18 @@ _ADVICE = {
     Invariant.UNCERTAINTY: "Say how unsure it is, as the guard asks.",
 }
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-_ADDS, _DESTROYS = (
-    ToolAnnotations(read_only_hint=False, destructive_hint=destroys, open_world_hint=False)
-    for destroys in (False, True)
-)
+_ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+_DESTROYS = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
+# The keys of a result under which there are records to compact.
+_RECORD_LISTS = ("hits", "evidence", "counterevidence", "updates")
 
 
 def server(memory: Memory) -> MCPServer:
-    """An MCP server for this scope. Its `run()` serves over standard input and output."""
+    """An MCP server for this scope. Its `run()` serves over standard input and output.
+
+    Args:
+        memory: The scope that the tools read and write. The server does not close it.
+    """
     made = _StrictServer(
         "topophase", instructions=_INSTRUCTIONS, version=version("topophase"), log_level="WARNING"
     )
@@ -71,23 +75,29 @@ def server(memory: Memory) -> MCPServer:
     for name, hint in hints.items():
         tool = getattr(tools, name)
         words = " ".join((inspect.getdoc(tool) or "").split())
-        made.add_tool(_explained(tool), description=words, annotations=hint)
+        made.add_tool(_with_advice(tool), description=words, annotations=hint)
     return made
 
 
 class _StrictServer(MCPServer):
-    """The SDK ignores an unknown argument, so a misspelt `dry_run` would erase."""
+    """Refuses unknown arguments. The SDK ignores them, so a misspelt `dry_run` would erase."""
 
     async def call_tool(self, name: str, arguments: Json, *more: Any, **options: Any) -> Any:
-        for tool in (each for each in await self.list_tools() if each.name == name):
-            known = list(tool.input_schema["properties"])
-            for key in arguments.keys() - known:
+        tools = {tool.name: tool for tool in await self.list_tools()}
+        if name in tools:
+            known = list(tools[name].input_schema["properties"])
+            unexpected = arguments.keys() - known
+            if unexpected:
+                key = next(iter(unexpected))
                 raise ToolError(f"{unknown('argument', key, known)} Nothing was changed.")
         return await super().call_tool(name, arguments, *more, **options)
 
 
-def _explained(tool: Callable[..., Json]) -> Callable[..., Json]:
-    """The SDK hides any other error's message from the model."""
+def _with_advice(tool: Callable[..., Json]) -> Callable[..., Json]:
+    """Wrap a tool so that its result is compact, and its errors say what to do next.
+
+    They become `ToolError`, since the SDK hides any other error's message from the model.
+    """
 
     @wraps(tool)
     def call(**arguments: Any) -> Json:
@@ -96,13 +106,10 @@ def _explained(tool: Callable[..., Json]) -> Callable[..., Json]:
         except Refused as error:
             advice = _ADVICE.get(error.invariant, "Change the call to meet that.")
             raise ToolError(f"{str(error).rstrip('.')}. Nothing was changed. {advice}") from None
+        except StorageError as error:
+            raise ToolError(f"{error}. Try again later.") from None
         except TopoPhaseError as error:
-            advice = (
-                "Try again later."
-                if isinstance(error, StorageError)
-                else "Mend that and call again."
-            )
-            raise ToolError(f"{error}. {advice}") from None
+            raise ToolError(f"{error}. Mend that and call again.") from None
         return result
 
     return call
@@ -111,19 +118,20 @@ def _explained(tool: Callable[..., Json]) -> Callable[..., Json]:
 def _compact(value: Any) -> Any:
     """Records without their empty fields, which would only cost tokens."""
     if isinstance(value, list):
-        return [*map(_compact, value)]
+        return [_compact(each) for each in value]
     if not isinstance(value, dict):
         return value
-    if {"id", "version", "blocked", "recorded_at"} <= value.keys():
+    is_record = {"id", "version", "blocked", "recorded_at"} <= value.keys()
+    if is_record:
         return {key: part for key, part in value.items() if part not in (None, [])}
-    return {key: _compact(part) if key in _RECORDS else part for key, part in value.items()}
-
-
-_RECORDS = ("hits", "evidence", "counterevidence", "updates")
+    return {key: _compact(part) if key in _RECORD_LISTS else part for key, part in value.items()}
 
 
 class _Tools:
-    """Text has parameters of its own, or the SDK would read "null" as null."""
+    """Each method is a tool, and its docstring is the description that clients are sent.
+
+    Text has parameters of its own, or the SDK would read "null" as null.
+    """
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
@@ -200,9 +208,8 @@ class _Tools:
         the same."""
         receipt = self._memory.forget(id, dry_run=dry_run)
         sources = self._memory.connections(id).drawn_from
-        return _json(receipt) | {
-            "drawn_from": [r.id for r in sources if "forgotten" not in r.blocked]
-        }
+        remaining = [source.id for source in sources if "forgotten" not in source.blocked]
+        return _json(receipt) | {"drawn_from": remaining}
 
     def trace(self, id: str) -> Json:
         """The observations that a record rests on and those against it, or why it cannot be
@@ -256,14 +263,16 @@ class _Tools:
         given = [each for each in (text, number, from_slot) if each is not None]
         if len(given) != 1 or (op == "copy") != (from_slot is not None):
             raise InvalidInput("set takes `text` or `number`, add `number`, and copy `from_slot`")
-        return _json(write(slot, *given))
+        return _json(write(slot, given[0]))
 
     def read_ledger(self, ledger: str, explain: str | None = None) -> Json:
         """A ledger's current `table`, and its `unknown` slots with the reason. `explain` names a
         slot, to get the `updates` that its value came through."""
-        book = Ledger(self._memory, ledger)
-        found: Json = {"table": book.table(), "unknown": book.unknown()}
-        return found if explain is None else found | {"updates": book.explain(explain)}
+        named = Ledger(self._memory, ledger)
+        found: Json = {"table": named.table(), "unknown": named.unknown()}
+        if explain is not None:
+            found["updates"] = named.explain(explain)
+        return found
 
 
 def _json(result: object) -> Json:

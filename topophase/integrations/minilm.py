@@ -21,17 +21,30 @@ _MOST_CHARACTERS = 20 * _LONGEST
 
 
 class MiniLM:
-    """all-MiniLM-L6-v2, quantized. It is fetched once from Hugging Face, unless `folder` has it."""
+    """all-MiniLM-L6-v2, quantized. It is fetched once from Hugging Face, unless `folder` has it.
+
+    Args:
+        folder: A folder that holds the model's `tokenizer.json` and `onnx/model_quantized.onnx`.
+            If it is given, nothing is fetched.
+    """
 
     name = _MODEL
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
-        words, model = (_local(Path(folder), file) if folder else _fetch(file) for file in _FILES)
-        self._tokenizer = tokenizers.Tokenizer.from_file(words).compile()
+        if folder:
+            tokenizer, model = (_local(Path(folder), file) for file in _FILES)
+        else:
+            tokenizer, model = (_fetch(file) for file in _FILES)
+        self._tokenizer = tokenizers.Tokenizer.from_file(tokenizer).compile()
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
 
     def __call__(self, texts: list[str]) -> list[Any]:
+        """A vector of length 1 for each text.
+
+        Args:
+            texts: What to embed. Only the first 256 tokens of each are read.
+        """
         # One at a time: the model quantizes a batch as a whole, so texts would affect each other.
         return [self._embed(text) for text in texts]
 
@@ -44,9 +57,11 @@ class MiniLM:
         given = {
             "input_ids": ids,
             "attention_mask": numpy.ones_like(ids),
-            "token_type_ids": 0 * ids,
+            "token_type_ids": numpy.zeros_like(ids),
         }
-        mean = self._session.run(None, given)[0][0].mean(axis=0)
+        outputs = self._session.run(None, given)
+        token_vectors = outputs[0][0]  # Of the first output, the batch's only text.
+        mean = token_vectors.mean(axis=0)
         return mean / numpy.linalg.norm(mean)
 
 
@@ -57,6 +72,7 @@ def _local(folder: Path, file: str) -> str:
 
 
 def _fetch(file: str) -> str:
+    """The path of one of the model's files, which is downloaded only if it is not in the cache."""
     if isinstance(kept := huggingface_hub.try_to_load_from_cache(_MODEL, file), str):
         return kept
     try:

@@ -12,6 +12,8 @@ with needing_extra("peers", "The Chroma adapter"):
 
 
 class ChromaAdapter:
+    """An `Adapter` for a persistent Chroma client in this folder."""
+
     def __init__(self, folder: Path) -> None:
         self._folder, self._ids = folder, count()
         self._open()
@@ -35,7 +37,8 @@ class ChromaAdapter:
         self._collection.delete([id])
 
     def get(self, user: str, id: str) -> Any:
-        return next(iter(self._collection.get([id])["documents"]), None)
+        documents = self._collection.get([id])["documents"]
+        return documents[0] if documents else None
 
     def search(self, user: str, query: str) -> Any:
         return self._collection.query(hashed_words([query]), where={"user": user})["documents"][0]

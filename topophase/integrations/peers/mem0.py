@@ -20,6 +20,8 @@ _EMBEDDER = SimpleNamespace(embed=lambda text, *_, **__: hashed_words([text])[0]
 
 
 class Mem0Adapter:
+    """An `Adapter` for mem0 in this folder. Texts are stored as given, with no inference."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._open()
@@ -30,6 +32,7 @@ class Mem0Adapter:
             "vector_store": {"provider": "qdrant", "config": qdrant | {"on_disk": True}},
             "history_db_path": str(self._folder / "history.db"),
         }
+        # By default mem0 would make clients of a hosted embedder and language model.
         with (
             mock.patch.object(EmbedderFactory, "create", return_value=_EMBEDDER),
             mock.patch.object(LlmFactory, "create", return_value=None),

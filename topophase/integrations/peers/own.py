@@ -8,6 +8,8 @@ from ...verify.stores.adapter import hashed_words
 
 
 class TopoPhaseAdapter:
+    """An `Adapter` for a `Memory` in one file, with a scope for each user."""
+
     embedder = staticmethod(hashed_words)
 
     def __init__(self, folder: Path) -> None:
