@@ -13,7 +13,7 @@ from .store import db_option, existing, main_text, one_line, say_list, scope_opt
 
 _MOST_LISTED = 50
 _IN_HEADING = ("id", "version", "kind", "type", "status", "blocked", "a", "b")
-_OF_THE_ID = ("phase", "tier", "consent")
+_SAME_IN_EVERY_VERSION = ("phase", "tier", "consent")
 
 
 @click.command()
@@ -67,10 +67,10 @@ def show(id: str, db: str, scope: str, as_json: bool) -> None:
         say_json({"record": latest, "versions": versions, **to_json(around)})
         return
     say((latest.id, "bold"), f"  {what(latest)}")
-    _say_fields(latest, lambda name: name in _OF_THE_ID)
+    _say_fields(latest, lambda name: name in _SAME_IN_EVERY_VERSION)
     for version in reversed(versions):
-        say(f"Version {version.version}", *_standing(version))
-        _say_fields(version, lambda name: name not in _IN_HEADING + _OF_THE_ID)
+        say(f"Version {version.version}", *_status_parts(version))
+        _say_fields(version, lambda name: name not in _IN_HEADING + _SAME_IN_EVERY_VERSION)
     say_list("Drawn from", around.drawn_from, _MOST_LISTED)
     say_list("Dependents", around.dependents, _MOST_LISTED)
 
@@ -92,22 +92,26 @@ def disclose(db: str, scope: str, as_json: bool) -> None:
         say(
             (f"{record.id}", "bold"),
             f"  {what(record)}, version {record.version}",
-            *_standing(record),
+            *_status_parts(record),
         )
-        _say_fields(record, lambda name: name not in (*_IN_HEADING, *_OF_THE_ID, "form"))
+        _say_fields(
+            record, lambda name: name not in (*_IN_HEADING, *_SAME_IN_EVERY_VERSION, "form")
+        )
     say(f"{many(len(records), 'version')} with text", stderr=True)
 
 
-def _standing(record: Record) -> list[tuple[str, str]]:
+def _status_parts(record: Record) -> list[tuple[str, str]]:
+    """The end of a heading, as styled text: the record's status, and why it is blocked."""
     status = getattr(record, "status", None)
     blocked = f"  [{', '.join(record.blocked)}]" if record.blocked else ""
     return [(f", {status}" if status else "", ""), (blocked, WARNING)]
 
 
 def _say_fields(record: Record, is_wanted: Callable[[str], bool]) -> None:
-    for name, value in sorted(
-        to_json(record).items(), key=lambda field: field[1] != main_text(record)
-    ):
+    """Print the wanted fields that are not empty, with the main text first."""
+    text = main_text(record)
+    fields = sorted(to_json(record).items(), key=lambda field: field[1] != text)
+    for name, value in fields:
         if is_wanted(name) and value not in (None, []):
             shown = " ".join(value) if name == "consent" else one_line(value)
             say((f"  {name:<16}", QUIET), shown)

@@ -21,11 +21,14 @@ db_option = click.option(
 scope_option = click.option(
     "--scope", default="default", metavar="NAME", show_default=True, help="The user or tenant."
 )
-_BRIEF = 100
+_BRIEF = 100  # Characters.
 
 
 def existing(db: str, scope: str) -> Memory:
-    """A mistyped path creates nothing, and a mistyped scope gets a hint."""
+    """Open a store until the command ends.
+
+    A mistyped path creates nothing, and a mistyped scope gets a hint.
+    """
     memory = Memory(db, scope=scope, create=False)
     click.get_current_context().call_on_close(memory.close)
     if scope not in (others := memory.scopes()):
@@ -35,21 +38,28 @@ def existing(db: str, scope: str) -> Memory:
 
 
 def some(names: Iterable[str], most: int = 10) -> str:
+    """The first few names, and how many more there are."""
     every = list(names)
-    return ", ".join(every[:most]) + f" and {len(every) - most:,} more" * (len(every) > most)
+    listed = ", ".join(every[:most])
+    if len(every) > most:
+        listed += f" and {len(every) - most:,} more"
+    return listed
 
 
 def one_line(value: Any) -> str:
+    """Text, or anything else as JSON, with no line breaks or tabs."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text.replace("\n", "\\n").replace("\t", " ")
 
 
 def brief(value: Any) -> str:
+    """`one_line`, cut short if it is long."""
     text = one_line(value)
     return text if len(text) <= _BRIEF else text[: _BRIEF - 1] + "…"
 
 
 def what(record: Record) -> str:
+    """What sort of record this is, in a few words."""
     if isinstance(record, Relation):
         return f"{record.type} between {record.a} and {record.b}"
     if isinstance(record, Candidate):
@@ -58,11 +68,16 @@ def what(record: Record) -> str:
 
 
 def main_text(record: Record) -> Any:
-    names = ("content", "body", "statement", "cue", "note")
-    return next((text for name in names if (text := getattr(record, name, None)) is not None), None)
+    """The field that says most about a record of any type, or `None` if it shows no text."""
+    for name in ("content", "body", "statement", "cue", "note"):
+        text = getattr(record, name, None)
+        if text is not None:
+            return text
+    return None
 
 
 def say_briefly(record: Record, indent: str = "  ") -> None:
+    """Print a record on one line."""
     text = main_text(record)
     blocked = f"[{', '.join(record.blocked)}]" if record.blocked else ""
     shown = "" if text is None else brief(text)
@@ -70,6 +85,7 @@ def say_briefly(record: Record, indent: str = "  ") -> None:
 
 
 def say_list(heading: str, records: Iterable[Record], most: int | None = None) -> None:
+    """Print up to `most` records under a heading, or nothing if there are none."""
     every = list(records)
     if every:
         say(f"{heading} ({len(every):,}):")

@@ -37,8 +37,10 @@ def _programs(file: str) -> Iterator[Program]:
         yield from read_programs(stream, "<stdin>" if file == "-" else file)
 
 
-def _sizes(name: str, least: int, default: int, help: str) -> Callable[[Command], Command]:
-    kind, help = click.IntRange(least, _MOST), f"{help} Can be repeated.  [default: {default}]"
+def _size_option(name: str, least: int, default: int, help: str) -> Callable[[Command], Command]:
+    """An option of `generate` that can be given several times, to get problems of each size."""
+    kind = click.IntRange(least, _MOST)
+    help = f"{help} Can be repeated.  [default: {default}]"
     return click.option(name, type=kind, multiple=True, default=[default], metavar="N", help=help)
 
 
@@ -51,9 +53,9 @@ def _sizes(name: str, least: int, default: int, help: str) -> Callable[[Command]
     help="Sources of each size.  [default: 10]",
 )
 @click.option("--seed", type=int, default=0, metavar="N", show_default=True)
-@_sizes("--length", 2, 20, "Updates in a program.")
-@_sizes("--slots", 2, 4, "Slots, besides the scratch one.")
-@_sizes("--filler", 0, 0, "Lines in a prompt that change nothing.")
+@_size_option("--length", 2, 20, "Updates in a program.")
+@_size_option("--slots", 2, 4, "Slots, besides the scratch one.")
+@_size_option("--filler", 0, 0, "Lines in a prompt that change nothing.")
 @click.option("--family", type=click.Choice(FAMILIES), multiple=True, help="[default: all four]")
 @click.option(
     "--values", type=click.IntRange(2, MAX_VALUES), default=100, metavar="N", show_default=True
@@ -101,9 +103,8 @@ def generate(
     except OSError as error:
         raise InvalidInput(f"cannot write {output}: {error.strerror}") from None
     if output != "-":
-        say(
-            f"Wrote {many(count * len(sizes) * len(families), 'problem')} to {output}.", stderr=True
-        )
+        total = count * len(sizes) * len(families)
+        say(f"Wrote {many(total, 'problem')} to {output}.", stderr=True)
 
 
 @track.command()
@@ -139,22 +140,19 @@ def solve(
                 for n in done.chain(_slot(program, explain))
             ]
         if miss or miss_line:
-            states = zip(
-                program.slots,
-                done.state,
-                run(program, _missed(program, miss, miss_line)).state,
-                strict=True,
-            )
+            without = run(program, _missed(program, miss, miss_line))
+            states = zip(program.slots, done.state, without.state, strict=True)
             result["changed"] = {
                 slot: {"was": was, "now": now} for slot, was, now in states if was != now
             }
         if as_json:
             say_json(result)
         else:
-            _tell_solution(result)
+            _say_solution(result)
 
 
 def _slot(program: Program, name: str) -> int:
+    """The number of the slot that is given by its name, or by that number."""
     if name in program.slots:
         return program.slots.index(name)
     if name.isascii() and name.isdigit() and len(name) < 10 and int(name) < len(program.slots):
@@ -163,6 +161,7 @@ def _slot(program: Program, name: str) -> int:
 
 
 def _missed(program: Program, update: int | None, line: int | None) -> set[int]:
+    """The places, from 0, of the updates that `--miss` and `--miss-line` name."""
     found = {n for n, each in enumerate(program.updates) if n + 1 == update or each.line == line}
     if not found:
         where = f"update {update}" if update else f"update on line {line}; --miss counts updates"
@@ -170,7 +169,7 @@ def _missed(program: Program, update: int | None, line: int | None) -> set[int]:
     return found
 
 
-def _tell_solution(result: dict[str, Any]) -> None:
+def _say_solution(result: dict[str, Any]) -> None:
     def shown(value: int | None) -> str:
         return "unknown" if value is None else str(value)
 
@@ -225,36 +224,41 @@ def score(file: str, answers: tuple[str, ...], readers: tuple[str, ...], as_json
         for name, report in reports.items():
             say_json({"reader": name, **report})
     else:
-        _tell_scores(reports)
+        _say_scores(reports)
 
 
 def _read_by(reader: str, programs: dict[str, Program]) -> Iterator[scoring.Answer]:
+    """A reference reader's answer to each program, with a progress bar."""
     with progress(len(programs)) as advance:
         for number, program in enumerate(programs.values()):
             advance(number, f"{reader} has read {number:,} of {len(programs):,}")
             yield scoring.Answer(program.id, scoring.UNNAMED_FORM, READERS[reader](program))
 
 
-def _tell_scores(reports: dict[str, dict[str, Any]]) -> None:
+def _say_scores(reports: dict[str, dict[str, Any]]) -> None:
+    """Print a table with a column for each report. A group is named only on its first row."""
+
     def share(counts: dict[str, Any] | None) -> str:
         return f"{counts['accuracy']:.0%} of {counts['total']:,}" if counts else ""
 
-    made, every = table("", "", *(f"{safe(name)}>" for name in reports)), reports.values()
-    made.add_row("all", "", *map(share, every))
+    every = list(reports.values())
+    scores = table("", "", *(f"{safe(name)}>" for name in reports))
+    scores.add_row("all", "", *map(share, every))
     for group in ("family", "length", "form"):
-        keys = dict.fromkeys(key for report in every for key in report[f"by_{group}"])
-        for n, key in enumerate(sorted(keys, key=int) if group == "length" else keys):
-            made.add_row(
-                group * (n == 0),
-                safe(key),
-                *(share(each[f"by_{group}"].get(key)) for each in every),
-            )
+        keys = list(dict.fromkeys(key for report in every for key in report[f"by_{group}"]))
+        if group == "length":
+            keys.sort(key=int)
+        for n, key in enumerate(keys):
+            heading = group if n == 0 else ""
+            shares = [share(report[f"by_{group}"].get(key)) for report in every]
+            scores.add_row(heading, safe(key), *shares)
     words = ("both right", "lost the reference", "lost the last mention")
-    for family in next(iter(every))["paired"]:
+    for family in every[0]["paired"]:
         for n, outcome in enumerate(scoring.OUTCOMES):
-            counts = (f"{each['paired'][family][outcome]:,}" for each in every)
-            made.add_row(f"{family} and its aperiodic twin" * (n == 0), words[n], *counts)
-    show(made)
+            heading = f"{family} and its aperiodic twin" if n == 0 else ""
+            counts = [f"{report['paired'][family][outcome]:,}" for report in every]
+            scores.add_row(heading, words[n], *counts)
+    show(scores)
     for name, report in reports.items():
         if report["unanswered"]:
             say((f"{name}: {report['unanswered']:,} unanswered, counted as wrong", WARNING))
