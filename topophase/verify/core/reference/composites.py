@@ -5,10 +5,12 @@ from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
-from .state import Json, Refusal, refuse
+from .state import Json, Refusal, both_ways, refuse
 from .writes import Writes, status_faults
 
+# The fields that an update takes over from the record that it replaces.
 CARRIED = "speaker observer source confidence thread searchable".split()
+# What `gather` says of a record that this invariant keeps out.
 REASONS = {
     "forget": "forgotten",
     "staleness": "invalidated",
@@ -21,7 +23,7 @@ class ReferenceScope(Writes):
     """One scope, with the method and argument names of the library's own API."""
 
     @contextmanager
-    def _whole(self) -> Iterator[None]:
+    def _all_or_nothing(self) -> Iterator[None]:
         before = deepcopy((self._records, self._audit))
         try:
             yield
@@ -32,7 +34,7 @@ class ReferenceScope(Writes):
     def observe_group(self, items: list[Json], *, id: str) -> list[Json]:
         own = [item.get("id", f"{id}.{n}") for n, item in enumerate(items)]
         at = min((item["occurred_at"] for item in items if "occurred_at" in item), default=self.now)
-        with self._whole():
+        with self._all_or_nothing():
             for n, item in enumerate(items):
                 self.observe(**{"occurred_at": at, **item, "id": own[n]}, group=id, position=n)
             for n in range(1, len(own)):
@@ -42,14 +44,17 @@ class ReferenceScope(Writes):
     def update(
         self, id: str, content: Any, *, new_id: str, version: int | None = None, **fields: Any
     ) -> Json:
-        old, at = self._find(id, "observation", version=version), fields.pop("at", self.now)
+        old = self._find(id, "observation", version=version)
+        at = fields.pop("at", self.now)
         faults = status_faults(old)
-        faults += ["validity"] * (
-            not (old.latest.valid_from or at) <= at <= (old.latest.valid_to or at)
-        )
-        faults += ["lineage"] * (version not in (None, old.ref[1]) or bool(old.label))
-        repeats_others = self._rests_on(old, forgetting=True)
-        carried = CARRIED + ["uncertainty", "metadata"] * (not repeats_others)
+        if not (old.latest.valid_from or at) <= at <= (old.latest.valid_to or at):
+            faults.append("validity")
+        if version not in (None, len(old.versions)) or old.label:
+            faults.append("lineage")
+        carried = list(CARRIED)
+        # These could repeat other records' words, which forgetting those would then miss.
+        if not self._rests_on(old, forgetting=True):
+            carried += ["uncertainty", "metadata"]
         fields = {
             "kind": old.kind,
             "occurred_at": at,
@@ -57,20 +62,25 @@ class ReferenceScope(Writes):
             **fields,
             "consent": old.consent.intersection(fields.get("consent", old.consent)),
         }
-        with self._whole():
+        with self._all_or_nothing():
             old.idle_since = self.now
-            for v in [v for r in [old, *self._reach(id)] if not r.forgotten for v in r.versions]:
-                end = max(at, v.valid_from or at)
-                v.valid_to = min(end, v.valid_to or end)
+            for r in [old, *self._dependents(id)]:
+                if r.forgotten:
+                    continue
+                for v in r.versions:
+                    # The window ends at `at`, but never before it starts or later than it did.
+                    end = max(at, v.valid_from or at)
+                    v.valid_to = min(end, v.valid_to or end)
             try:
                 self.observe(content, id=new_id, valid_from=at, replaces=id, **fields)
             except Refusal as refusal:
                 faults.append(refusal.invariant)
             refuse(faults)
-        self._audit.pop()
+        self._audit.pop()  # The update's entry takes the place of the one that `observe` made.
         return self._done("update", new_id, id)
 
-    def _objection(self, ref: Any) -> str | None:
+    def _bar_to_membership(self, ref: Any) -> str | None:
+        """The invariant that assembling this record would break, if any."""
         faults: list[str] = []
         try:
             self._pin([ref], "member", faults)
@@ -82,25 +92,27 @@ class ReferenceScope(Writes):
     def _related(self, type: str, others: list[str]) -> list[str]:
         """What relations of this type tie to any of those, oldest first."""
         pairs = [r.ends for r in self._all("relation") if r.kind == type and not r.forgotten]
-        tied = {b for ends in pairs for a, b in (ends, ends[::-1]) if a in others}
+        tied = {b for ends in pairs for a, b in both_ways(ends) if a in others}
         found = [r for r in self._all("observation") if r.id in tied]
         return [r.id for r in sorted(found, key=lambda r: r.latest.occurred_at)]
 
     def gather(self, cue: Any, *, id: str, at_least: int = 2, at_most: int | None = None) -> Json:
-        refuse(filter(None, [self._objection(cue)]))
+        if invariant := self._bar_to_membership(cue):
+            raise Refusal(invariant)
         cue = cue if isinstance(cue, str) else cue[0]
         cued = self._related("cue", [cue])
-        direct = [each for each in cued if not self._objection(each)][:at_most]
+        direct = [each for each in cued if not self._bar_to_membership(each)][:at_most]
         against = [each for each in self._related("contradiction", direct) if each not in direct]
-        members = direct + [each for each in against if not self._objection(each)]
+        members = direct + [each for each in against if not self._bar_to_membership(each)]
         left_out = [each for each in dict.fromkeys(cued + against) if each not in members]
+        candidate = None
+        if len(direct) >= at_least:
+            candidate = self.assemble(members, id=id, cue=cue)
         return {
-            "candidate": self.assemble(members, id=id, cue=cue)
-            if len(direct) >= at_least
-            else None,
+            "candidate": candidate,
             "chosen": [[each, "cue" if each in direct else "contradiction"] for each in members],
             "left_out": [
-                [each, REASONS.get(self._objection(each) or "", "over_maximum")]
+                [each, REASONS.get(self._bar_to_membership(each) or "", "over_maximum")]
                 for each in left_out
             ],
         }

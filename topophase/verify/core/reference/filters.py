@@ -9,17 +9,22 @@ TEXT = ("speaker", "thread", "metadata", "confidence")
 
 
 def passes(shown: Json, where: Json | None) -> bool:
+    """Whether a record meets every condition of a filter."""
     return all(holds(shown, name, asked) for name, asked in (where or {}).items())
 
 
 def holds(shown: Json, name: str, asked: Any) -> bool:
+    """Whether one condition holds. None on the text of a blocked record does."""
     if name == "$or":
         return any(passes(shown, each) for each in asked)
     field, _, key = name.partition(".")
     if field in TEXT and shown["blocked"]:
         return False
     value = (shown.get(field) or {}).get(key) if key else shown.get(field)
-    ((how, given),) = asked.items() if isinstance(asked, dict) else [("$eq", asked)]
+    if isinstance(asked, dict):
+        [(how, given)] = asked.items()
+    else:
+        how, given = "$eq", asked
     answers: dict[str, Callable[[], object]] = {
         "$eq": lambda: value == given,
         "$ne": lambda: value != given,

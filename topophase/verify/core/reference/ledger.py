@@ -1,10 +1,11 @@
 """A ledger by naive replay. Its updates are plain observations of the reference model."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from .composites import ReferenceScope
 from .state import USES, Json, Record, refuse
 
+# Why a slot can be unknown, with the invariant that reading it then breaks. The first is reported.
 REASONS = {
     "forgotten": "forget",
     "invalidated": "staleness",
@@ -17,10 +18,19 @@ REASONS = {
     "not_yet_valid": "validity",
     "gap": "staleness",
 }
-Slot = tuple[Any, set[str], list[str]]  # A value, what is wrong with it, and the ids behind it.
+
+
+class Slot(NamedTuple):
+    """A value, the `REASONS` for which it is unknown, and the ids of the updates behind it."""
+
+    value: Any
+    reasons: set[str]
+    ids: list[str]
 
 
 class ReferenceLedger:
+    """One ledger as the scope has it now. It sees no later update, so make one for each step."""
+
     def __init__(self, scope: ReferenceScope, name: str) -> None:
         self.scope, self.name = scope, name
         own = [r for r in scope._records.values() if r.label.get("ledger") == name]
@@ -28,46 +38,56 @@ class ReferenceLedger:
 
     def _replay(self, end: int | None = None) -> tuple[dict[str, Slot], bool]:
         """The slots just before update `end`, and whether an update is missing by then."""
+        if end is None:
+            end = max(self.log, default=0) + 1
         slots: dict[str, Slot] = {}
         is_missing = False
-        for seq in range(1, max(self.log, default=0) + 1 if end is None else end):
+        for seq in range(1, end):
             if seq not in self.log:
+                # The missing update might have written any slot.
                 is_missing = True
-                slots = {name: (v, bad | {"gap"}, ids) for name, (v, bad, ids) in slots.items()}
+                for slot in slots.values():
+                    slot.reasons.add("gap")
                 continue
             r = self.log[seq]
-            op, slot = r.label["op"], r.label["slot"]
-            nothing: Slot = (None, {"gap" if is_missing else "never_written"}, [])
-            value, bad, ids = (
-                (None, set(), [])
-                if op == "set"
-                else slots.get(r.label.get("from") or slot, nothing)
-            )
-            own = set(self.scope._blocked(r)) - {"cold"}
-            own |= {"no_consent"} if "derive" not in r.consent else set()
-            own |= {"withdrawn"} if r.has_lost_a_use else set()
-            content = r.latest.text.get("content", {})
-            bad = bad | own | ({"malformed"} if op != "copy" and "value" not in content else set())
-            if op == "set":
-                value = content.get("value")
-            elif (
-                op == "add"
-                and bad <= {"expired", "not_yet_valid", "gap"}
-                and ids
-                and self._is_rooted(ids)
-            ):
-                if type(value) is int and type(content["value"]) is int:
-                    value = value + content["value"]
-                    value = value % r.label["modulus"] if "modulus" in r.label else value
-                else:
-                    bad.add("not_a_number")
-            slots[slot] = (value, bad, [*ids, r.id])
+            if r.label["op"] == "set":
+                read = Slot(None, set(), [])
+            else:
+                unwritten = Slot(None, {"gap" if is_missing else "never_written"}, [])
+                read = slots.get(r.label.get("from") or r.label["slot"], unwritten)
+            slots[r.label["slot"]] = self._apply(r, read)
         return slots, is_missing
 
-    def _is_rooted(self, ids: list[str]) -> bool:
-        return bool(self.scope._records[ids[0]].label["op"] == "set")
+    def _apply(self, update: Record, read: Slot) -> Slot:
+        """What an update writes, given the slot that it reads."""
+        op = update.label["op"]
+        content = update.latest.text.get("content", {})
+        value = read.value
+        reasons = read.reasons | (set(self.scope._blocked(update)) - {"cold"})
+        if "derive" not in update.consent:
+            reasons.add("no_consent")
+        if update.has_lost_a_use:
+            reasons.add("withdrawn")
+        if op != "copy" and "value" not in content:
+            reasons.add("malformed")
+        # These reasons hide a value, but leave it there to be added to.
+        has_value = reasons <= {"expired", "not_yet_valid", "gap"}
+        if op == "set":
+            value = content.get("value")
+        elif op == "add" and has_value and self._begins_with_set(read.ids):
+            if type(value) is int and type(content["value"]) is int:
+                value += content["value"]
+                if "modulus" in update.label:
+                    value %= update.label["modulus"]
+            else:
+                reasons.add("not_a_number")
+        return Slot(value, reasons, [*read.ids, update.id])
+
+    def _begins_with_set(self, ids: list[str]) -> bool:
+        return bool(ids and self.scope._records[ids[0]].label["op"] == "set")
 
     def _append(self, label: Json, content: Json, seq: int | None = None, **fields: Any) -> Json:
+        """Store an update as the next, or as number `seq`. One that is already there stands."""
         last = max(self.log, default=0)
         seq = seq or last + 1
         if seq in self.log:
@@ -77,12 +97,12 @@ class ReferenceLedger:
             read = slots.get(label.get("from") or label["slot"])
             refuse(identity=read is None)
             if read and label["op"] == "add" and seq > last:
-                refuse(representation=not read[1] and type(read[0]) is not int)
-        id, label = f"{self.name}~{seq:019}", label | {"ledger": self.name, "seq": seq}
+                refuse(representation=not read.reasons and type(read.value) is not int)
+        id = f"{self.name}~{seq:019}"
+        label = label | {"ledger": self.name, "seq": seq}
         fields = {"source": self.name, "consent": USES, **fields}
-        return self.scope.observe(content, id=id, label=label, searchable=[], **fields) | {
-            "label": label
-        }
+        shown = self.scope.observe(content, id=id, label=label, searchable=[], **fields)
+        return shown | {"label": label}
 
     def set(self, slot: str, value: Any, **more: Any) -> Json:
         return self._append({"op": "set", "slot": slot}, {"value": value}, **more)
@@ -91,22 +111,27 @@ class ReferenceLedger:
         return self._append({"op": "copy", "slot": slot, "from": from_slot}, {}, **more)
 
     def add(self, slot: str, delta: int, modulus: int | None = None, **more: Any) -> Json:
-        label = {"op": "add", "slot": slot} | ({"modulus": modulus} if modulus else {})
+        label: Json = {"op": "add", "slot": slot}
+        if modulus:
+            label["modulus"] = modulus
         return self._append(label, {"value": delta}, **more)
 
     def table(self) -> Json:
-        return {slot: value for slot, (value, bad, _) in self._replay()[0].items() if not bad}
+        slots, _ = self._replay()
+        return {name: slot.value for name, slot in slots.items() if not slot.reasons}
 
     def unknown(self) -> dict[str, str]:
-        slots = self._replay()[0].items()
-        return {slot: min(bad, key=list(REASONS).index) for slot, (_, bad, _) in slots if bad}
+        slots, _ = self._replay()
+        rank = list(REASONS).index
+        return {name: min(slot.reasons, key=rank) for name, slot in slots.items() if slot.reasons}
 
     def value(self, slot: str) -> Any:
-        self.explain(slot)
-        refuse([REASONS[self.unknown()[slot]]] if slot in self.unknown() else [])
+        self.explain(slot)  # It refuses a slot that was never written.
+        if reason := self.unknown().get(slot):
+            refuse([REASONS[reason]])
         return self.table()[slot]
 
     def explain(self, slot: str) -> list[Json]:
-        slots = self._replay()[0]
+        slots, _ = self._replay()
         refuse(identity=slot not in slots)
-        return [self.scope.get(id) for id in slots[slot][2]]
+        return [self.scope.get(id) for id in slots[slot].ids]

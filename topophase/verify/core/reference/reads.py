@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from .state import TEXT_FIELDS, Json, Record, Ref, Version, ids, refuse, words
+from .state import TEXT_FIELDS, Json, Record, Ref, Version, both_ways, ids, refuse, words
 
 REASONS = "forgotten invalidated rejected stale cold expired not_yet_valid no_consent".split()
 PHASES = ["dispersed", "assembling", "crystallized"]
@@ -14,14 +14,17 @@ def pairs(refs: list[Ref]) -> list[list[str | int]]:
 
 
 def in_order(reasons: list[str]) -> list[str]:
+    """Those of these words that are reasons to block a read, each once and in the usual order."""
     return [reason for reason in REASONS if reason in reasons]
 
 
 def given(text: Json) -> Json:
+    """The fields that have a value."""
     return {name: value for name, value in text.items() if value is not None}
 
 
 def closure(start: Iterable[str], step: Callable[[set[str]], set[str]]) -> set[str]:
+    """`start`, with all that repeating `step` on what has been found adds to it."""
     found = set(start)
     while more := step(found) - found:
         found |= more
@@ -29,6 +32,8 @@ def closure(start: Iterable[str], step: Callable[[set[str]], set[str]]) -> set[s
 
 
 class Reads:
+    """A scope's records and audit, with the reads that take an id or list everything."""
+
     def __init__(self) -> None:
         self.now = "2026-01-01T00:00:00Z"
         self.has_embedder = False
@@ -39,7 +44,10 @@ class Reads:
         return [r for r in self._records.values() if r.type in types]
 
     def _find(self, id: str, *types: str, version: int | None = None) -> Record:
-        """`identity` outranks every other refusal, so it is safe to raise at once."""
+        """The record, which must be of one of these types and have this version, if any are given.
+
+        `identity` outranks every other refusal, so it is safe to raise at once.
+        """
         refuse(identity=id not in self._records)
         record = self._records[id]
         refuse(identity=types and record.type not in types)
@@ -49,36 +57,50 @@ class Reads:
     def _log(self, op: str, *touched: str) -> None:
         self._audit.append({"op": op, "at": self.now, "ids": sorted(set(touched))})
 
-    def _ties(self) -> list[list[str]]:
+    def _oppositions(self) -> list[list[str]]:
+        """The two ends of each relation that sets one record against another."""
         opposed = ("contradiction", "potential_falsifier")
         return [r.ends for r in self._all("relation") if r.kind in opposed and not r.forgotten]
 
-    def _tied_to(self, evidence: set[str]) -> set[str]:
-        tied = {b for ends in self._ties() for a, b in (ends, ends[::-1]) if a in evidence}
-        return {id for id in tied if not self._records[id].forgotten}
+    def _opponents(self, evidence: set[str]) -> set[str]:
+        """The records that a relation sets against any of these, unless they are forgotten."""
+        opposed = {b for ends in self._oppositions() for a, b in both_ways(ends) if a in evidence}
+        return {id for id in opposed if not self._records[id].forgotten}
 
-    def _outside(self, v: Version) -> list[str]:
-        expired = v.valid_to is not None and self.now >= v.valid_to
-        early = v.valid_from is not None and self.now < v.valid_from
-        return ["expired"] * expired + ["not_yet_valid"] * early
+    def _outside_window(self, v: Version) -> list[str]:
+        """Why the version is not valid now. Empty if it is."""
+        reasons = []
+        if v.valid_to is not None and self.now >= v.valid_to:
+            reasons.append("expired")
+        if v.valid_from is not None and self.now < v.valid_from:
+            reasons.append("not_yet_valid")
+        return reasons
 
     def _blocked(self, r: Record, version: Version | None = None) -> list[str]:
-        """The one read policy."""
+        """The one read policy: why this version's text, by default the latest, is not shown."""
         v = version or r.latest
         if r.type == "relation" and not r.forgotten:
             return in_order([why for end in r.ends for why in self._blocked(self._records[end])])
-        unconsenting = ["no_consent"] * ("present" not in r.consent)
-        # An invalidated inference's earlier versions came from the same sources.
-        return in_order([v.status, r.latest.status, r.tier, *self._outside(v), *unconsenting])
+        # The latest status counts too: an invalidated inference's earlier versions came from the
+        # same sources. `in_order` drops any status or tier that blocks nothing.
+        reasons = [v.status, r.latest.status, r.tier, *self._outside_window(v)]
+        if "present" not in r.consent:
+            reasons.append("no_consent")
+        return in_order(reasons)
 
     def _successor(self, id: str) -> str | None:
-        return [None, *(r.id for r in self._records.values() if r.predecessor == id)][-1]
+        """The record that replaces this one."""
+        successors = [r.id for r in self._records.values() if r.predecessor == id]
+        return successors[-1] if successors else None
 
     def _rests_on(self, r: Record, forgetting: bool) -> set[str]:
+        """What a record depends on directly. Forgetting also follows words that it only repeats."""
         bases = ids(r.sources + r.members) | r.inherited
-        return bases | ids(r.counterevidence) | r.echoes if forgetting else bases
+        if forgetting:
+            bases |= ids(r.counterevidence) | r.echoes
+        return bases
 
-    def _reach(self, id: str, forgetting: bool = False) -> list[Record]:
+    def _dependents(self, id: str, forgetting: bool = False) -> list[Record]:
         """The transitive dependents of a record, whatever their status."""
         every = self._records.values()
         reached = closure(
@@ -87,10 +109,13 @@ class Reads:
         return [r for r in every if r.id in reached - {id}]
 
     def _show(self, r: Record, number: int) -> Json:
+        """One version of a record as a read returns it, with no text if it is blocked."""
         # An earlier crystallization keeps nothing of its own.
-        hollow = r.type == "candidate" and number < len(r.versions)
-        v = r.latest if hollow else r.versions[number - 1]
-        blocked = in_order(self._blocked(r, v) + ["stale"] * hollow)
+        is_earlier_crystallization = r.type == "candidate" and number < len(r.versions)
+        v = r.latest if is_earlier_crystallization else r.versions[number - 1]
+        blocked = self._blocked(r, v)
+        if is_earlier_crystallization:
+            blocked = in_order([*blocked, "stale"])
         out: Json = {name: None if blocked else v.text.get(name) for name in TEXT_FIELDS[r.type]}
         out.update(id=r.id, blocked=blocked)
         if r.type == "relation":
@@ -101,7 +126,7 @@ class Reads:
             return out | {"kind": r.kind, "sources": pairs(r.sources), "predecessor": r.predecessor}
         if r.type == "candidate":
             for name in ("members", "evidence", "counterevidence"):
-                out[name] = [] if hollow else pairs(getattr(r, name))
+                out[name] = [] if is_earlier_crystallization else pairs(getattr(r, name))
             return out | {"phase": r.phase, "tier": r.tier}
         live = [c for c in self._all("candidate") if c.latest.status == "live"]
         phases = [c.phase for c in live if r.id in ids(c.members)]
@@ -111,14 +136,20 @@ class Reads:
         return out | {"derived_from": pairs(r.sources), "quotes": pairs(v.quotes)}
 
     def _built_in_views(self, r: Record) -> list[Json]:
+        """The views that each version has without being asked for. Only `text` predicts a body."""
+        kinds = [*BUILT_IN, "vector"] if self.has_embedder else BUILT_IN
         views: list[Json] = []
         for number, v in enumerate(r.versions, 1):
+            if not v.has_views:
+                continue
             status = "fresh" if v.status == "current" and "derive" in r.consent else "stale"
             blocked = in_order([*self._blocked(r, v), status])
-            for kind in BUILT_IN + ["vector"] * self.has_embedder if v.has_views else []:
+            for kind in kinds:
                 view: Json = {"kind": kind, "status": status, "sources": [[r.id, number]]}
-                if blocked or kind == r.form == "text":
-                    view["body"] = None if blocked else v.text["content"]
+                if blocked:
+                    view["body"] = None
+                elif kind == "text" and r.form == "text":
+                    view["body"] = v.text["content"]
                 views.append(view | {"blocked": blocked})
         return views
 
@@ -132,6 +163,7 @@ class Reads:
     def views(self, id: str, kind: str | None = None) -> list[Json]:
         views = self._built_in_views(self._find(id))
         views += [self.get(r.id) for r in self._all("view") if id in ids(r.sources)]
+        # By the version of this record that each was made from.
         views.sort(key=lambda view: dict(view["sources"])[id])
         return [view for view in views if kind in (None, view["kind"])]
 
@@ -149,7 +181,7 @@ class Reads:
         reasons = [f"{each}: {', '.join(why)}" for each, why in blocked.items() if why]
         if reasons:
             return {"usable": False, "reasons": reasons, "evidence": [], "counterevidence": []}
-        against = self._tied_to(evidence).union(*(ids(r.counterevidence) for r in met))
+        against = self._opponents(evidence).union(*(ids(r.counterevidence) for r in met))
         self._log("trace", id)
         return {
             "usable": True,
@@ -160,10 +192,14 @@ class Reads:
 
     def connections(self, id: str) -> Json:
         start = self._find(id)
-        before = [each for each in self._records if start in self._reach(each, forgetting=True)]
-        after = [r.id for r in self._reach(id, forgetting=True)]
-        found = {"drawn_from": before, "dependents": after}
-        return {name: [self.get(each) for each in sorted(ids)] for name, ids in found.items()}
+        before = [
+            each for each in self._records if start in self._dependents(each, forgetting=True)
+        ]
+        after = [r.id for r in self._dependents(id, forgetting=True)]
+        return {
+            "drawn_from": [self.get(each) for each in sorted(before)],
+            "dependents": [self.get(each) for each in sorted(after)],
+        }
 
     def disclose(self) -> list[Json]:
         if self._records:
@@ -178,6 +214,7 @@ class Reads:
     def export(self) -> list[Json]:
         lines: list[Json] = []
         for r in self._records.values():
+            # A relation has no consent of its own, and goes by that of its ends.
             owners = [self._records[end] for end in r.ends] or [r]
             consents = all("share" in owner.consent for owner in owners)
             earlier = range(1, len(r.versions)) if r.type == "observation" else []

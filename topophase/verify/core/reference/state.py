@@ -42,6 +42,8 @@ class Refusal(Exception):
 
 @dataclass
 class Version:
+    """One version of a record. `text` has its `TEXT_FIELDS`, and is emptied to erase them."""
+
     status: str
     text: Json
     valid_from: str | None = None
@@ -101,6 +103,12 @@ def ids(refs: Iterable[Ref]) -> set[str]:
     return {id for id, _ in refs}
 
 
+def both_ways(ends: list[str]) -> list[tuple[str, str]]:
+    """A relation's two ends, in each order."""
+    a, b = ends
+    return [(a, b), (b, a)]
+
+
 def blank(text: str | None) -> bool:
     return not (text or "").strip()
 
@@ -115,6 +123,7 @@ def words(value: Any) -> set[str]:
 
 
 def interprets(value: Any) -> bool:
+    """Whether some JSON has a key such as `mood`, at any depth, which no measurement may have."""
     if isinstance(value, dict):
         return any(key.lower() in INTERPRETIVE or interprets(v) for key, v in value.items())
     return isinstance(value, list) and any(map(interprets, value))
@@ -134,6 +143,7 @@ def observation_faults(record: Record, v: Version) -> list[str]:
     given = {name for name in ("speaker", "observer", "source") if not blank(v.text[name])}
     unrated = v.text["confidence"] is None
     measured = kind in ("observed_evidence", "recognizer_candidate")
+    allowed_keys = CLOSED_FORMS.get(record.form)
     checks = [
         ("validity", v.valid_from and v.valid_to and v.valid_to < v.valid_from),
         ("validity", v.ended_at and v.ended_at < v.occurred_at),
@@ -143,7 +153,7 @@ def observation_faults(record: Record, v: Version) -> list[str]:
         ("uncertainty", kind == "recognizer_candidate" and unrated),
         ("uncertainty", kind == "system_inference" and unrated and blank(v.text["uncertainty"])),
         ("representation", isinstance(content, str) != (record.form == "text")),
-        ("representation", set(content) - CLOSED_FORMS.get(record.form, set(content))),
+        ("representation", allowed_keys is not None and set(content) - allowed_keys),
         ("representation", measured and interprets([content, v.text["alternatives"]])),
     ]
     return [invariant for invariant, broken in checks if broken]

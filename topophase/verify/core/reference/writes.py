@@ -29,10 +29,12 @@ STATUS_FAULTS = {
     "invalidated": ["staleness"],
     "stale": ["staleness"],
 }
+# The status that a dependent goes to, from each that is still standing.
 INVALIDATION = {"current": "invalidated", "live": "invalidated", "fresh": "stale"}
 
 
 def status_faults(record: Record) -> list[str]:
+    """What building on this record, or changing it, would break because of its status."""
     return list(STATUS_FAULTS.get(record.latest.status, []))
 
 
@@ -41,13 +43,21 @@ def receipt(changed: list[str], version: int | None = None) -> Json:
 
 
 class Writes(Recall):
+    """Adds the writes that take one step."""
+
     def _pin(self, given: Any, role: str, faults: list[str]) -> list[Ref]:
         """Resolve refs, adding to `faults` whatever bars them from this role."""
-        types = ["observation"] + ["view", "candidate"] * (role in ("source", "quote"))
+        types = ["observation"]
+        if role in ("source", "quote"):
+            types += ["view", "candidate"]
         pinned = []
         for ref in given or []:
-            # A bare source cannot say which version was read, so it means the first.
-            id, number = (ref, 1 if role == "source" else None) if isinstance(ref, str) else ref
+            if isinstance(ref, str):
+                # A bare source cannot say which version was read, so it means the first.
+                id = ref
+                number = 1 if role == "source" else None
+            else:
+                id, number = ref
             r = self._find(id, *types, version=number)
             pinned.append((id, number or len(r.versions)))
             if role in ("source", "member", "by"):
@@ -60,14 +70,17 @@ class Writes(Recall):
                 faults.append("staleness")
             if role in ("source", "member"):
                 use = "derive" if role == "source" else "assemble"
-                faults += ["consent"] * (use not in r.consent)
-                faults += ["validity"] * bool(self._outside(r.latest))
+                if use not in r.consent:
+                    faults.append("consent")
+                if self._outside_window(r.latest):
+                    faults.append("validity")
         return list(dict.fromkeys(pinned))
 
     def _deref(self, refs: list[Ref]) -> list[Record]:
         return [self._records[id] for id, _ in refs]
 
     def _create(self, op: str, record: Record) -> Json:
+        """Store a new record. It also depends on what its source candidates hold at this moment."""
         for source in self._deref(record.sources):
             record.inherited |= ids(source.members)
             record.echoes |= ids(source.counterevidence)
@@ -76,11 +89,13 @@ class Writes(Recall):
         return self._done(op, record.id)
 
     def _done(self, op: str, id: str, *changed: str) -> Json:
+        """Audit a write, and return the record that it was about."""
         self._log(op, id, *changed)
         return self.get(id)
 
     def _invalidate(self, id: str) -> list[str]:
-        changed = [r for r in self._reach(id) if r.latest.status in INVALIDATION]
+        """End this record's dependents that still stand, and return their ids."""
+        changed = [r for r in self._dependents(id) if r.latest.status in INVALIDATION]
         for r in changed:
             r.latest.status = INVALIDATION[r.latest.status]
             if r.type == "view":
@@ -88,20 +103,24 @@ class Writes(Recall):
         return [r.id for r in changed]
 
     def _drop_notes(self, id: str) -> None:
+        """Erase the notes of the relations that have this record at either end."""
         for relation in self._all("relation"):
             if id in relation.ends:
                 relation.latest.text = {}
 
     def _add_version(self, r: Record, old: Json, new: Json, faults: list[str]) -> None:
+        """Append a version with the `new` fields over the `old`, or refuse for any fault."""
         fields = deepcopy(old | new)
         text = {name: fields.get(name) for name in TEXT_FIELDS["observation"]}
         v = Version("current", text, fields.get("valid_from"), fields.get("valid_to"))
-        v.occurred_at, v.ended_at = fields.get("occurred_at") or self.now, fields.get("ended_at")
+        v.occurred_at = fields.get("occurred_at") or self.now
+        v.ended_at = fields.get("ended_at")
         v.quotes = self._pin(fields.get("quotes"), "quote", faults)
         newly_quoted = v.quotes if "quotes" in new else []
         for ref, q in zip(newly_quoted, self._deref(newly_quoted), strict=True):
             intact = q.phase == ("crystallized" if q.ever_crystallized else "assembling")
-            faults += ["staleness"] * (q.type == "candidate" and not (intact and q.ref == ref))
+            if q.type == "candidate" and not (intact and q.ref == ref):
+                faults.append("staleness")
         consent = narrow(r.consent, v, self._deref(r.sources))
         refuse(faults + observation_faults(r, v))
         r.consent, v.has_views = consent, "derive" in consent
@@ -118,14 +137,17 @@ class Writes(Recall):
         r.sources = self._pin(fields.get("derived_from"), "source", faults)
         r.label = fields.get("label") or {}
         r.predecessor = fields.get("replaces") and self._find(fields["replaces"], "observation").id
-        faults += ["lineage"] * bool(r.predecessor and self._successor(r.predecessor))
+        if r.predecessor and self._successor(r.predecessor):
+            faults.append("lineage")
         self._add_version(r, {}, fields | {"content": content}, faults)
         return self._create("observe", r)
 
     def correct(self, id: str, content: Any, *, version: int | None = None, **fields: Any) -> Json:
         r = self._find(id, "observation", version=version)
         old = r.latest
-        faults = status_faults(r) + ["lineage"] * (version not in (None, len(r.versions)))
+        faults = status_faults(r)
+        if version not in (None, len(r.versions)):
+            faults.append("lineage")
         carried = vars(old) | old.text | {"alternatives": None}
         self._add_version(r, carried, fields | {"content": content}, faults)
         old.status, r.idle_since = "superseded", self.now
@@ -136,8 +158,8 @@ class Writes(Recall):
 
     def extend(self, id: str, until: str | None, *, version: int | None = None) -> Json:
         r = self._find(id, "observation", version=version)
-        is_replaced = version not in (None, r.ref[1]) or self._successor(id)
-        refuse(status_faults(r), validity=self._outside(r.latest), lineage=is_replaced)
+        is_replaced = version not in (None, len(r.versions)) or self._successor(id)
+        refuse(status_faults(r), validity=self._outside_window(r.latest), lineage=is_replaced)
         ends = [until, *(source.latest.valid_to for source in self._deref(r.sources))]
         end = min(filter(None, ends), default=None)
         if r.latest.valid_to is None or (end and end <= r.latest.valid_to):
@@ -151,7 +173,7 @@ class Writes(Recall):
         lost = r.consent.intersection(USES if uses == "all" else uses)
         if not lost:
             return receipt([])
-        for each in [r, *self._reach(id)]:
+        for each in [r, *self._dependents(id)]:
             each.consent -= lost
         r.idle_since, r.has_lost_a_use = self.now, True
         changed = self._invalidate(id)
@@ -160,14 +182,15 @@ class Writes(Recall):
 
     def forget(self, id: str, *, dry_run: bool = False) -> Json:
         target = self._find(id)
-        reached = self._reach(id, forgetting=True)
+        reached = self._dependents(id, forgetting=True)
         changed = [r.id for r in reached if r.latest.status not in ("forgotten", "stale")]
         if not dry_run and not target.forgotten:
             for r in [target, *reached]:
                 r.forgotten = True
                 self._drop_notes(r.id)
                 for v in r.versions:
-                    v.status, v.text = "stale" if r.type == "view" else "forgotten", {}
+                    v.status = "stale" if r.type == "view" else "forgotten"
+                    v.text = {}
             self._log("forget", id, *changed)
         return receipt(changed)
 
@@ -176,7 +199,8 @@ class Writes(Recall):
     ) -> Json:
         faults: list[str] = []
         old = more.get("replaces") and self._find(more.pop("replaces"), "view").id
-        faults += ["lineage"] * bool(old and self._successor(old))
+        if old and self._successor(old):
+            faults.append("lineage")
         v = Version("fresh", deepcopy({"body": body, "loss": loss, **more}))
         view = Record(id, "view", [v], kind, sources=self._pin(sources, "source", faults))
         refuse(faults, identity=id in self._records, representation=blank(loss))
@@ -197,10 +221,12 @@ class Writes(Recall):
     def assemble(self, members: Any, *, id: str, cue: str | None = None) -> Json:
         new = Record(id, "candidate", [Version("live", {})], idle_since=self.now)
         c = self._find(id, "candidate") if id in self._records else new
-        faults = status_faults(c) + ["transition"] * (c.phase == "crystallized")
+        faults = status_faults(c)
+        if c.phase == "crystallized":
+            faults.append("transition")
         merged = list(dict.fromkeys(c.members + self._pin(members, "member", faults)))
         again = any(ids(old.members) == ids(merged) for old in self._rejected())
-        refuse(faults, rejection=again, validity=self._outside(c.latest))
+        refuse(faults, rejection=again, validity=self._outside_window(c.latest))
         text = c.latest.text if cue is None else {"cue": cue}
         if (c.phase, c.members, c.latest.text) == ("assembling", merged, text):
             return self.get(id)
@@ -213,22 +239,27 @@ class Writes(Recall):
         self, id: str, statement: str, *, uncertainty: str, falsifiers: list[str], **refs: Any
     ) -> Json:
         c = self._find(id, "candidate")
-        faults = status_faults(c) + ["transition"] * (c.phase != "assembling")
+        faults = status_faults(c)
+        if c.phase != "assembling":
+            faults.append("transition")
         given = refs.get("evidence")
         evidence = list(c.members) if given is None else self._pin(given, "member", faults)
         against = self._pin(refs.get("counterevidence"), "counterevidence", faults)
         for old in self._rejected():
-            if (evidence and ids(old.evidence) == ids(evidence)) or repeats(
-                old, statement, evidence
-            ):
+            has_same_evidence = evidence and ids(old.evidence) == ids(evidence)
+            if has_same_evidence or repeats(old, statement, evidence):
                 faults.append("rejection")
-        faults += ["provenance"] * (not evidence or not ids(evidence) <= ids(c.members))
-        faults += ["uncertainty"] * (blank(uncertainty) or all(map(blank, falsifiers)))
-        refuse(faults, validity=self._outside(c.latest))
+        if not evidence or not ids(evidence) <= ids(c.members):
+            faults.append("provenance")
+        if blank(uncertainty) or all(map(blank, falsifiers)):
+            faults.append("uncertainty")
+        refuse(faults, validity=self._outside_window(c.latest))
         if c.ever_crystallized:
+            # The version number goes up, and the earlier crystallization keeps no text.
             c.versions.insert(-1, replace(c.latest, text={}))
-        tied = sorted(self._tied_to(ids(evidence)) - ids(against))
-        c.evidence, c.counterevidence = evidence, against + [self._records[t].ref for t in tied]
+        opponents = sorted(self._opponents(ids(evidence)) - ids(against))
+        c.evidence = evidence
+        c.counterevidence = against + [self._records[each].ref for each in opponents]
         c.phase, c.ever_crystallized = "crystallized", True
         c.latest.text.update(statement=statement, uncertainty=uncertainty, falsifiers=[*falsifiers])
         c.latest.text["measurements"] = refs.get("measurements")
@@ -250,39 +281,49 @@ class Writes(Recall):
 
     def reject(self, id: str, *, by: Any) -> Json:
         def twins(found: set[str]) -> set[str]:
+            """The crystallized candidates that repeat any of these."""
             live = [t for t in self._all("candidate") if t.latest.status == "live"]
             stated = [(t, t.latest.text["statement"]) for t in live if t.phase == "crystallized"]
             olds = [self._records[each] for each in found]
             return {t.id for t, said in stated for old in olds if repeats(old, said, t.evidence)}
 
         c = self._find(id, "candidate")
-        faults = ["transition"] * (c.rejected or c.phase == "dispersed")
+        faults: list[str] = []
+        if c.rejected or c.phase == "dispersed":
+            faults.append("transition")
         (report,) = self._deref(self._pin([by], "by", faults))
         refuse(faults, forget=c.forgotten, provenance=report.kind != "user_self_report")
         # Twins go first, so that one which is also a dependent ends up rejected, not invalidated.
         rejected = closure([id], twins)
         for each in rejected:
-            self._records[each].rejected, self._records[each].latest.status = True, "rejected"
+            self._records[each].rejected = True
+            self._records[each].latest.status = "rejected"
         changed = [dependent for each in rejected for dependent in self._invalidate(each)]
         return self._done("reject", id, *rejected, *changed)
 
     def _place(self, op: str, tiers: dict[str, str]) -> Json:
+        """Put each of these records in its tier. Only those that really move are audited."""
         moved = [id for id, tier in tiers.items() if self._records[id].tier != tier]
         for id in moved:
-            self._records[id].tier, self._records[id].idle_since = tiers[id], self.now
+            self._records[id].tier = tiers[id]
+            self._records[id].idle_since = self.now
         if moved:
             self._log(op, *moved)
         return receipt(moved)
 
     def _move(self, op: str, id: str, tier: str, version: int | None) -> Json:
         r = self._find(id, "observation", "candidate", version=version)
-        faults = ["forget"] * r.forgotten
+        faults = []
+        if r.forgotten:
+            faults.append("forget")
         if r.type == "observation":
-            faults += ["restoration"] * (version not in (None, len(r.versions)))
+            if version not in (None, len(r.versions)):
+                faults.append("restoration")
             if r.tier == "cold" and tier != "cold":
-                refuse(
-                    faults, consent="retrieve" not in r.consent, validity=self._outside(r.latest)
-                )
+                if "retrieve" not in r.consent:
+                    faults.append("consent")
+                if self._outside_window(r.latest):
+                    faults.append("validity")
         refuse(faults)
         return self._place(op, {id: tier})
 
@@ -295,7 +336,7 @@ class Writes(Recall):
     def rebalance(
         self, *, warm_after: float | None = None, cold_after: float | None = None, where: Any = None
     ) -> Json:
-        protected = {end for ends in self._ties() for end in ends}
+        protected = {end for ends in self._oppositions() for end in ends}
         tiers = {}
         for r in self._all("observation", "candidate"):
             if r.forgotten or not passes(self.get(r.id), where):
