@@ -99,7 +99,7 @@ def score(thresholds: Thresholds, series: Iterable[Series]) -> Counter[Timing]:
 
 
 def _first_firing(thresholds: Thresholds, series: Series) -> datetime | None:
-    for at, measured in series._steps:
+    for at, measured in series._steps:  # noqa: SLF001
         if not thresholds.unmet(measured):
             return at
     return None
@@ -138,7 +138,7 @@ def _expected_leaps(series: list[Series]) -> list[dict[str, float]]:
         if one.expected is None:
             continue
         first, last = one.expected
-        inside = [step for at, step in one._steps if first <= at <= last]
+        inside = [step for at, step in one._steps if first <= at <= last]  # noqa: SLF001
         if inside:
             leaps.append(max(inside, key=lambda step: step["rise"] + step["fall"]))
     return leaps

@@ -71,7 +71,7 @@ class AsyncMemory(AsyncCalls):
             name: The user or tenant.
         """
         other = copy(self)
-        other._scope = check.label("scope", name)
+        other._scope = check.label("scope", name)  # noqa: SLF001
         return other
 
     async def run(self, work: Callable[[Memory], T]) -> T:

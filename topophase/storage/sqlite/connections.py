@@ -146,7 +146,7 @@ class Connections:
 def _after_fork() -> None:
     for connections in list(_ON_FILES):
         if not connections.closed:
-            connections._reset_after_fork()
+            connections._reset_after_fork()  # noqa: SLF001
 
 
 if hasattr(os, "register_at_fork"):
