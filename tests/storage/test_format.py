@@ -42,7 +42,7 @@ def differences(memory, name):
 
 def test_a_version_2_store_reads_as_it_did(version_2):
     assert differences(version_2, "store-v2.json") is None
-    assert list(examine(version_2._store, version_2.scopes())) == []
+    assert list(examine(engine_of(version_2).store, version_2.scopes())) == []
     version_2.restore("cold")
     assert version_2.get("cold").content == "two quokkas were seen"
     assert version_2.get("cold", 1).content == "a quokka was seen"
@@ -69,7 +69,7 @@ def test_a_version_1_store_keeps_its_links_and_rejections(version_1):
     with pytest.raises(Refused, match="rejection"):
         version_1.assemble(["voice"])
     assert version_1.forget("tea").changed == ("habit", "profile", "twin")
-    assert b"matcha" not in version_1._store.image()
+    assert b"matcha" not in engine_of(version_1).store.image()
 
 
 def test_an_upgraded_store_is_laid_out_as_a_new_one_and_is_sound(version_1):
@@ -84,8 +84,8 @@ def test_an_upgraded_store_is_laid_out_as_a_new_one_and_is_sound(version_1):
 
     with Memory() as new:
         assert layout(version_1) == layout(new)
-    assert version_1._store._writer.execute("SELECT count(packed) FROM records").get > 0
-    assert list(examine(version_1._store, version_1.scopes())) == []
+    assert engine_of(version_1).store._writer.execute("SELECT count(packed) FROM records").get > 0
+    assert list(examine(engine_of(version_1).store, version_1.scopes())) == []
 
 
 def test_a_new_file_is_private_and_has_its_format_version(path):

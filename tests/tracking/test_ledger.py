@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from topophase import InvalidInput, Ledger, Memory, NotFound, Refused, export_file, import_file
+from topophase.memory import policy
 from topophase.memory.memory import engine_of
 from topophase.tracking import following, table
 from topophase.verify.campaign import campaign
@@ -205,7 +206,7 @@ def test_a_seeded_fuzz_holds_and_meets_every_reason(backend):
     [
         (table.Table.before, "seq > self.last", "True"),
         (table.Table.reason, "cell.since <= self.last_gap", "False"),
-        (table._faults, "Tier.HOT", "row.tier"),
+        (policy.ledger_update_blocked, "Tier.HOT", "row.tier"),
         (table._after, "base.faults | own if own else base.faults", "frozenset(own)"),
         (table._after, "(base.valid_to, row.valid_to)", "(row.valid_to,)"),
         (following.Follower.current, "known.table.copy()", "known.table"),

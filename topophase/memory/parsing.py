@@ -29,7 +29,9 @@ from .refs import Id, RefLike, new_or_given, pointer, pointers, stored_id, versi
 
 # What a correction cannot give, and what to do instead.
 _NOT_CORRECTABLE = {
-    **{name: "observe it anew" for name in OBSERVATION_FIELDS if name not in VERSION_FIELDS},
+    **dict.fromkeys(
+        ("kind", "form", "derived_from", "replaces", "key", "label"), "observe it anew"
+    ),
     "consent": "use withdraw",
     "tier": "use move",
 }

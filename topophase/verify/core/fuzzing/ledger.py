@@ -63,6 +63,7 @@ class LedgerMachine(RuleBasedStateMachine):
 
     def __init__(self, backend: str = "ram", tally: Tally | None = None, salt: int = 0) -> None:
         super().__init__()
+        # A subclass's own rules reach the store and the model by this name.
         self.trial = DifferentialRun(backend)
         self.tally = tally or ledger_tally()
         self.salt = salt

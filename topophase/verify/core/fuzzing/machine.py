@@ -13,38 +13,10 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from ...tally import Tally
 from .differential import DifferentialRun
-from .moves import Moves
+from .moves import ODDS, Moves
 from .oracle import HOME, INSPECTIONS, READS, STORE_WIDE
 
 _SEEDS = st.integers(0, 2**32)
-# The odds of each operation, for the steps that follow a rule's own.
-_MIX = {
-    "observe": 9,
-    "correct": 7,
-    "update": 4,
-    "extend": 2,
-    "observe_group": 1,
-    "gather": 3,
-    "withdraw": 3,
-    "forget": 4,
-    "derive": 8,
-    "relate": 5,
-    "assemble": 6,
-    "crystallize": 10,
-    "reopen": 3,
-    "disperse": 2,
-    "reject": 4,
-    "move": 6,
-    "restore": 4,
-    "rebalance": 2,
-    "clock": 3,
-    "batch": 0,
-    "trace": 3,
-    **dict.fromkeys([*READS, "disclose"], 1),
-    **dict.fromkeys(INSPECTIONS, 0.5),
-    "get": 3,
-    "search": 2,
-}
 # A run leans towards one of these, since a fault mostly needs several steps of one sort.
 _THEMES = (
     ("derive", "correct", "withdraw", "forget", "update"),
@@ -64,7 +36,7 @@ def _rule(name: str, *operations: str) -> Any:
         random = self.random(seed)
         for op in [
             random.choice(operations or [name]),
-            *random.choices([*_MIX], self.odds, k=2),
+            *random.choices([*ODDS], self.odds, k=2),
         ]:
             self.take(op, random)
 
@@ -83,16 +55,17 @@ class MemoryMachine(RuleBasedStateMachine):
 
     def __init__(self, backend: str = "ram", tally: Tally | None = None, salt: int = 0) -> None:
         super().__init__()
+        # A subclass's own rules reach the store and the model by this name.
         self.trial = DifferentialRun(backend, tally)
         self.scopes = [HOME]
         self.salt = salt
-        self.odds = [*_MIX.values()]
+        self.odds = [*ODDS.values()]
 
     @initialize(seed=_SEEDS)
     def begin(self, seed: int) -> None:
         random = self.random(seed)
         theme = random.choice(_THEMES)
-        self.odds = [odds + 20 if op in theme else odds for op, odds in _MIX.items()]
+        self.odds = [odds + 20 if op in theme else odds for op, odds in ODDS.items()]
         if random.random() < 0.2:
             # One name begins with the other, to catch a match on a prefix.
             self.scopes += [HOME, f"{HOME}-2"]

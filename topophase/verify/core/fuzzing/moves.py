@@ -13,6 +13,37 @@ from typing import Any
 
 from ....models.states import Kind, RelationType, Tier, Use
 from ...findings import Json
+from .oracle import INSPECTIONS, READS
+
+# The odds of each operation, for a step that can be of any. A new operation goes in here.
+ODDS = {
+    "observe": 9,
+    "correct": 7,
+    "update": 4,
+    "extend": 2,
+    "observe_group": 1,
+    "gather": 3,
+    "withdraw": 3,
+    "forget": 4,
+    "derive": 8,
+    "relate": 5,
+    "assemble": 6,
+    "crystallize": 10,
+    "reopen": 3,
+    "disperse": 2,
+    "reject": 4,
+    "move": 6,
+    "restore": 4,
+    "rebalance": 2,
+    "clock": 3,
+    "batch": 0,
+    "trace": 3,
+    **dict.fromkeys([*READS, "disclose"], 1),
+    **dict.fromkeys(INSPECTIONS, 0.5),
+    "get": 3,
+    "search": 2,
+}
+
 
 Predicate = Callable[[Json], bool]
 _STANDING = ("current", "live", "fresh")
