@@ -2,33 +2,45 @@
 
 import codecs
 import io
+import json
 import re
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import IO
 
-from ..models.errors import InvalidInput, at
+from ..models.errors import InvalidInput
 
 MAX_ROW = 16 * 1024 * 1024  # Characters. JSON can spell one character with twelve.
+# A byte-order mark in the middle is left by joining two files, and ^Z by Windows' `copy`.
+BLANK = r"[\s\ufeff\x1a]"
+
 _CHUNK = 1 << 16
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
+_LEADING_BLANKS = re.compile(f"^{BLANK}+")
 _NOT_TEXT = {
     b"PK\x03\x04": "a spreadsheet or zip file; save it as CSV",
     b"\xd0\xcf\x11\xe0": "a spreadsheet; save it as CSV",
     b"\x1f\x8b": "compressed; unpack it first",
     b"SQLite format 3\0": "a database; if it is a backup, open it with --db and export from it",
 }
-# A byte-order mark in the middle is left by joining two files, and ^Z by Windows' `copy`.
-_BLANK = re.compile("[\\s\ufeff\x1a]*")
+# What `json.detect_encoding` answers when the file starts with a byte-order mark.
+_MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")
+
+# A decoder works ahead of the reader, so its own error cannot say on which line it is. This error
+# handler puts half a surrogate pair, which no valid text has, in the place of the bad bytes.
+_UNDECODABLE = "\udfff"
+_MARK_UNDECODABLE = "topophase.mark_undecodable"
+codecs.register_error(_MARK_UNDECODABLE, lambda error: (_UNDECODABLE, error.end))
 
 
 class Source:
-    """`text[start:]` is what has been decoded and not yet taken. Lines end in `\\n`."""
+    """The text of `file`, in which every line ends in `\\n`. The file is never closed.
+
+    `name` is what errors call the file. `encoding` is used unless the file has a byte-order mark.
+    `progress` is told how many bytes have been read so far.
+
+    `line` is the number of the line that will be read next. `limit` is the most characters that
+    one row can have, and may be changed between rows.
+    """
 
     def __init__(
         self,
@@ -37,113 +49,116 @@ class Source:
         encoding: str | None = None,
         progress: Callable[[int], object] | None = None,
     ) -> None:
+        if encoding:
+            _check_encoding(encoding)
         self.name = name
-        self.text, self.start, self.line = "", 0, 1
+        self.line = 1
         self.limit = MAX_ROW
         self.bytes_read = 0
-        self._file = file
-        self._progress = progress
-        self._encoding = encoding and _known(encoding)
-        self._decoder: io.IncrementalNewlineDecoder | None = None
-        self._is_over = False
+        self._peeked = ""  # Part of one line, which `peek` has seen and nobody has read.
+
+        chunks = self._chunks(file, progress)
+        head = next(chunks, b"")
+        for signature, description in _NOT_TEXT.items():
+            if head.startswith(signature):
+                raise InvalidInput(f"{self.place}: this is {description}")
+        detected = json.detect_encoding(head)
+        if not encoding or detected in _MARKED_ENCODINGS:
+            encoding = detected
+        stream = _ChunkStream(chain([head], chunks))
+        self._text = io.TextIOWrapper(stream, encoding, errors=_MARK_UNDECODABLE)
 
     @property
     def place(self) -> str:
         return f"{self.name}:{self.line}"
 
-    @property
-    def is_full(self) -> bool:
-        return len(self.text) - self.start > self.limit
-
-    def too_long(self) -> InvalidInput:
-        return InvalidInput(f"{self.place}: this row is over the limit of {self.limit >> 20} MiB")
-
-    def more(self) -> bool:
-        """Decode more, doubling what is held. False at the end of the file."""
-        if self._is_over:
-            return False
-        held = self.text[self.start :]
-        data = self._read(max(_CHUNK, min(len(held), self.limit - len(held))))
-        self._is_over = not data
-        self.text, self.start = held, 0
-        self.text += self._decode(data)
-        return True
-
-    def take(self, end: int) -> None:
-        self.line += self.text.count("\n", self.start, end)
-        self.start = end
+    def too_long(self, line: int) -> InvalidInput:
+        """The error for a row that starts on `line` and is over the limit."""
+        mebibytes = self.limit >> 20
+        return InvalidInput(f"{self.name}:{line}: this row is over the limit of {mebibytes} MiB")
 
     def peek(self) -> str:
-        """The next character that is not blank, after taking the blanks. Empty at the end."""
-        while True:
-            if blank := _BLANK.match(self.text, self.start):
-                self.take(blank.end())
-            if self.start < len(self.text) or not self.more():
-                return self.text[self.start : self.start + 1]
+        """Skip any blanks, and return the next character without reading it. Empty at the end."""
+        while text := self._peeked or self._decode(self._text.readline, _CHUNK):
+            self._peeked = _LEADING_BLANKS.sub("", text)
+            if self._peeked:
+                return self._peeked[0]
+            self.line += text.count("\n")
+        return ""
+
+    def read(self, at_least: int = 0) -> str:
+        """The next block of text, which may end in the middle of a line. Empty at the end."""
+        text = self._peeked + self._decode(self._text.read, max(at_least, _CHUNK))
+        self._peeked = ""
+        self.line += text.count("\n")
+        return text
 
     def lines(self) -> Iterator[str]:
-        # Not `splitlines`: it also breaks at characters that may stand inside a value.
+        """Each line that is left, with its line ending."""
         while True:
-            while not (end := self.text.find("\n", self.start) + 1):
-                if self.is_full:
-                    raise self.too_long()
-                if not self.more():
-                    end = len(self.text)
-                    break
-            if end == self.start:
+            text = self._peeked
+            if not text.endswith("\n"):
+                text += self._decode(self._text.readline, self.limit + 1)
+            self._peeked = ""
+            if not text:
                 return
-            line = self.text[self.start : end]
-            self.take(end)
-            yield line
+            if len(text) > self.limit:
+                raise self.too_long(self.line)
+            self.line += text.count("\n")
+            yield text
 
-    def _read(self, size: int) -> bytes:
-        try:
-            data = self._file.read(size)
-        except OSError as error:
-            raise InvalidInput(f"cannot read {self.name}: {error.strerror}") from None
-        if not isinstance(data, bytes):
-            raise InvalidInput(f"{self.name} must be opened in binary mode")
-        self.bytes_read += len(data)
-        if self._progress:
-            self._progress(self.bytes_read)
-        return data
+    def _chunks(self, file: IO[bytes], progress: Callable[[int], object] | None) -> Iterator[bytes]:
+        while True:
+            try:
+                chunk = file.read(_CHUNK)
+            except OSError as error:
+                raise InvalidInput(f"cannot read {self.name}: {error.strerror}") from None
+            if not isinstance(chunk, bytes):
+                raise InvalidInput(f"{self.name} must be opened in binary mode")
+            self.bytes_read += len(chunk)
+            if progress:
+                progress(self.bytes_read)
+            if not chunk:
+                return
+            yield chunk
 
-    def _decode(self, data: bytes) -> str:
-        if self._decoder is None:
-            with at(f"{self.name}:1"):
-                self._encoding = _encoding_of(data, self._encoding)
-            decoder = codecs.getincrementaldecoder(self._encoding)()
-            self._decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
+    def _decode(self, read: Callable[[int], str], size: int) -> str:
+        """Call one of the text's read methods, and refuse what could not be decoded."""
         try:
-            return self._decoder.decode(data, final=not data)
-        except UnicodeError as error:
-            good = ""
-            if isinstance(error, UnicodeDecodeError):
-                good = error.object[: error.start].decode(error.encoding, "replace")
-            line = self.line + len(re.findall("\r\n|\r|\n", self.text + good))
+            text = read(size)
+        except UnicodeError:  # UTF-16 with no byte-order mark fails without asking the handler.
+            text = _UNDECODABLE
+        if _UNDECODABLE in text:
+            before = self._peeked + text.partition(_UNDECODABLE)[0]
+            line = self.line + before.count("\n")
+            encoding = self._text.encoding.upper().removesuffix("-SIG")
             raise InvalidInput(
-                f"{self.name}:{line}: this is not {str(self._encoding).upper()} text; save the "
-                "file as UTF-8, or give `topophase import` its --encoding"
-            ) from None
+                f"{self.name}:{line}: this is not {encoding} text; save the file as UTF-8, or "
+                "give `topophase import` its --encoding"
+            )
+        return text
 
 
-def _known(encoding: str) -> str:
+class _ChunkStream(io.BufferedIOBase):
+    """What `TextIOWrapper` reads in place of the caller's file.
+
+    It would close the file itself, and needs more methods than the `read` that we ask for.
+    """
+
+    name = ""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+
+    def readable(self) -> bool:
+        return True
+
+    def read1(self, size: int = -1) -> bytes:
+        return next(self._chunks, b"")
+
+
+def _check_encoding(encoding: str) -> None:
     try:
         b"text".decode(encoding, "replace")
     except (LookupError, TypeError, ValueError):
         raise InvalidInput(f"unknown encoding {str(encoding)[:40]!r}; try cp1252") from None
-    return encoding
-
-
-def _encoding_of(head: bytes, given: str | None) -> str:
-    for mark, what in _NOT_TEXT.items():
-        if head.startswith(mark):
-            raise InvalidInput(f"this is {what}")
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    if given or b"\0" not in head[:2]:
-        return given or "utf-8"
-    if head[:4].count(0) > 2:
-        raise InvalidInput("this is binary data, or UTF-32 with no byte-order mark")
-    return "utf-16-le" if head[0] else "utf-16-be"
