@@ -1,34 +1,62 @@
 """CSV as spreadsheets save it: any common delimiter, with titles and empty rows about."""
 
 import csv
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, zip_longest
 
 from ..models.errors import InvalidInput
 from .source import Source
 
 _DELIMITERS = ",;\t|"
-_TITLE_LINES = 50
+_TITLE_LINES = 50  # How far down the header is looked for.
 _LONGEST_HEADER = 20_000
 
 
 def rows(
     source: Source, is_header: Callable[[Sequence[str]], bool], advice: str
 ) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row's place, and its cells by heading. The header is the first line that looks it."""
-    lines = source.lines()
-    top: list[str] = []
-    for number, line in enumerate(islice(lines, _TITLE_LINES), source.line):
+    """Each row's place, and its cells by heading.
+
+    The header is the first line whose cells `is_header` accepts. If there is none, the error
+    gives `advice`.
+    """
+    header, delimiter = _find_header(source, is_header, advice)
+    named = [heading.casefold() for heading in header if heading]
+    headings = [heading or f"column {number}" for number, heading in enumerate(header, 1)]
+    for place, cells in _records(source, delimiter):
+        trimmed = [cell.strip(" \t\n\ufeff\x1a").casefold() for cell in cells]
+        filled = [cell for cell in trimmed if cell]
+        if not filled or filled == named:  # Joining two files repeats the header.
+            continue
+        if any(trimmed[len(header) :]):
+            raise InvalidInput(
+                f"{place}: this row has {len(cells)} cells and the header has {len(header)}; "
+                f"put a cell that holds {delimiter!r} in double quotes"
+            )
+        yield place, dict(zip_longest(headings, cells[: len(header)], fillvalue=""))
+
+
+def _find_header(
+    source: Source, is_header: Callable[[Sequence[str]], bool], advice: str
+) -> tuple[list[str], str]:
+    """Read up to the end of the header. Returns its cells, and the delimiter that gives most."""
+    fullest: list[str] = []  # The best guess at what was meant as the header.
+    for number, line in enumerate(islice(source.lines(), _TITLE_LINES), source.line):
         if len(line) > _LONGEST_HEADER:
             break
-        splits = [(_cells(line, delimiter), delimiter) for delimiter in _DELIMITERS]
-        if fitting := [split for split in splits if is_header(split[0])]:
-            header, delimiter = max(fitting, key=lambda split: len(split[0]))
-            yield from _body(source, lines, number, header, delimiter)
-            return
-        top = max([top, *(cells for cells, _ in splits)], key=lambda cells: sum(map(bool, cells)))
-    seen = ", ".join(repr(cell[:30]) for cell in top[:12])
-    raise InvalidInput(f"{source.name}:1: {advice}" + f" The first row has {seen}." * bool(top))
+        cells_by = {delimiter: _cells(line, delimiter) for delimiter in _DELIMITERS}
+        fitting = [delimiter for delimiter, cells in cells_by.items() if is_header(cells)]
+        if fitting:
+            delimiter = max(fitting, key=lambda each: len(cells_by[each]))
+            _refuse_repeats(cells_by[delimiter], f"{source.name}:{number}")
+            return cells_by[delimiter], delimiter
+        fullest = max(fullest, *cells_by.values(), key=_count_filled)
+    message = f"{source.name}:1: {advice}"
+    if fullest:
+        seen = ", ".join(repr(cell[:30]) for cell in fullest[:12])
+        message += f" The first row has {seen}."
+    raise InvalidInput(message)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -36,43 +64,37 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _body(
-    source: Source, lines: Iterable[str], header_line: int, header: list[str], delimiter: str
-) -> Iterator[tuple[str, dict[str, str]]]:
-    named = [heading.casefold() for heading in header if heading]
-    if len(set(named)) < len(named):
-        twice = next(heading for heading in named if named.count(heading) > 1)
-        raise InvalidInput(f"{source.name}:{header_line}: two columns are named {twice[:40]!r}")
-    records = _records(source, lines, delimiter)
-    for place, cells in records:
-        filled = [cell.strip(" \t\n\ufeff\x1a").casefold() for cell in cells]
-        # Joining two files repeats the header.
-        if any(filled) and [cell for cell in filled if cell] != named:
-            if any(filled[len(header) :]):
-                raise InvalidInput(
-                    f"{place}: this row has {len(cells)} cells and the header has {len(header)}; "
-                    f"put a cell that holds {delimiter!r} in double quotes"
-                )
-            headings = (heading or f"column {n}" for n, heading in enumerate(header, 1))
-            yield place, dict(zip(headings, [*cells, *[""] * len(header)], strict=False))
+def _count_filled(cells: list[str]) -> int:
+    return len([cell for cell in cells if cell])
 
 
-def _records(
-    source: Source, lines: Iterable[str], delimiter: str
-) -> Iterator[tuple[str, list[str]]]:
-    size = 0
+def _refuse_repeats(header: list[str], place: str) -> None:
+    counts = Counter(heading.casefold() for heading in header if heading)
+    for heading, count in counts.items():
+        if count > 1:
+            raise InvalidInput(f"{place}: two columns are named {heading[:40]!r}")
 
-    def counted() -> Iterator[str]:
-        nonlocal size
-        for line in lines:
-            if (size := size + len(line)) > source.limit:
+
+def _records(source: Source, delimiter: str) -> Iterator[tuple[str, list[str]]]:
+    """The place and cells of each record, which a quoted cell can stretch over many lines."""
+    record_size = 0
+
+    def lines_within_limit() -> Iterator[str]:
+        nonlocal record_size
+        for line in source.lines():
+            record_size += len(line)
+            if record_size > source.limit:
                 raise csv.Error("too long")
             yield line
 
-    reader = csv.reader(counted(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        lines_within_limit(), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
     while True:
-        place, size = source.place, 0
-        usual = csv.field_size_limit(source.limit)  # A setting of the whole process.
+        place = source.place
+        record_size = 0
+        # The limit is a setting of the whole process, so it is put back after each record.
+        usual_limit = csv.field_size_limit(source.limit)
         try:
             cells = next(reader, None)
         except csv.Error:
@@ -80,7 +102,7 @@ def _records(
                 f'{place}: a quoted cell is not closed properly; inside quotes, write " as ""'
             ) from None
         finally:
-            csv.field_size_limit(usual)
+            csv.field_size_limit(usual_limit)
         if cells is None:
             return
         yield place, cells

@@ -1,6 +1,7 @@
 """Dates as people and spreadsheets write them. What could mean two days is never guessed."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 
@@ -11,78 +12,116 @@ MONTHS = (
     "january february march april may june july august september october november december"
 ).split()
 _WRITTEN = re.compile(
-    r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?
-    (\d{1,4}|[a-z]{3,9}) (?:st|nd|rd|th)? [-/., ]+ (\d{1,2}|[a-z]{3,9}) (?:st|nd|rd|th)? [-/., ]+
-    (\d{1,4}) \.?
-    (?: (?:t|,?\ (?:at\ )?) (\d\d?) : (\d\d) (?: : (\d\d (?:[.,]\d+)?) )? \ ? (?:([ap])\.?m\.?)?
-        \ ? (z|utc|gmt)? ([-+]\d\d(?::?\d\d)?)? )?""",
+    r"""(?: (?:mon|tue|wed|thu|fri|sat|sun) [a-z]* \.? ,? [ ] )?
+    (?P<first>  \d{1,4} | [a-z]{3,9} ) (?:st|nd|rd|th)? [-/., ]+
+    (?P<middle> \d{1,2} | [a-z]{3,9} ) (?:st|nd|rd|th)? [-/., ]+
+    (?P<last>   \d{1,4} ) \.?
+    (?: (?: t | ,? [ ] (?:at[ ])? )
+        (?P<hour> \d\d? ) : (?P<minute> \d\d ) (?: : (?P<second> \d\d (?:[.,]\d+)? ) )?
+        [ ]? (?: (?P<meridiem> [ap] ) \.? m \.? )?
+        [ ]? (?P<utc> z|utc|gmt )? (?P<offset> [-+]\d\d (?: :? \d\d )? )?
+    )?""",
     re.VERBOSE | re.ASCII,
 )
 _NUMBER = re.compile(r"\d{1,20}(\.\d+)?", re.ASCII)
 
 
 def read_time(name: str, value: object, order: str | None) -> datetime:
-    """It has no offset if none was written. `order` says how to read a date like 01/02/2026."""
+    """The time that `value` spells, with no offset if none was written.
+
+    `name` is what errors call it. `order`, one of `ORDERS`, says how to read 01/02/2026.
+    """
     text = " ".join(str(value)[:100].split())
     shown = f"{name} {text[:40]!r}"
-    if _NUMBER.fullmatch(text) and not (len(text) == 8 and text.isdigit()):
-        return _since_1970(shown, float(text))
+    is_compact_date = len(text) == 8 and text.isdigit()  # Such as 20260501.
+    if _NUMBER.fullmatch(text) and not is_compact_date:
+        return _unix_time(shown, float(text))
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    if match := _WRITTEN.fullmatch(text.lower()):
-        day = _day(shown, match.group(1, 2, 3), order)
+    if written := _WRITTEN.fullmatch(text.lower()):
+        day = _day(shown, written.group("first", "middle", "last"), order)
         with suppress(ValueError):
-            return datetime.combine(day, _time_of_day(*match.groups()[3:]))
+            return datetime.combine(day, _time_of_day(written))
     raise InvalidInput(f"{shown} is not a time; write it like 2026-05-01T09:00:00Z")
 
 
-def _since_1970(shown: str, number: float) -> datetime:
+def _unix_time(shown: str, number: float) -> datetime:
+    """From seconds or milliseconds since 1970."""
     # Nothing before 2001, since twelve digits may be a date and time run together.
     for per_second in (1, 1000):
-        if 10**9 <= number / per_second < 10**10:
-            return datetime.fromtimestamp(number / per_second, UTC)
+        seconds = number / per_second
+        if 10**9 <= seconds < 10**10:
+            return datetime.fromtimestamp(seconds, UTC)
     raise InvalidInput(
         f"{shown} is no Unix time since 2001; in a spreadsheet, format the column as dates"
     )
 
 
 def _day(shown: str, parts: tuple[str, ...], order: str | None) -> date:
-    starts_with_year = len(parts[0]) == 4 and parts[0].isdigit()
-    if starts_with_year:
-        orders = ["ymd"]
-    elif order is None or not "".join(parts).isdigit():
-        orders = ["dmy", "mdy"] if len(parts[2]) == 4 or order != "ymd" else ["ymd"]
-        orders += ["ymd"] * (len(parts[2]) == 2 and order is None)
-    else:
-        orders = [order]
-    readings = {
-        found for each in orders if (found := _reading(dict(zip(each, parts, strict=True))))
-    }
+    """The one day that the three parts of a date can mean."""
+    readings = set()
+    for possible_order in _possible_orders(parts, order):
+        if reading := _read_in_order(parts, possible_order):
+            readings.add(reading)
     if len(readings) > 1:
         days = " or ".join(map(str, sorted(readings)))
         raise InvalidInput(f"{shown} is ambiguous: {days}; say which with --dates dmy, mdy or ymd")
     if not readings:
-        raise InvalidInput(f"{shown} is no day of the calendar" + f" as {order}" * bool(order))
+        message = f"{shown} is no day of the calendar"
+        if order:
+            message += f" as {order}"
+        raise InvalidInput(message)
     return readings.pop()
 
 
-def _reading(parts: dict[str, str]) -> date | None:
-    month = next((n for n, name in enumerate(MONTHS, 1) if name.startswith(parts["m"])), None)
+def _possible_orders(parts: tuple[str, ...], order: str | None) -> Sequence[str]:
+    first, _, last = parts
+    if len(first) == 4 and first.isdigit():
+        return ["ymd"]
+    if order is None:
+        return ORDERS if len(last) == 2 else ["dmy", "mdy"]
+    if all(part.isdigit() for part in parts):
+        return [order]
+    # A month's name shows where the month is, so `order` only says where the year is.
+    if order == "ymd" and len(last) != 4:
+        return ["ymd"]
+    return ["dmy", "mdy"]
+
+
+def _read_in_order(parts: tuple[str, ...], order: str) -> date | None:
+    """`None` if there is no such day."""
+    written = dict(zip(order, parts, strict=True))
     try:
-        year = int(parts["y"])
-        if len(parts["y"]) == 2:
+        year = int(written["y"])
+        if len(written["y"]) == 2:
             year += 2000 if year < 69 else 1900  # As POSIX reads it.
-        return date(year, month or int(parts["m"]), int(parts["d"])) if year > 999 else None
+        if year < 1000:
+            return None
+        return date(year, _month(written["m"]), int(written["d"]))
     except ValueError:
         return None
 
 
-def _time_of_day(*parts: str | None) -> time:
-    hour, minute, second, half, universal, offset = parts
-    hours = int(hour or 0)
-    if half:
-        if not 1 <= hours <= 12:
-            raise ValueError
-        hours = hours % 12 + 12 * (half == "p")
-    zone = offset or "Z" * bool(universal)
-    return time.fromisoformat(f"{hours:02}:{minute or '00'}:{second or '00'}{zone}")
+def _month(text: str) -> int:
+    """From a number, or the start of a name. Anything else raises ValueError."""
+    for number, name in enumerate(MONTHS, 1):
+        if name.startswith(text):
+            return number
+    return int(text)
+
+
+def _time_of_day(written: re.Match[str]) -> time:
+    """Midnight if none was written. An impossible time raises ValueError."""
+    hour = int(written["hour"] or 0)
+    if written["meridiem"]:
+        if not 1 <= hour <= 12:
+            raise ValueError("not an hour of the 12-hour clock")
+        hour %= 12
+        if written["meridiem"] == "p":
+            hour += 12
+    minute = written["minute"] or "00"
+    second = written["second"] or "00"
+    zone = written["offset"] or ""
+    if written["utc"] and not zone:
+        zone = "Z"
+    return time.fromisoformat(f"{hour:02}:{minute}:{second}{zone}")
