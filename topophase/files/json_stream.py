@@ -80,7 +80,9 @@ class JSONStream:
         self._list_line: int | None = None  # While `elements` is in a list.
         self._last_stray: tuple[Position, str] | None = None
         self._parsed: list[Event] = ijson.sendable_list()
-        self._ijson = ijson.basic_parse_coro(self._parsed, multiple_values=True)
+        # By name, since ijson's other backends accept and refuse different text.
+        backend = ijson.get_backend("yajl2_c")
+        self._ijson = backend.basic_parse_coro(self._parsed, multiple_values=True)
 
     @property
     def position(self) -> Position:
