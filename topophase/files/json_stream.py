@@ -237,7 +237,7 @@ class JSONStream:
             raise self._error(TOO_DEEP) from None
 
     def _syntax_error(self, complaint: str) -> InvalidInput:
-        cause = f"this is not JSON: {complaint} on line {self.line}"
+        cause = f"this is not JSON: {complaint}, on line {self.line}"
         if self._column:
             cause += f", after column {self._column}"
         if self._list_line and not self._value_start:
