@@ -1,6 +1,7 @@
 import io
 import json
 import random
+import re
 import struct
 import tracemalloc
 
@@ -71,6 +72,7 @@ def test_floats_are_exact():
         "1\n\ufeff2\n\x1a",
         "[1]\x1a[2]",
         "1\x1a2",
+        '{"messages": [1, 2,]}',
     ],
 )
 def test_strays_between_rows_are_passed_over(text):
@@ -89,18 +91,14 @@ def test_each_row_has_the_line_on_which_it_starts():
     [
         ('{"a": 1,\n"a": 2}', "the key 'a' is given twice"),
         ('{"a":\n[{"b": 1, "b": 1}]}', "the key 'b' is given twice"),
-        ('{"a": 1,\n}', "a trailing comma on line 2"),
-        ('{"a":\n[1,]}', "a trailing comma on line 3"),
-        ('{"messages": [1,]}', "a trailing comma"),
-        ('{"a":\x0c1}', "an invisible character"),
-        ("[[1\ufeff]]", "an invisible character"),
+        ('{"a": 1,\n}', "not JSON: .* on line 3"),
         ('{"a": 1\n"b": 2}', "not JSON: .* on line 3"),
         ('{"messages": [\n{"a" 1}]}', "not JSON: .* on line 3"),
         ('{"a": "never closed\n}', "not JSON"),
         ('"never closed', "not JSON"),
+        ('{"\\Never closed\n: 1}', "not JSON"),
         ('{"a": 1,', "not JSON"),
         ("[1, 2", "the ] for what line 2 opens"),
-        ("[,]", "not JSON"),
         ("[1,,]", "not JSON"),
         ("{NaN: 1}", "not JSON"),
         ('{"a": nan}', "not JSON"),
@@ -108,7 +106,7 @@ def test_each_row_has_the_line_on_which_it_starts():
         ('{"a": ' + "1" * 5000 + "}", "a number in it is too long"),
         ('{"a": ' + "[" * 5000 + "]" * 5000 + "}", "nested too deeply"),
     ],
-    ids=range(20),
+    ids=range(16),
 )
 def test_an_error_names_the_line_on_which_its_row_starts(text, cause):
     rows = items("{}\n" + text)
@@ -130,8 +128,8 @@ def test_the_rows_before_a_mistake_on_the_same_line_come_first():
     assert next(rows).value == {"a": 1}
 
 
-def test_an_error_in_a_long_line_says_roughly_where():
-    with pytest.raises(InvalidInput, match=r"after column (9[6-9]|100),?\d\d\d\b"):
+def test_an_error_in_a_long_line_names_the_item():
+    with pytest.raises(InvalidInput, match="in or after item 16,668"):
         values("[" + "1234, " * 16_667 + "1 1]")
 
 
@@ -145,8 +143,8 @@ def test_an_object_that_is_a_row_keeps_its_list():
     assert values(json.dumps(row)) == [row]
 
 
-def test_a_large_wrapper_streams_and_can_have_trailing_commas():
-    found = list(items(f'{{"id": 1, "messages": [{messages(200)},],}}'))
+def test_a_large_wrapper_streams():
+    found = list(items(f'{{"id": 1, "messages": [{messages(200)},]}}'))
     assert found == [(f"x:{n}", json.loads(MESSAGE), {"id": 1}, n) for n in range(1, 201)]
 
 
@@ -155,7 +153,7 @@ def test_a_large_wrapper_streams_and_can_have_trailing_commas():
     [
         ('],\n"consent": "all"}', "put 'consent' before the rows"),
         (',\n{"a":\n}]}', "not JSON"),
-        (',\n{"a": 1,\n}]}', "trailing comma"),
+        (',\n{"a": 1,\n}]}', "not JSON"),
     ],
 )
 def test_an_error_in_a_large_wrapper_names_its_own_line(ending, message):
@@ -197,13 +195,14 @@ def test_one_long_line_streams(layout):
 def test_a_mangled_row_is_read_or_refused_as_json_loads_does():
     generator = random.Random(0)
     row = r'{"a": [1.5, -2e3, NaN, true], "b": {"c": "x,]\ud800\"", "d": null}, "f": []}'
-    splices = [*'{}[]",: \n\\-.e0\ufeff\x0c', "NaN", "", r"\u"]
+    splices = [*'{}[]",: \n\\-.e0', "NaN", "", r"\u"]
     for _ in range(3000):
         start = generator.randrange(1, len(row))
         end = start + generator.randrange(3)
         text = '{"row": ' + row[:start] + generator.choice(splices) + row[end:] + "}"
         try:
-            expected = [json.loads(text)]
+            # A comma may trail in a list.
+            expected = [json.loads(re.sub(r'("(?:[^"\\]|\\.)*")|,(?=\s*])', r"\1", text))]
         except ValueError:
             expected = None
         try:

@@ -94,7 +94,7 @@ MESSAGES = [
     "text", [lines(*MESSAGES), json.dumps(MESSAGES), lines({"messages": MESSAGES, "id": "chat"})]
 )
 def test_a_chat_log_keeps_who_said_what_in_order(memory, text):
-    report = load(memory, text, thread="chat" * ("messages" not in text))
+    report = load(memory, text, thread="" if "messages" in text else "chat")
     assert (report.added, report.without_text) == (2, 1)
     assert [(o.speaker, o.kind, o.content, o.metadata) for o in memory.timeline(thread="chat")] == [
         ("user", "user_self_report", "Hello", None),

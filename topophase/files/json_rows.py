@@ -74,7 +74,6 @@ def _row_or_wrapper(
             stream.row_line = None
             yield from _unwrap(stream.source, start.line, chain(held, parts), {}, lists)
             return
-    stream.refuse_strays(start)
     whole = stream.as_object(_pairs(held))
     stream.row_line = None
 
