@@ -1,7 +1,6 @@
 import io
 import json
 import random
-import re
 import struct
 import tracemalloc
 
@@ -96,6 +95,9 @@ def test_each_row_has_the_line_on_which_it_starts():
         ('{"messages": [\n{"a" 1}]}', "not JSON: .* on line 3"),
         ('{"a": "never closed\n}', "not JSON"),
         ('"never closed', "not JSON"),
+        ("[,]", "not JSON"),
+        ('{"consent": [,]}', "not JSON"),
+        ('{"a":\n[1,]}', "not JSON: .* on line 3"),
         ('{"\\Never closed\n: 1}', "not JSON"),
         ('{"a": 1,', "not JSON"),
         ("[1, 2", "the ] for what line 2 opens"),
@@ -106,7 +108,7 @@ def test_each_row_has_the_line_on_which_it_starts():
         ('{"a": ' + "1" * 5000 + "}", "a number in it is too long"),
         ('{"a": ' + "[" * 5000 + "]" * 5000 + "}", "nested too deeply"),
     ],
-    ids=range(16),
+    ids=range(19),
 )
 def test_an_error_names_the_line_on_which_its_row_starts(text, cause):
     rows = items("{}\n" + text)
@@ -131,6 +133,11 @@ def test_the_rows_before_a_mistake_on_the_same_line_come_first():
 def test_an_error_in_a_long_line_names_the_item():
     with pytest.raises(InvalidInput, match="in or after item 16,668"):
         values("[" + "1234, " * 16_667 + "1 1]")
+
+
+def test_an_error_in_one_of_many_wrappers_on_a_line_names_both_items():
+    with pytest.raises(InvalidInput, match="in or after item 2 of item 3,"):
+        values('[{"messages": [1]}, {"messages": []}, {"messages": [1, {"a" 2}]}]')
 
 
 def test_keys_after_the_rows_of_a_small_wrapper_apply_to_them():
@@ -201,8 +208,7 @@ def test_a_mangled_row_is_read_or_refused_as_json_loads_does():
         end = start + generator.randrange(3)
         text = '{"row": ' + row[:start] + generator.choice(splices) + row[end:] + "}"
         try:
-            # A comma may trail in a list.
-            expected = [json.loads(re.sub(r'("(?:[^"\\]|\\.)*")|,(?=\s*])', r"\1", text))]
+            expected = [json.loads(text)]
         except ValueError:
             expected = None
         try:

@@ -134,6 +134,7 @@ def _unwrap(
             if has_rows:
                 advice = f"in so large an object, put {key[:40]!r} before the rows"
                 raise InvalidInput(f"{source.name}:{line}: {advice}")
+            # In a wrapper that streams, nothing else bounds what is kept beside the rows.
             around[key] = value if len(str(value)) < _LONGEST_BESIDE else ""
         keys_before += 1
     if not has_rows:

@@ -14,6 +14,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
 import ijson
+from attrs import define
 
 from ..models.errors import InvalidInput
 from .source import BLANK, Source
@@ -29,7 +30,7 @@ _MARGIN = 1 << 17
 _ORDINARY = rf"""
       [ \t\n:{{}}\[\]]++
     | " (?: [^"\\\n\ud800-\udfff]++ | \\(?!u[dD]). )*+ "
-    | [-+.0-9a-z]{{1,19}}+ (?= [ \t\n,}}\]] )
+    | (?: [-.0-9]{{1,100}}+ (?: [eE][-+]?[0-9]{{1,3}} )? | true | false | null ) (?= [ \t\n,}}\]] )
     | , (?! {BLANK}*+ (?: \] | \Z ) )
 """
 _OPEN_STRING = r'" (?: [^"\\\n]++ | \\. )*+'
@@ -39,11 +40,14 @@ _TOKEN = re.compile(
          | (?P<unfinished> (?: {_OPEN_STRING} \\? | {_WORD} | , {BLANK}*+ ) \Z )
          | (?P<unclosed>   {_OPEN_STRING} \\? \n )
          | (?P<unusual>    {_OPEN_STRING} " | {_WORD} )
-         | (?P<stray>      , | {BLANK} )""",
+         | (?P<last_comma> , )
+         | (?P<stray>      {BLANK} )""",
     re.VERBOSE,
 )
 # Starts a string that carries an unusual value past ijson. It is random, so no user's does.
 _VERBATIM = os.urandom(16).hex()
+# What follows a comma before `]`, so that ijson still checks that a value came before the comma.
+_NO_ELEMENT = ("string", _VERBATIM)
 _LINE = re.compile(r".*\n|.+")
 
 
@@ -52,6 +56,12 @@ class Position(NamedTuple):
 
     line: int
     offset: int
+
+
+@define
+class _OpenList:
+    line: int
+    items: int = 0  # How many have started.
 
 
 class JSONStream:
@@ -68,7 +78,7 @@ class JSONStream:
         self.events = self._events()
         self._offset = 0
         self._value_start: Position | None = None  # While `value` builds a list or an object.
-        self._in_list = ""  # While `elements` is in a list: how far, in words.
+        self._open_lists: list[_OpenList] = []  # Those that `elements` is in, outermost first.
 
     @property
     def position(self) -> Position:
@@ -80,15 +90,15 @@ class JSONStream:
 
     def elements(self) -> Iterator[Event]:
         """Once a list has started, each element's first event. The caller takes the rest."""
-        outer = self._in_list
-        self._in_list = unclosed = f"before the ] for what line {self.line} opens"
-        for count, event in enumerate(self.events, 1):
+        opened = _OpenList(self.line)
+        self._open_lists.append(opened)
+        for event in self.events:
             if event[0] == "end_array":
                 break
-            # In a file that is all one line, this is the only way to name the row.
-            self._in_list = f"in or after item {count:,}, {unclosed}"
-            yield event
-        self._in_list = outer
+            if event != _NO_ELEMENT:
+                opened.items += 1
+                yield event
+        self._open_lists.pop()
 
     def keys(self) -> Iterator[str]:
         """Once an object has started, each key. The caller takes the value that follows it."""
@@ -151,14 +161,11 @@ class JSONStream:
         """Nothing is fed before it is needed, so the position is that of the latest event."""
         parsed = ijson.sendable_list()
         parser = ijson.basic_parse_coro(parsed, multiple_values=True)
-        last_event = self.position
         try:
             for line in self._lines():
-                if self.is_over_limit(start := self._value_start or last_event):
-                    raise self.source.too_long(start.line)
+                if self._value_start and self.is_over_limit(self._value_start):
+                    raise self.source.too_long(self._value_start.line)
                 parser.send(line.encode())
-                if parsed:
-                    last_event = self.position
                 yield from parsed
                 parsed.clear()
                 self.line += line.count("\n")
@@ -170,23 +177,36 @@ class JSONStream:
 
     def _lines(self) -> Iterator[str]:
         """The mended text, in lines and parts of long lines."""
-        unfinished = ""
-        # Reading as much again as is held keeps the time for one long string linear.
-        while block := self.source.read(min(len(unfinished), self.source.limit - len(unfinished))):
+        unfinished = ""  # The start of a token that the last block cut in two.
+        while True:
+            # Doubling what is held, up to the limit, keeps the time for one long string linear.
+            room = self.source.limit - len(unfinished)
+            block = self.source.read(at_least=min(len(unfinished), room))
+            if not block:
+                break
             text, unfinished = _mended(unfinished + block)
             for line in _LINE.findall(text):
                 self._offset += len(line)
                 yield line
             if len(unfinished) > self.source.limit + _MARGIN:
                 raise self.source.too_long((self._value_start or self.position).line)
+
         if unfinished.startswith('"'):  # After a whole value, ijson would let this pass.
             raise self._syntax_error("the file ends inside a string")
-        # A space finishes a last word. A last comma is for ijson to refuse.
-        yield _mended(unfinished + " ")[0] or unfinished
+        if unfinished.startswith(","):
+            yield ","  # For ijson to refuse.
+        else:
+            last_word, _ = _mended(unfinished + " ")
+            yield last_word
 
     def _syntax_error(self, complaint: str) -> InvalidInput:
-        places = ", ".join(filter(None, [f"on line {self.line}", self._in_list]))
-        return self._error(f"this is not JSON: {complaint}, {places}")
+        cause = f"this is not JSON: {complaint}, on line {self.line}"
+        # In a file that is all one line, counting is the only way to name the row.
+        if items := [f"item {each.items:,}" for each in reversed(self._open_lists) if each.items]:
+            cause += f", in or after {' of '.join(items)}"
+        if self._open_lists:
+            cause += f", before the ] for what line {self._open_lists[-1].line} opens"
+        return self._error(cause)
 
     def _error(self, cause: str) -> InvalidInput:
         start = self._value_start or self.position
@@ -196,8 +216,9 @@ class JSONStream:
 def _mended(text: str) -> tuple[str, str]:
     """A block of text as strict JSON, and its end, if only the next block can say what that is.
 
-    A comma before `]`, a byte-order mark and ^Z become spaces. A value that ijson would not read as
-    `json.loads` does is wrapped in a string, for `JSONStream._scalar` to unwrap.
+    A stray byte-order mark or ^Z becomes a space. A value that ijson would not read as `json.loads`
+    does is wrapped in a string, for `JSONStream._scalar` to unwrap. A comma before `]` gets an
+    empty wrapper after it, which a list of rows passes over, and which is an error inside a row.
     """
     unfinished = ""
 
@@ -209,6 +230,8 @@ def _mended(text: str) -> tuple[str, str]:
         if kind == "unfinished":
             unfinished = token
             return ""
+        if kind == "last_comma":
+            return f',"{_VERBATIM}"'
         return " " if kind == "stray" else json.dumps(_VERBATIM + token)
 
     return _TOKEN.sub(mend, text), unfinished
