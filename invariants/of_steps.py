@@ -1,4 +1,7 @@
-"""Predicates on what one write did to one record."""
+"""Predicates on what one write did to one record.
+
+A trail is a link that forgetting follows, to whatever may repeat a record's text.
+"""
 
 from operator import attrgetter
 from typing import Any
@@ -120,6 +123,7 @@ def restore_revives_nothing(it: Step) -> bool:
     before, after = it.before, it.after
     if before is None or not isinstance(it.operation, ops.TierOperation):
         return True
+    # An observation that was cold, and no longer is.
     if before.tier == Tier.COLD != after.tier and after.type == RecordType.OBSERVATION:
         named = it.operation.version if isinstance(it.operation, ops.Restore) else None
         allowed = Use.RETRIEVE in after.consent and after.in_window(it.now)

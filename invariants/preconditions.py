@@ -275,9 +275,11 @@ EXTEND: Precondition[EndFacts] = Precondition(
 TAKE_OVER: Precondition[SuccessorFacts] = Precondition(
     "take over from, or extend", has_no_successor
 )
-MENTION: Precondition[Facts] = Precondition("pin as counterevidence, or withdraw", not_forgotten)
+PIN_OR_WITHDRAW: Precondition[Facts] = Precondition(
+    "pin as counterevidence, or withdraw", not_forgotten
+)
 
 PRECONDITIONS: tuple[Precondition[Any], ...] = (
     *(NEW_VERSION, NEW_VIEW, NEW_RELATION),
-    *(BUILD_ON, CITE, TIE, QUOTE, END, EXTEND, TAKE_OVER, MENTION),
+    *(BUILD_ON, CITE, TIE, QUOTE, END, EXTEND, TAKE_OVER, PIN_OR_WITHDRAW),
 )

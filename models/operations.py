@@ -161,6 +161,7 @@ class Rebalance:
     among: tuple[str, ...] | None = None
 
 
+# The independence invariant holds these two sorts apart. Only the second may change a tier.
 PhaseOperation: TypeAlias = Assemble | Crystallize | Reopen | Disperse
 TierOperation: TypeAlias = Move | Restore | Rebalance
 Operation: TypeAlias = (

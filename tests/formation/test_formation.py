@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from topophase import InvalidInput, Refused
+from topophase import InvalidInput, Memory, Refused
 from topophase.formation import (
     Crystallizer,
     Sample,
@@ -139,3 +139,14 @@ def test_no_series_is_scored_by_thresholds_that_saw_it():
     )
     assert score(fit([small, large]), [small, large]) == {"on_time": 2}
     assert cross_validate([small, large], folds=2) == {"on_time": 1, "missed": 1}
+
+
+def test_proposals_come_through_a_subclasss_own_search():
+    class Discreet(Memory):
+        def search(self, query, **options):
+            return [hit for hit in super().search(query, **options) if hit.id != "private"]
+
+    with Discreet() as memory:
+        for id in ("cue", "private", "public"):
+            memory.observe("tea", id=id, source="till")
+        assert [each.id for each in memory.gather("cue", propose=3).proposals] == ["public"]

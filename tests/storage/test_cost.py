@@ -2,6 +2,7 @@
 
 from topophase import Memory
 from topophase.memory.memory import engine_of
+from topophase.tapes.lines import WRITES
 
 
 def work(size):
@@ -20,11 +21,28 @@ def work(size):
         assert len(memory.search("needle")) == len(memory.timeline(thread="mine")) == 1
         memory.trace(idea)
         memory.records(limit=3)
+        memory.reopen(idea)
+        memory.disperse(idea)
+        cue, said = memory.observe_group(
+            [
+                {"content": "then", "source": "x"},
+                {"content": "no", "kind": "user_self_report", "speaker": "ann"},
+            ]
+        )
+        memory.relate("cue", cue, fact)
+        memory.reject(memory.gather(cue, at_least=1).candidate, by=said)
+        news = memory.update(cue, "now", valid_to="2100-01-01T00:00:00Z")
+        memory.extend(news, None)
         memory.move(fact, "cold")
+        memory.restore(fact)
         memory.correct(fact, "pin")
         memory.withdraw(fact, ["share"])
         memory.forget(fact)
-        return len(ticks)
+        spent = len(ticks)
+        # The audit has these two as the operations that they are made of.
+        made = {entry.op for entry in memory.audit()} | {"observe_group", "gather"}
+        assert set(WRITES) - made == {"rebalance", "forget_scope"}
+        return spent
 
 
 def test_work_depends_on_what_is_touched_and_not_on_the_size_of_the_store():

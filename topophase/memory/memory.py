@@ -23,6 +23,7 @@ from ..models.records import (
     Hit,
     Observation,
     Outdated,
+    Proposal,
     Receipt,
     Record,
     Relation,
@@ -35,9 +36,10 @@ from .fields import Content, Instant, ObservationFields, Uses, VersionFields
 from .filters import Where, compiled
 from .parsing import Parser
 from .reading.context import HasContext
-from .reads import Reads
+from .reads import MAX_QUERY, Reads
 from .refs import Id, RefLike, new_or_given, pointer
 from .vectors.embedding import Embedder, Embedding
+from .words import plain
 from .writer import Writer
 
 M = TypeVar("M", bound="Memory")
@@ -113,7 +115,11 @@ class Memory:
             id: One that this scope has never used. By default, one is generated.
             tier: `hot`, `warm` or `cold`.
             **fields: Give at least one of `speaker`, `observer`, `source` and `material`.
-                `ObservationFields` lists them all, and `Observation` says what each means.
+                The others are `kind`, `form`, `confidence`, `uncertainty`, `alternatives`,
+                `occurred_at`, `ended_at`, `valid_from`, `valid_to`, `consent`, `derived_from`,
+                `quotes`, `thread`, `metadata`, `searchable`, `key` and `label`, which
+                `Observation` explains; and `replaces`, the inference that this one is drawn in
+                place of.
         """
         operation = self._parser.observe(content, id=id, tier=tier, **fields)
         return cast(Observation, self._writer.record(operation))
@@ -150,8 +156,10 @@ class Memory:
             new_id: The successor's id. By default, one is generated.
             version: The version that you read. If it is not the latest, the call is refused.
             tier: The successor's tier.
-            **fields: The successor's, as for `observe`. Its kind, provenance and thread carry over
-                unless they are given.
+            **fields: The successor's, as for `observe`, but for `valid_from` and `replaces`. Its
+                `kind`, `speaker`, `observer`, `source`, `confidence`, `thread` and `searchable`
+                carry over unless given. So do `metadata` and `uncertainty`, if the old record was
+                drawn from no other and quotes none. Its consent is at most the old record's.
         """
         operation = self._parser.update(
             id, content, at=at, new_id=new_id, version=version, tier=tier, **fields
@@ -172,8 +180,9 @@ class Memory:
             id: The observation.
             content: What it should have said.
             version: The version that you read. If it is not the latest, the call is refused.
-            **fields: Those of `VersionFields` that change too. The rest carry over, except
-                `alternatives`. `None` clears one.
+            **fields: Those of `observe` that change too. The rest carry over, except
+                `alternatives`, and `None` clears one. `kind`, `form`, `consent`, `derived_from`,
+                `replaces`, `key` and `label` cannot be corrected.
         """
         return self._writer.receipt(self._parser.correct(id, content, version=version, **fields))
 
@@ -302,8 +311,18 @@ class Memory:
         if at_least < 1 or (at_most is not None and at_most < at_least):
             raise InvalidInput("at_least must be 1 or more, and at_most no less than it")
         with refused_as("gather"):
-            proposals = self._reads.proposals(start.id, check.count("propose", propose))
+            proposals = self._proposals(start.id, check.count("propose", propose))
             return evolve(self._writer.gather(start, id, at_least, at_most), proposals=proposals)
+
+    def _proposals(self, cue: str, count: int) -> tuple[Proposal, ...]:
+        """Observations like the cue that are not tied to it, by a subclass's own `search` too."""
+        content = getattr(self.get(cue), "content", None) if count else None
+        if content is None:
+            return ()
+        known = {cue, *self._reads.tied_to_cue(cue)}
+        query = plain(content)[:MAX_QUERY]
+        hits = self.search(query, limit=count + len(known), where={"record": "observation"})
+        return tuple(Proposal(hit.id, hit.score) for hit in hits if hit.id not in known)[:count]
 
     def crystallize(
         self,

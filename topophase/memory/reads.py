@@ -18,7 +18,6 @@ from ..models.records import (
     Hit,
     Observation,
     Outdated,
-    Proposal,
     Record,
     Trace,
     View,
@@ -36,7 +35,6 @@ from .reading.export import export_lines
 from .reading.reader import Discloser, Reader
 from .refs import Id, any_id, stored_id
 from .view_ids import built_in
-from .words import plain
 
 MAX_QUERY = 100_000
 _PAGE = 200
@@ -109,18 +107,10 @@ class Reads:
         with self._searching(query, check.count("limit", limit), where, as_of) as (_, hits):
             return hits
 
-    def proposals(self, cue: str, count: int) -> tuple[Proposal, ...]:
-        """For `gather`: observations that are like the cue, and that no relation ties to it."""
-        if not count:
-            return ()
-        content = getattr(self.get(cue, version=None, as_of=None), "content", None)
-        if content is None:
-            return ()
+    def tied_to_cue(self, cue: str) -> set[str]:
+        """The ids that `cue` relations tie to this one."""
         with self._engine.reading() as (_, transaction):
-            known = {cue, *tied(transaction, cue, [RelationType.CUE])}
-        query = plain(content)[:MAX_QUERY]
-        hits = self.search(query, count + len(known), {"record": "observation"}, as_of=None)
-        return tuple(Proposal(hit.id, hit.score) for hit in hits if hit.id not in known)[:count]
+            return tied(transaction, cue, [RelationType.CUE])
 
     def context(
         self, query: str, max_chars: int, where: Where | None, include: Iterable[context.HasContext]

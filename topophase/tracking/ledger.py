@@ -76,7 +76,8 @@ class Ledger:
             value: Any JSON value.
             seq: The update's place in the log; by default, the next. If that place is taken,
                 nothing is written, and the update that has it is returned.
-            **fields: As for `Memory.observe`. The `source` is the ledger's name by default.
+            **fields: As for `Memory.observe`, but for `id`, `form`, `label` and `searchable`, which
+                the ledger gives. The `source` is the ledger's name by default.
         """
         return self._append({"op": "set", "slot": slot}, {"value": value}, seq, {**fields})
 

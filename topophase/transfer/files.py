@@ -49,7 +49,7 @@ def import_file(
         source: The source of rows that name none.
         thread: The thread of rows that name none.
         dates: `dmy`, `mdy` or `ymd`, for a date such as 01/02/2026, which is never guessed.
-        encoding: For text that is not UTF-8 or UTF-16.
+        encoding: For text that is not UTF-8, UTF-16 or UTF-32.
         progress: Called with the number of bytes read so far.
     """
     if dates is not None and dates not in ORDERS:

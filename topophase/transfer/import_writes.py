@@ -1,9 +1,5 @@
-"""Applies the writes of an import, leaving out what is already there and what was forgotten.
+"""Applies the writes of an import, leaving out what is already there and what was forgotten."""
 
-So a file can be imported again, or again after it has grown, with no harm done.
-"""
-
-from collections import Counter
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -59,7 +55,7 @@ class WriteImporter:
         self._written_scopes: set[str] = set()
         self._newest_before: dict[str, int] = {}  # By scope: the number of its last old record.
         # Of a tape's records that an earlier import made: how often the tape has corrected each.
-        self._repeated: Counter[_Key] = Counter()
+        self._repeated: dict[_Key, int] = {}
         self._left_out: set[_Key] = set()
 
     def close(self) -> None:
@@ -115,7 +111,9 @@ class WriteImporter:
         elif existing and self._is_done(op, key, arguments, existing):
             self._report.already_there += 1
             if is_tape:
-                self._repeated[key] += 1 if op == "correct" else 0
+                self._repeated.setdefault(key, 0)
+                if op == "correct":
+                    self._repeated[key] += 1
         else:
             try:
                 self._call(memory, op, arguments, key)
@@ -181,6 +179,8 @@ class WriteImporter:
             return row.phase != Phase.DISPERSED
         if op in _CREATES:
             return is_old or op == "observe"
+        # Of the other writes, a row does not tell. If an earlier import made the tape's record,
+        # it is taken to have made these too, which is wrong for a tape that has grown since.
         return key in self._repeated and op not in _SAFE_TO_REPEAT
 
     def _has_successor(self, scope: str, id: str) -> bool:

@@ -7,6 +7,7 @@ saved as a tape. `results.py` holds what a whole check came to, with a `Verdict`
 
 What is checked has a folder each: `systems/` for a user's `System`, `core/` for the memory, and
 `stores/` for someone else's memory. `review/` turns a system or the core into a spec.
+`fuzzing.py` is the exception at this level: it only gives the core's fuzzers their public names.
 """
 
 from .systems.testing import as_test

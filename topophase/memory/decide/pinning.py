@@ -10,7 +10,7 @@ from ...fsm.memory.facts import Facts, VersionFacts
 from ...invariants.neighbours import existing, successor
 from ...invariants.preconditions import (
     BUILD_ON,
-    MENTION,
+    PIN_OR_WITHDRAW,
     QUOTE,
     TAKE_OVER,
     SourceFacts,
@@ -78,7 +78,7 @@ def counterevidence(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ..
     links = []
     for pointer in pointers:
         row = _observation(draft, pointer)
-        draft.require(MENTION, Facts(row.status), row.id)
+        draft.require(PIN_OR_WITHDRAW, Facts(row.status), row.id)
         links.append(_link(Role.COUNTEREVIDENCE, pointer, row))
     return once(links)
 

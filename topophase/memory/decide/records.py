@@ -85,7 +85,7 @@ def _admit(draft: Draft, row: Row, text: Mapping[str, Any], times: Mapping[str, 
 
 def withdraw(draft: Draft, op: ops.Withdraw) -> None:
     row = draft.find(op.id, RecordType.OBSERVATION)
-    draft.require(preconditions.MENTION, Facts(row.status), row.id)
+    draft.require(preconditions.PIN_OR_WITHDRAW, Facts(row.status), row.id)
     draft.raise_if_refused()
     if lost := row.consent & op.uses:
         for each in [evolve(row, touched_at=draft.now), *reach(draft, row.id, DEPENDENCE)]:

@@ -112,6 +112,8 @@ class MemoryMachine(RuleBasedStateMachine):
         if self.trial.oracle.saved and random.random() < 0.25:
             op = random.choice(["commit", "commit", "rollback"])
         scope = random.choice(self.scopes)
+        # With nothing that suits it, a step comes out as one that prepares for it. Crystallizing
+        # may need an observation and then a candidate, so a few tries are enough.
         for _ in range(4):
             if self._step(op, scope, random) == op:
                 break

@@ -50,4 +50,5 @@ def _undated(row: Row) -> Row:
     """States that differ only in when things were written count as one."""
     if not (row.recorded_at or row.touched_at):
         return row
-    return evolve(row, recorded_at=0, touched_at=0, occurred_at=row.occurred_at and 0)
+    occurred_at = None if row.occurred_at is None else 0  # Only an observation has one.
+    return evolve(row, recorded_at=0, touched_at=0, occurred_at=occurred_at)
