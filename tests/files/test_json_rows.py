@@ -98,7 +98,7 @@ def test_each_row_has_the_line_on_which_it_starts():
         ("[,]", "not JSON"),
         ('{"consent": [,]}', "not JSON"),
         ('{"a":\n[1,]}', "not JSON: .* on line 3"),
-        ('{"\\Never closed\n: 1}', "not JSON"),
+        ('{"\\Unclosed\n: 1}', "not JSON"),
         ('{"a": 1,', "not JSON"),
         ("[1, 2", "the ] for what line 2 opens"),
         ("[1,,]", "not JSON"),
