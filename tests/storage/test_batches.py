@@ -88,7 +88,7 @@ def test_processes_can_create_and_share_one_file(shared):
 @pytest.mark.parametrize("target", ["ram", "file"], indirect=True)
 def test_a_full_store_fails_the_whole_batch_and_damages_nothing(memory):
     memory.observe("kept", id="a", source="x")
-    connection = engine_of(memory).store._writer
+    connection = engine_of(memory).store._writer._handle.connection
     connection.pragma("max_page_count", connection.pragma("page_count"))
 
     def fill():
@@ -135,11 +135,11 @@ def test_only_a_vector_is_committed_without_a_sync(path):
 
     with Memory(path, embedder=lambda texts: [[1.0, len(text)] for text in texts]) as memory:
         memory.observe("the first", source="form")
-        engine_of(memory).store._writer.exec_trace = watch
+        engine_of(memory).store._writer._handle.connection.exec_trace = watch
         note = memory.observe("tea", source="form")
         memory.correct(note, "coffee")
         memory.forget(note)
         with memory.batch():
             memory.observe("milk", source="form")
-            assert engine_of(memory).store._writer.pragma("synchronous") == 2
+            assert engine_of(memory).store._writer._handle.connection.pragma("synchronous") == 2
     assert set(commits) == {(False, "FULL"), (True, "NORMAL")}

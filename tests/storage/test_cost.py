@@ -13,7 +13,9 @@ def work(size):
                 memory.derive("summary", "filler", sources=[fact], loss="all")
                 memory.scope("neighbour").observe("needle", source="x")
         ticks = []
-        engine_of(memory).store._writer.set_progress_handler(lambda: bool(ticks.append(1)), 1)
+        engine_of(memory).store._writer._handle.connection.set_progress_handler(
+            lambda: bool(ticks.append(1)), 1
+        )
         fact = memory.observe("needle", source="x", thread="mine")
         idea = memory.assemble([fact])
         memory.crystallize(idea, "stated", uncertainty="some", falsifiers=["any"])

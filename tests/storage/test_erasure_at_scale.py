@@ -53,7 +53,11 @@ def test_forgotten_records_leave_no_byte(churned):
     memory, path = churned
     chosen = set(random.Random(1).sample(range(RECORDS), 300))
     # The index keeps some whole terms as signposts between its pages.
-    signposts = engine_of(memory).store._writer.execute("SELECT term FROM words_idx").fetchall()
+    signposts = (
+        engine_of(memory)
+        .store._writer._handle.connection.execute("SELECT term FROM words_idx")
+        .fetchall()
+    )
     named = {int(found[1]) for (term,) in signposts if (found := re.search(rb"r(\d{6})", term))}
     assert named
     chosen |= named
@@ -71,7 +75,7 @@ def test_a_cold_copy_is_compressed_and_then_erased(churned):
     with memory.batch():
         for id in cold:
             scope.move(id, "cold")
-    connection = engine_of(memory).store._writer
+    connection = engine_of(memory).store._writer._handle.connection
     stored = [
         packed
         for table in ("records", "versions")

@@ -71,7 +71,7 @@ def fail_each_statement(player, line):
     def everything():
         return [player.memory.scope(name).snapshot() for name in player.memory.scopes()]
 
-    before, connection = everything(), engine_of(player.memory).store._writer
+    before, connection = everything(), engine_of(player.memory).store._writer._handle.connection
     for failing in count():
         left, is_committed = failing, False
 

@@ -74,7 +74,7 @@ def test_a_version_1_store_keeps_its_links_and_rejections(version_1):
 
 def test_an_upgraded_store_is_laid_out_as_a_new_one_and_is_sound(version_1):
     def layout(memory):
-        run = engine_of(memory).store._writer.execute
+        run = engine_of(memory).store._writer._handle.connection.execute
         return {
             name: [each[:5] for each in run(f"PRAGMA table_info({name})")]
             if type == "table"
@@ -84,7 +84,12 @@ def test_an_upgraded_store_is_laid_out_as_a_new_one_and_is_sound(version_1):
 
     with Memory() as new:
         assert layout(version_1) == layout(new)
-    assert engine_of(version_1).store._writer.execute("SELECT count(packed) FROM records").get > 0
+    assert (
+        engine_of(version_1)
+        .store._writer._handle.connection.execute("SELECT count(packed) FROM records")
+        .get
+        > 0
+    )
     assert list(examine(engine_of(version_1).store, version_1.scopes())) == []
 
 

@@ -293,7 +293,7 @@ def test_no_operation_reads_more_of_a_larger_store(url, analyse):
         return (
             engine_of(memory)
             .store._own()
-            .run(
+            .session.run(
                 "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class"
                 " WHERE relnamespace = current_schema::regnamespace"
             )[0][0]
@@ -318,7 +318,7 @@ def test_no_operation_reads_more_of_a_larger_store(url, analyse):
     with Memory(url) as memory, memory.batch():
         work(memory, "zerothx")
         if analyse:
-            engine_of(memory).store._own().control(
+            engine_of(memory).store._own().session.control(
                 "ANALYZE records, links, documents, postings, audit"
             )
         small = max(work(memory, f"first{n}x") for n in range(12))

@@ -82,7 +82,7 @@ def test_cold_text_is_compressed_in_every_version_and_in_no_index(memory):
     memory.observe(first, id="a", source="x", thread="talk")
     memory.correct("a", second)
     memory.move("a", "cold")
-    run = engine_of(memory).store._writer.execute
+    run = engine_of(memory).store._writer._handle.connection.execute
     for table in ("records", "versions"):
         text, size = run(f"SELECT text, length(packed) FROM {table}").get
         assert text is None

@@ -172,7 +172,9 @@ def test_work_does_not_grow_with_the_log():
                 for _ in range(size):
                     ledger.add("count", 1)
             ticks = []
-            engine_of(memory).store._writer.set_progress_handler(lambda: bool(ticks.append(1)), 1)
+            engine_of(memory).store._writer._handle.connection.set_progress_handler(
+                lambda: bool(ticks.append(1)), 1
+            )
             step = ledger.add("count", 1)
             assert Ledger(memory, "log").value("count") == size + 1
             memory.correct(step, {"value": 2})

@@ -1,10 +1,10 @@
 """Watches samples, and crystallizes a candidate when they leap."""
 
-import threading
 from collections.abc import Iterable
 
 from attrs import asdict, frozen
 
+from ..concurrency.locks import Lock
 from ..invariants.preconditions import said
 from ..memory.memory import Memory, engine_of
 from ..memory.refs import Id, stored_id
@@ -67,7 +67,7 @@ class Crystallizer:
         self._previous: Sample | None = None
         self._has_fired = False
         self._fired_in: BatchToken | None = None
-        self._lock = threading.Lock()
+        self._lock = Lock()
 
     def feed(self, sample: Sample) -> Decision:
         """If the memory refuses the insight, this raises and the sample does not count.
@@ -77,7 +77,7 @@ class Crystallizer:
         """
         if not isinstance(sample, Sample):
             raise check.wrong_type("sample", "a Sample", sample)
-        with self._lock:
+        with self._lock.held():
             batch = engine_of(self._memory).store.open_batch()
             if self._fired_in and not self._fired_in.is_committed and self._fired_in is not batch:
                 self._has_fired, self._fired_in = False, None  # That batch was undone.

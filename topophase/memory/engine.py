@@ -1,31 +1,20 @@
 """What the reads and writes of one `Memory` share: a store, a scope in it, a clock and caches."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from datetime import datetime, tzinfo
 
 from attrs import field, frozen
 
+from ..concurrency.blocks import block
 from ..models.instants import instant
 from ..models.rows import Row
 from ..storage.protocol import ScopeTransaction, Store
+from .clock import Clock, scope_time
 from .decide.draft import Draft
 from .reading.cache import HotCache
 from .reading.reader import Reader
 from .vectors.arithmetic import decoded
 from .vectors.embedding import Embedding
-
-Clock = Callable[[], int]  # Microseconds since 1970, as rows have them.
-
-
-def system_clock() -> int:
-    return time.time_ns() // 1000
-
-
-def checked_clock(clock: Callable[[], datetime]) -> Clock:
-    """A caller's clock, which is checked each time that it is read."""
-    return lambda: instant("the clock's time", clock())
 
 
 @frozen(kw_only=True, eq=False)
@@ -34,14 +23,18 @@ class Engine:
 
     store: Store
     scope: str
-    now: Clock
+    clock: Clock
     zone: tzinfo | None
     embedding: Embedding | None
     cache: HotCache = field(factory=HotCache)
     # Told of each draft before it is checked. The fuzzer counts the edges that were taken.
     on_draft: Callable[[Draft], object] | None = None
 
-    @contextmanager
+    def now(self, transaction: ScopeTransaction) -> int:
+        """The present in this scope, which does not run backwards with a clock that is behind."""
+        return scope_time(self.clock, transaction.last_audited())
+
+    @block
     def reading(
         self, as_of: datetime | str | None = None, with_vectors: bool = False
     ) -> Iterator[tuple[Reader, ScopeTransaction]]:
@@ -55,10 +48,10 @@ class Engine:
             return list(decoded(vector)) if vector else None
 
         with self.store.reading(self.scope) as transaction:
-            now = self.now() if then is None else then
+            now = self.now(transaction) if then is None else then
             yield Reader(transaction, now, vector_of if embedding else None), transaction
 
-    @contextmanager
+    @block
     def writing(self) -> Iterator[ScopeTransaction]:
         """One write, whole or not at all. What it queued for embedding is embedded after it."""
         with self.store.writing(self.scope) as transaction:

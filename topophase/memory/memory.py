@@ -4,12 +4,12 @@ import copy
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from datetime import datetime, timedelta, tzinfo
 from typing import Any, Self, TypeVar, Unpack, cast
 
 from attrs import evolve
 
+from ..concurrency.blocks import block
 from ..models import arguments as check
 from ..models.errors import InvalidInput, refused_as
 from ..models.instants import duration, moment, time_zone
@@ -31,7 +31,8 @@ from ..models.records import (
     View,
 )
 from ..storage.opening import file_path, open_store
-from .engine import Engine, checked_clock, system_clock
+from .clock import checked_clock, system_clock
+from .engine import Engine
 from .fields import Content, Instant, ObservationFields, Uses, VersionFields
 from .filters import Where, compiled
 from .parsing import Parser
@@ -85,7 +86,7 @@ class Memory:
         engine = Engine(
             store=store,
             scope=scope,
-            now=system_clock if clock is None else checked_clock(clock),
+            clock=system_clock if clock is None else checked_clock(clock),
             zone=zone,
             embedding=None if embedder is None else Embedding(embedder, store),
         )
@@ -133,7 +134,7 @@ class Memory:
             items: For each observation, the arguments of `observe` by name.
             id: The group's name. An item with no id of its own gets this and its position.
         """
-        members, ties = self._parser.group(new_or_given(id, "group"), items, self._engine.now())
+        members, ties = self._parser.group(new_or_given(id, "group"), items)
         return self._writer.group(members, ties)
 
     def update(
@@ -598,7 +599,7 @@ class Memory:
         """The names of the scopes that hold anything, sorted."""
         return self._engine.store.scopes()
 
-    @contextmanager
+    @block
     def batch(self) -> Iterator[None]:
         """Many writes, one commit. An exception that escapes the block undoes them all."""
         with self._engine.store.batch():
@@ -607,7 +608,7 @@ class Memory:
 
     def now(self) -> datetime:
         """The present, by this memory's clock."""
-        return moment(self._engine.now())
+        return moment(self._engine.clock())
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy the whole store, with every scope, to a new file. A later `forget` misses it.

@@ -198,7 +198,7 @@ class Parser:
             None if cold_after is None else duration("cold_after", cold_after),
         )
 
-    def group(self, id: str, items: object, now: int) -> tuple[list[ops.Observe], list[ops.Relate]]:
+    def group(self, id: str, items: object) -> tuple[list[ops.Observe], list[ops.Relate]]:
         """For `observe_group`: the items as observations, and ties from the first to the rest."""
         members = []
         for position, item in enumerate(check.items("items", items)):
@@ -209,12 +209,13 @@ class Parser:
 
         # An item that does not say when it occurred did so with the earliest that does.
         given_times = (member.times.get("occurred_at") for member in members)
-        earliest = min((time for time in given_times if time is not None), default=now)
+        earliest = min((time for time in given_times if time is not None), default=None)
+        shared = {} if earliest is None else {"occurred_at": earliest}
         observations = [
             evolve(
                 member,
                 text={**member.text, "group": id, "position": position},
-                times={"occurred_at": earliest, **member.times},
+                times={**shared, **member.times},
             )
             for position, member in enumerate(members)
         ]

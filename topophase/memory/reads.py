@@ -1,11 +1,11 @@
 """Each read: check its arguments, open a transaction, and have `reading/` build the answer."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from typing import Any
 
+from ..concurrency.blocks import block
 from ..invariants.neighbours import tied
 from ..models import arguments as check
 from ..models.errors import NotFound
@@ -25,6 +25,7 @@ from ..models.records import (
 from ..models.rows import RecordType
 from ..models.states import Invariant, RelationType
 from ..storage.protocol import AuditRow
+from .clock import scope_time
 from .engine import Engine
 from .fields import Instant
 from .filters import Where, compiled
@@ -54,7 +55,7 @@ class Reads:
         # Only the latest version as of now is cached.
         revision = engine.store.revision() if version is None and as_of is None else None
         if cached := engine.cache.find(revision, engine.scope, id):
-            return Reader(cached, engine.now()).record(cached.row)
+            return Reader(cached, scope_time(engine.clock, cached.last_audited)).record(cached.row)
         view = built_in(id)
         with engine.reading(as_of, with_vectors=bool(view)) as (reader, transaction):
             if view:
@@ -85,7 +86,7 @@ class Reads:
         with engine.store.writing(engine.scope) as transaction:
             # A vector view exists if there is an embedder, but a trace has no use for its body.
             no_vector = (lambda _: None) if engine.embedding else None
-            reader = Reader(transaction, engine.now(), no_vector)
+            reader = Reader(transaction, engine.now(transaction), no_vector)
             start = id
             if view := built_in(id):
                 if blocked := views.built_in_view(reader, "trace", view).blocked:
@@ -189,7 +190,7 @@ class Reads:
         with self._engine.store.writing(self._engine.scope) as transaction:
             if not transaction.newest():
                 return []
-            transaction.log(AuditRow("disclose", self._engine.now(), ()))
+            transaction.log(AuditRow("disclose", self._engine.now(transaction), ()))
         with self._engine.reading() as (reader, transaction):
             stored = Discloser(transaction, reader.now).stored
             return [each for rows in transaction.walk() for row in rows for each in stored(row)]
@@ -206,7 +207,7 @@ class Reads:
         embedding = self._engine.embedding
         return embedding.backlog(self._engine.scope) if embedding else Backlog()
 
-    @contextmanager
+    @block
     def _searching(
         self, query: str, limit: int, where: Where | None, as_of: Instant | None
     ) -> Iterator[tuple[Reader, list[Hit]]]:

@@ -1,7 +1,6 @@
 """From text to search terms. Terms are stored, so changing these rules changes the format."""
 
 import re
-import threading
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
@@ -32,8 +31,6 @@ _COMMON = frozenset(
     "how i if in into is it its me my of on or our s she so t that the their them they this to "
     "was we were what when where which who whom why with would you your".split()
 )
-_STEMMER = Stemmer.Stemmer("porter", 0)
-_STEMMING = threading.Lock()  # The stemmer keeps state between calls.
 
 
 def words(text: str, singles: bool = True) -> list[str]:
@@ -113,5 +110,5 @@ def _leaves(value: Any) -> Iterator[str]:
 
 @lru_cache(maxsize=1 << 15)
 def _stem(word: str) -> str:
-    with _STEMMING:
-        return _STEMMER.stemWord(word) or word
+    # A stemmer keeps state between calls, and making one costs less than a lock would.
+    return Stemmer.Stemmer("porter", 0).stemWord(word) or word

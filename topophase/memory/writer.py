@@ -8,7 +8,6 @@ from ..invariants.neighbours import existing
 from ..models import operations as ops
 from ..models.errors import refused_as
 from ..models.records import Gathering, Observation, Receipt
-from ..models.rows import Rows
 from ..storage.protocol import ScopeTransaction
 from . import commit, gathering
 from .calls import decide
@@ -55,7 +54,10 @@ class Writer:
 
     def group(self, members: list[ops.Observe], ties: list[ops.Relate]) -> list[Observation]:
         with refused_as("observe_group"), self._engine.writing() as transaction:
-            operations: list[ops.Operation] = [*members, *ties]
+            # If no item says when it occurred, they all do so at one instant.
+            now = {"occurred_at": self._engine.now(transaction)}
+            timed = [evolve(member, times={**now, **member.times}) for member in members]
+            operations: list[ops.Operation] = [*timed, *ties]
             for operation in operations:
                 draft, _ = self._apply(operation, transaction)
             reader = Reader(transaction, draft.now)
@@ -64,7 +66,8 @@ class Writer:
 
     def gather(self, cue: ops.Pointer, id: str, at_least: int, at_most: int | None) -> Gathering:
         with self._engine.writing() as transaction:
-            chosen, left_out = gathering.choose(transaction, cue, at_most, self._engine.now())
+            now = self._engine.now(transaction)
+            chosen, left_out = gathering.choose(transaction, cue, at_most, now)
             candidate = None
             if sum(choice.reason == gathering.CUED for choice in chosen) >= at_least:
                 members = tuple(ops.Pointer(choice.id) for choice in chosen)
@@ -78,7 +81,7 @@ class Writer:
         """A page of records at a time, so that a large scope need not fit in memory."""
         moved: list[str] = []
         with self._engine.store.writing(self._engine.scope) as transaction:
-            reader = Reader(transaction, self._engine.now())
+            reader = Reader(transaction, self._engine.now(transaction))
             for rows in transaction.walk():
                 among = tuple(row.id for row in rows if matches(reader, row))
                 draft = self._decide(evolve(operation, among=among), transaction)
@@ -101,8 +104,8 @@ class Writer:
         self._engine.queue_for_embedding(draft.written.values())
         return draft, changed
 
-    def _decide(self, operation: ops.Operation, rows: Rows) -> Draft:
-        draft = decide(operation, rows, self._engine.now())
+    def _decide(self, operation: ops.Operation, transaction: ScopeTransaction) -> Draft:
+        draft = decide(operation, transaction, self._engine.now(transaction))
         if self._engine.on_draft:
             self._engine.on_draft(draft)
         return draft

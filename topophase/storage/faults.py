@@ -1,9 +1,9 @@
 """A store that fails on request, for showing that a failed write leaves nothing behind."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, cast
 
+from ..concurrency.blocks import block
 from ..models.errors import StorageError
 from .protocol import WRITE_METHODS, ScopeTransaction, Store
 
@@ -30,7 +30,7 @@ class _FailingStore:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._store, name)
 
-    @contextmanager
+    @block
     def writing(self, scope: str, must_last: bool = True) -> Iterator["_FailingTransaction"]:
         with self._store.writing(scope, must_last) as real:
             transaction = _FailingTransaction(real, self._after)

@@ -32,7 +32,7 @@ def open_store(target: str | os.PathLike[str] | None, timeout: float, create: bo
         except ImportError as error:
             raise StorageError(str(error)) from None
         return PostgresStore(str(target), timeout, create)
-    if isinstance(target, str) and (url := re.match(r"([a-z][a-z0-9+]+)://", target)):
+    if isinstance(target, str) and (url := re.match(r"(?i)([a-z][a-z0-9+]+)://", target)):
         # The rest of a URL may hold a password.
         raise InvalidInput(f"{url[1]}:// stores are not supported; give a file or postgresql://")
     return SQLiteStore(file_path("the target", target), timeout, create)
@@ -44,6 +44,6 @@ def file_path(name: str, value: object) -> Path:
     if not isinstance(text, str) or not text or re.search("[\0\ud800-\udfff]", text):
         raise InvalidInput(f"{name} must be the path of a file")
     # One slash is enough, since `Path` turns a URL's two into one.
-    if re.match(r"postgres(ql)?:/", text):
+    if re.match(r"(?i)postgres(ql)?:/", text):
         raise InvalidInput(f"{name} must be the path of a file, not a URL")
     return Path(os.path.expanduser(text)).absolute()

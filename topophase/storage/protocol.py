@@ -101,6 +101,9 @@ class ScopeTransaction(Rows, Protocol):
     def audit(self, after: int) -> Iterator[AuditRow]:
         """The audit's entries, oldest first, leaving out the first `after` of them."""
 
+    def last_audited(self) -> int | None:
+        """The time of the audit's latest entry, if it has any."""
+
     def position(self) -> Position:
         """How far the scope's audit has got, to tell later whether it has grown."""
 

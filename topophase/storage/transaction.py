@@ -30,6 +30,7 @@ class SqlTransaction(ABC):
         self._scope: Any = scope
         self._rows: dict[str, Row | None] = {}  # By id. `None` is known not to exist.
         self._keys: dict[str, int] = {}  # Each record's number, by id.
+        self._last_audited: int | None = None
 
     def latest(self, id: str) -> Row | None:
         if id not in self._rows and not self._select("AND id = ?", id):
@@ -95,6 +96,17 @@ class SqlTransaction(ABC):
             for _, op, at, ids in found:
                 yield AuditRow(op, at, tuple(msgspec.json.decode(ids)))
 
+    def last_audited(self) -> int | None:
+        if self._last_audited is None:
+            latest = "SELECT at FROM audit WHERE scope = ? ORDER BY sequence DESC LIMIT 1"
+            for (at,) in self._query(latest):
+                self._last_audited = at
+        return self._last_audited
+
+    def log(self, entry: AuditRow) -> None:
+        self._append_to_audit(entry)
+        self._last_audited = entry.at
+
     def vector_summary(self, space: int) -> VectorSummary:
         last_serial, size = self._query(f"SELECT max(serial), count(*) {self._in_space}", space)[0]
         return VectorSummary(last_serial, size)
@@ -139,6 +151,9 @@ class SqlTransaction(ABC):
     @abstractmethod
     def _query(self, statement: str, *values: Any) -> list[Any]:
         """Run a statement and return its rows. The scope is bound first, and then the values."""
+
+    @abstractmethod
+    def _append_to_audit(self, entry: AuditRow) -> None: ...
 
     @abstractmethod
     def _page_after(self, after: int) -> list[Any]:

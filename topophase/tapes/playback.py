@@ -37,9 +37,9 @@ class Playback:
         engine = engine_of(memory)
 
         def now() -> int:
-            return engine.now() if self.stopped_at is None else self.stopped_at
+            return engine.clock() if self.stopped_at is None else self.stopped_at
 
-        self.memory = with_engine(memory, evolve(engine, now=now))
+        self.memory = with_engine(memory, evolve(engine, clock=now))
 
     def memory_for(self, line: Line) -> Memory:
         return self.memory if line.scope is None else self.memory.scope(line.scope)

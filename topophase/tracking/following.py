@@ -1,12 +1,12 @@
 """Keeps a ledger's table up with the scope's audit, whoever wrote to it."""
 
-import threading
 from collections import OrderedDict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+from ..concurrency.blocks import block
+from ..concurrency.locks import Lock
 from ..models.rows import Row
 from ..storage.protocol import BatchToken, Position, ScopeTransaction, Store
 from .table import Table, is_number
@@ -39,17 +39,17 @@ class Follower:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._committed = _Known(Table())
         self._tentative: _Tentative | None = None
 
-    @contextmanager
+    @block
     def current(
         self, store: Store, scope: str, batch: BatchToken | None
     ) -> Iterator[tuple[Table, ScopeTransaction]]:
         """`batch` is the open transaction, if it may already have written something."""
         while True:
-            with store.reading(scope) as transaction, self._lock:
+            with store.reading(scope) as transaction, self._lock.held():
                 if self._tentative and self._tentative.batch.is_committed:
                     self._committed, self._tentative = self._tentative.known, None
                 position, known = transaction.position(), self._committed
@@ -121,12 +121,12 @@ def _is_behind(position: Position, known: Position | None) -> bool:
 
 
 _followers: WeakKeyDictionary[Store, OrderedDict[tuple[str, str], Follower]] = WeakKeyDictionary()
-_finding = threading.Lock()
+_finding = Lock()
 
 
 def follower(store: Store, scope: str, name: str) -> Follower:
     """Shared, so that making a `Ledger` for each request does not replay the log each time."""
-    with _finding:
+    with _finding.held():
         recent = _followers.setdefault(store, OrderedDict())
         found = recent.setdefault((scope, name), Follower(name))
         recent.move_to_end((scope, name))

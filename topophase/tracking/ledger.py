@@ -131,9 +131,9 @@ class Ledger:
         Args:
             slot: A slot that has been written.
         """
-        with self._current() as (table, _):
+        with self._current() as (table, transaction):
             cell = _written(table, "value", slot)
-            if reason := table.reason(cell, self._engine.now()):
+            if reason := table.reason(cell, self._engine.now(transaction)):
                 raise Refused("value", _INVARIANTS[reason], f"slot {slot!r} is unknown: {reason}")
             return deepcopy(cell.value)
 
@@ -153,7 +153,7 @@ class Ledger:
         """
         with self._current() as (table, transaction):
             newest_first = [ref.id for ref in self._refs(_written(table, "explain", slot))]
-            reader = Reader(transaction, self._engine.now())
+            reader = Reader(transaction, self._engine.now(transaction))
             return [
                 reader.observation(row) for row in existing(transaction, reversed(newest_first))
             ]
@@ -212,8 +212,8 @@ class Ledger:
                 id = update_id(self._name, seq)
                 earlier = transaction.latest(id)
                 if earlier and earlier.label:
-                    return Reader(transaction, self._engine.now()).observation(earlier)
-                _check_readable(table, label, seq, self._engine.now())
+                    return Reader(transaction, self._engine.now(transaction)).observation(earlier)
+                _check_readable(table, label, seq, self._engine.now(transaction))
                 drawn_from = pointers("derived_from", fields.get("derived_from"))
                 for source in existing(transaction, [ref.id for ref in drawn_from]):
                     uses &= source.consent
@@ -228,8 +228,8 @@ class Ledger:
         return self._follower.current(store, self._engine.scope, store.open_batch())
 
     def _cells(self) -> list[tuple[str, Cell, str | None]]:
-        with self._current() as (table, _):
-            now = self._engine.now()
+        with self._current() as (table, transaction):
+            now = self._engine.now(transaction)
             return [(slot, cell, table.reason(cell, now)) for slot, cell in table.cells.items()]
 
     def _refs(self, cell: Cell) -> Iterator[Ref]:

@@ -16,6 +16,7 @@ from ..memory.reading.export import export_lines
 from ..models.errors import InvalidInput, at, unknown
 from ..models.exports import HEADER_KEY
 from ..storage.opening import file_path
+from ..storage.whole_files import whole_file
 from ..tapes.lines import parse_line
 from ..tapes.runner import is_comment
 from .columns import NO_CONTENT, Columns
@@ -89,7 +90,7 @@ def _from_json(
             text.limit = _LONGEST_EXPORTED
             engine = engine_of(memory)
             with engine.store.writing(engine.scope) as transaction:
-                import_export(items, text.name, transaction, engine.now(), report)
+                import_export(items, text.name, transaction, engine.now(transaction), report)
             engine.queue_for_embedding(None)
         elif "op" in keys:
             with at(place):
@@ -132,19 +133,15 @@ def export_file(memory: Memory, file: File) -> int:
     if engine_of(memory).store.is_kept_in(path):
         raise InvalidInput(f"{path} is part of the store itself")
     is_device = path.exists() and not path.is_file()
-    # An export that fails half way must not cost the one before it.
-    partial = path if is_device else path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
     try:
-        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
-            count = _write(memory, stream.write)
-        if not is_device:
-            _refuse_database(path)
-            partial.replace(path)
+        # An export that fails half way must not cost the one before it.
+        with nullcontext(path) if is_device else whole_file(path) as written:
+            with written.open("wb") as stream:
+                count = _write(memory, stream.write)
+            if not is_device:
+                _refuse_database(path)
     except OSError as error:
         raise InvalidInput(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        if not is_device and partial.exists():
-            partial.unlink()
     return count
 
 

@@ -1,11 +1,12 @@
 """Keeps the rows of hot records in memory. The read policy is still asked on every read."""
 
-import threading
 from collections import OrderedDict
 from collections.abc import Collection
+from contextlib import suppress
 
-from ...models.rows import RecordType, Role, Row, Rows
+from ...models.rows import RecordType, Role, Row
 from ...models.states import Tier
+from ...storage.protocol import ScopeTransaction
 
 MAX_BYTES = 16 * 1024 * 1024
 _TIERED = (RecordType.OBSERVATION, RecordType.CANDIDATE)
@@ -14,8 +15,9 @@ _TIERED = (RecordType.OBSERVATION, RecordType.CANDIDATE)
 class CachedRows:
     """`Rows` that notes what showing one record asked, to answer the same again without them."""
 
-    def __init__(self, rows: Rows, row: Row) -> None:
+    def __init__(self, rows: ScopeTransaction, row: Row) -> None:
         self.row = row
+        self.last_audited = rows.last_audited()
         self.weight = row.weight
         self._rows = rows
         self._latest: dict[str, Row | None] = {}
@@ -42,43 +44,54 @@ class CachedRows:
         del self._rows
 
 
+class _Revision:
+    """The rows that were read at one revision of the store, the least recently used first."""
+
+    def __init__(self, revision: object | None) -> None:
+        self.revision = revision
+        self.kept: OrderedDict[tuple[str, str], CachedRows] = OrderedDict()
+        self.weight = 0
+
+
 class HotCache:
     """Holds one revision of the store, so that a write by any process empties it.
 
-    Take the revision before reading: what is kept is then never older than its revision.
+    Take the revision before reading: what is kept is then never older than its revision. There is
+    no lock. Rows only ever go in with their own revision, so a race can at worst lose one.
     """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._revision: object | None = None
-        self._kept: OrderedDict[tuple[str, str], CachedRows] = OrderedDict()
-        self.weight = 0
+        self._current = _Revision(None)
+
+    @property
+    def weight(self) -> int:
+        return self._current.weight
 
     def find(self, revision: object | None, scope: str, id: str) -> CachedRows | None:
         if revision is None:
             return None
-        with self._lock:
-            if revision != self._revision:
-                self._kept.clear()
-                self.weight = 0
-            self._revision = revision
-            if cached := self._kept.get((scope, id)):
-                self._kept.move_to_end((scope, id))
-            return cached
+        current = self._current
+        if revision != current.revision:
+            current = self._current = _Revision(revision)
+        try:
+            current.kept.move_to_end((scope, id))
+        except KeyError:
+            return None
+        return current.kept.get((scope, id))
 
     def keep(self, revision: object | None, scope: str, cached: CachedRows) -> None:
-        row = cached.row
+        current, row = self._current, cached.row
         if revision is None or row.tier != Tier.HOT or row.type not in _TIERED:
             return
         cached.detach()
-        with self._lock:
-            if revision == self._revision and (scope, row.id) not in self._kept:
-                self._kept[scope, row.id] = cached
-                self.weight += cached.weight
-                while self.weight > MAX_BYTES:
-                    self.weight -= self._kept.popitem(last=False)[1].weight
+        if revision != current.revision:
+            return
+        if current.kept.setdefault((scope, row.id), cached) is cached:
+            current.weight += cached.weight
+        with suppress(KeyError):  # Another thread took the last row.
+            while current.weight > MAX_BYTES:
+                _, oldest = current.kept.popitem(last=False)
+                current.weight -= oldest.weight
 
     def clear(self) -> None:
-        with self._lock:
-            self._kept.clear()
-            self._revision, self.weight = None, 0
+        self._current = _Revision(None)

@@ -1,10 +1,10 @@
 """Compares a query with all of a scope's vectors, which are kept in memory while they fit."""
 
-import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...concurrency.locks import Lock
 from ...storage.protocol import ScopeTransaction, VectorSummary
 from .arithmetic import joined, largest, likenesses
 
@@ -27,7 +27,7 @@ class VectorCache:
     """Each use asks the store which vectors there are, so none outlives its removal."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._held: OrderedDict[tuple[str, int], _Held] = OrderedDict()
         self._weight = 0
 
@@ -42,7 +42,7 @@ class VectorCache:
     ) -> list[tuple[int, float]]:
         """What an open batch sees may be undone, so it must not be kept."""
         summary = transaction.vector_summary(space)
-        with self._lock:
+        with self._lock.held():
             held = self._held.get((scope, space))
         may_keep = may_keep and summary.size * len(query) <= MAX_BYTES
         is_current = held is not None and held.summary == summary
@@ -58,15 +58,15 @@ class VectorCache:
         return largest(joined(parts), documents, count)
 
     def clear(self) -> None:
-        with self._lock:
+        with self._lock.held():
             self._held.clear()
             self._weight = 0
 
     def _keep(self, key: tuple[str, int], held: _Held) -> None:
-        with self._lock:
+        with self._lock.held():
             self._weight += _weight(held) - _weight(self._held.pop(key, None))
             self._held[key] = held
-            while self._weight > MAX_BYTES:
+            while self._held and self._weight > MAX_BYTES:
                 self._weight -= _weight(self._held.popitem(last=False)[1])
 
 

@@ -1,9 +1,10 @@
 """The PostgreSQL back end: all of a store's tables in one schema, which many hosts can share.
 
-Read `store.py` first. Each transaction borrows a connection from `pool.py`, and is tracked by a
-`Session` from `session.py`. A read outside a batch sees one snapshot and locks no scope. A write
-first locks its scope's row in the table `scopes`, so writers of one scope run one after another
-while those of different scopes run side by side. A batch keeps each such lock until it ends.
+Read `store.py` first. Each transaction borrows a connection from a pool, and is tracked by a
+`Session`. A read outside a batch sees one snapshot and locks no scope. A write first locks its
+scope's row in the table `scopes`, so writers of one scope run one after another while those of
+different scopes run side by side. A batch keeps each such lock until `writing.py` ends it.
+`connection.py` deals with poolers, interrupts and forks.
 
 `transaction.py` has the statements on one scope, against the tables in `schema.py`. The word index
 is a plain table of postings. Vectors are plain arrays, which pgvector ranks if it is installed.

@@ -52,15 +52,17 @@ def flaws(session: Session) -> Iterator[str]:
         " (SELECT scope, count(length) AS n, sum(length) AS total FROM documents GROUP BY scope)"
         " AS counted USING (scope)"
     ):
-        if (documents_behind, terms_behind) != session.locks.scopes.get(scope, (0, 0)):
+        if (documents_behind, terms_behind) != session.locked.get(scope, (0, 0)):
             yield f"scope {scope!r} has the wrong word statistics"
     for table in ("records", "versions"):
-        with session.connection.cursor("rows") as cursor:
-            for scope, *values in cursor.execute(f"SELECT scope, {COLUMNS} FROM {table}"):
+        session.control(f"DECLARE every_row CURSOR FOR SELECT scope, {COLUMNS} FROM {table}")
+        while page := session.control("FETCH 100 FROM every_row"):
+            for scope, *values in page:
                 try:
                     from_columns(values)
                 except StorageError:
                     yield f"the row of {values[0]!r} in scope {scope!r} cannot be read"
+        session.control("CLOSE every_row")
 
 
 def reset_indexes(session: Session) -> None:
@@ -73,7 +75,7 @@ def reset_indexes(session: Session) -> None:
         " DELETE FROM documents; DELETE FROM postings; DELETE FROM links;"
         f" INSERT INTO links {_HELD_LINKS}"
     )
-    session.locks.scopes = dict.fromkeys(session.locks.scopes, (0, 0))
+    session.locked = dict.fromkeys(session.locked, (0, 0))
 
 
 def live_bytes(session: Session) -> bytes:

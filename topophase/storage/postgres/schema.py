@@ -1,12 +1,11 @@
 """The tables, all in one schema. Every key and index starts with the scope's name."""
 
 import zlib
-from typing import Any
-
-import psycopg
 
 from ...models.errors import StorageError
 from .address import Address
+from .connection import Connection
+from .session import WRITING
 
 FORMAT_VERSION = 1
 SCOPED_TABLES = ("records", "versions", "links", "audit", "documents", "postings", "vectors")
@@ -70,52 +69,46 @@ CREATE INDEX ON vectors ({BY_NUMBER}, space, serial);
 """
 
 
-def prepare(connection: psycopg.Connection[Any], where: Address, create: bool) -> None:
+def prepare(connection: Connection, where: Address, create: bool, settings: str) -> None:
     """Create the tables unless they are there. A schema that is not ours is left untouched."""
-    if connection.info.parameter_status("server_encoding") != "UTF8":
+    if connection.encoding != "UTF8":
         raise StorageError(f"cannot open {where}: the database's encoding must be UTF8")
     if _is_ready(connection, where):
         return
     if not create:
         raise StorageError(f"there is no store at {where}")
-    # Held across the transaction, which would otherwise not see a rival's new schema.
-    lock = [zlib.crc32(f"topophase {where.schema}".encode())]
-    connection.execute("SELECT pg_advisory_lock(%s)", lock)
-    with connection.transaction():
-        if not _is_ready(connection, where):
-            # Even IF NOT EXISTS needs a right that the owner of a ready-made schema may lack.
-            existing = connection.execute(
-                "SELECT FROM pg_namespace WHERE nspname = %s", [where.schema]
-            )
-            if not existing.rowcount:
-                connection.execute(f'CREATE SCHEMA "{where.schema}"')
-            connection.execute(_SCHEMA)
-    connection.execute("SELECT pg_advisory_unlock(%s)", lock)
+    connection.control(f"{WRITING}; {settings}")
+    lock = zlib.crc32(f"topophase {where.schema}".encode())
+    connection.control(f"SELECT pg_advisory_xact_lock({lock})")
+    if not _is_ready(connection, where):  # Another host may have been quicker.
+        # Even IF NOT EXISTS needs a right that the owner of a ready-made schema may lack.
+        if not connection.run("SELECT 1 FROM pg_namespace WHERE nspname = $1", [where.schema]):
+            connection.control(f'CREATE SCHEMA "{where.schema}"')
+        connection.control(_SCHEMA)
+    connection.control("COMMIT")
 
 
-def pgvector_schema(connection: psycopg.Connection[Any]) -> str | None:
+def pgvector_schema(connection: Connection) -> str | None:
     """Where the extension is, quoted, if this database has it and this role may use it."""
-    found = connection.execute(
+    found = connection.run(
         "SELECT extnamespace::regnamespace::text FROM pg_extension"
         " WHERE extname = 'vector' AND has_schema_privilege(extnamespace, 'USAGE')"
-    ).fetchone()
-    return str(found[0]) if found else None
+    )
+    return str(found[0][0]) if found else None
 
 
-def _is_ready(connection: psycopg.Connection[Any], where: Address) -> bool:
+def _is_ready(connection: Connection, where: Address) -> bool:
     """True if the schema has our tables and false if it has none. Anything else raises."""
-    found = connection.execute(
+    found = connection.run(
         "SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace"
-        " WHERE nspname = %s",
+        " WHERE nspname = $1",
         [where.schema],
-    ).fetchall()
+    )
     if not found:
         return False
     if ("topophase_format",) not in found:
         raise StorageError(f"{where} has another program's tables; name a free one with ?schema=")
-    versions = connection.execute(
-        f'SELECT version FROM "{where.schema}".topophase_format'
-    ).fetchall()
+    versions = connection.run(f'SELECT version FROM "{where.schema}".topophase_format')
     if versions != [(FORMAT_VERSION,)]:
         newest = max((version for (version,) in versions), default=0)
         raise StorageError(

@@ -1,30 +1,31 @@
-"""Transactions on a PostgreSQL server, and what their failures mean."""
+"""One schema on a PostgreSQL server: which transaction each caller gets, and what it locks."""
 
-import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, suppress
+from functools import partial
 from pathlib import Path
 
 import psycopg
 from psycopg import errors
-from psycopg.pq import TransactionStatus
 
+from ...concurrency.blocks import block
 from ...models.errors import StorageError
 from ...models.states import Erasure
-from ..callers import Caller, caller, would_block_the_loop
+from ..batches import already_in_use
 from ..packing import packed_in
+from ..pool import AllBusy, Loan, Pool
 from ..protocol import BatchToken
 from . import inspection, schema
 from .address import address
-from .pool import Pool
-from .session import Locks, Session
+from .connection import Connection
+from .failures import CONFLICTS, NOT_WRITTEN, Failures
+from .session import READING, WRITING, Session, settings
 from .transaction import PostgresTransaction
+from .writing import PostgresWriting
 
+MOST_CONNECTIONS = 16
+_SHORTEST_WAIT = 2.0  # Seconds to wait for a connection, however short the timeout for locks.
 _TRIES = 3
-_CONFLICTS = (errors.DeadlockDetected, errors.SerializationFailure)
-_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
-_WRITING = "BEGIN ISOLATION LEVEL READ COMMITTED"
-_NOT_WRITTEN = " Nothing was written."
 
 
 class PostgresStore:
@@ -36,47 +37,53 @@ class PostgresStore:
     def __init__(self, url: str, timeout: float, create: bool) -> None:
         self._where = address(url)
         self._timeout = timeout
-        self._closed = False
-        self._sessions: dict[tuple[int, Caller], Session] = {}  # Also by process, for a fork.
-        self._pool = Pool(self._where, timeout)
-        with self._translating_errors("open"), self._pool.connect() as connection:
-            schema.prepare(connection, self._where, create)
-            self._pgvector = schema.pgvector_schema(connection)
+        self._settings = settings(self._where, timeout)
+        self._failures = Failures(str(self._where), timeout)
+        self._pool = Pool(partial(Connection, self._where), psycopg.Error, MOST_CONNECTIONS)
+        try:
+            with self._failures.translated("open"), self._lend(READING) as loan:
+                self._pgvector = schema.pgvector_schema(loan.connection)
+                loan.connection.control("COMMIT")
+                schema.prepare(loan.connection, self._where, create, self._settings)
+        except BaseException:
+            self._pool.close()
+            raise
 
-    @contextmanager
+    @block
     def reading(self, scope: str) -> Iterator[PostgresTransaction]:
-        with self._translating_errors("read"), self._snapshot() as session:
+        with self._failures.translated("read"), self._snapshot() as session:
             # A batch may write what it works out from this read, so nobody may come between.
             if self._own():
                 session.lock(scope)
             yield PostgresTransaction(session, scope, self._pgvector)
 
-    @contextmanager
+    @block
     def writing(self, scope: str, must_last: bool = True) -> Iterator[PostgresTransaction]:
-        with self._atomic(scope) as session, self._translating_errors("write to", _NOT_WRITTEN):
-            yield PostgresTransaction(session, scope, self._pgvector)
+        with self._atomic(scope) as own, self._failures.translated("write to", NOT_WRITTEN):
+            yield PostgresTransaction(own.session, scope, self._pgvector)
 
     def batch(self) -> AbstractContextManager[object]:
         return self._atomic(None)
 
     def open_batch(self) -> BatchToken | None:
-        session = self._own()
-        return session.token if session else None
+        own = self._own()
+        return own.token if own else None
 
     def revision(self) -> None:
         """Asking the server whether anything has changed would cost as much as reading."""
 
     def scopes(self) -> list[str]:
-        with self._translating_errors("read"), self._snapshot() as session:
+        with self._failures.translated("read"), self._snapshot() as session:
             found = session.run("SELECT scope FROM scopes ORDER BY scope")
-            return [name for (name,) in found if name not in session.locks.empty]
+            empty = session.empty_scopes()
+            return [name for (name,) in found if name not in empty]
 
     def finish_erasure(self) -> Erasure:
         return Erasure.PENDING if self._own() else Erasure.LOGICAL
 
     def flaws(self) -> list[str]:
         found: list[str] = []
-        with self._translating_errors("read"), self._snapshot() as session:
+        with self._failures.translated("read"), self._snapshot() as session:
             try:
                 # One by one, so that those found before an error are kept.
                 for flaw in inspection.flaws(session):
@@ -85,12 +92,12 @@ class PostgresStore:
                 found.append("some links cannot be read")
         return found
 
-    @contextmanager
+    @block
     def rebuilding(self) -> Iterator[None]:
-        with self._atomic(None) as session, self._translating_errors("write to", _NOT_WRITTEN):
-            inspection.reset_indexes(session)
+        with self._atomic(None) as own, self._failures.translated("write to", NOT_WRITTEN):
+            inspection.reset_indexes(own.session)
             yield
-            session.run(f"DELETE FROM {inspection.STRAY_VECTORS}")
+            own.session.run(f"DELETE FROM {inspection.STRAY_VECTORS}")
 
     def is_kept_in(self, path: Path) -> bool:
         return False
@@ -102,147 +109,93 @@ class PostgresStore:
 
     def image(self) -> bytes:
         """Only the live rows: erasure here is logical."""
-        with self._translating_errors("read"), self._snapshot() as session:
+        with self._failures.translated("read"), self._snapshot() as session:
             live = inspection.live_bytes(session)
         return b"\0".join([live, *packed_in(live)])
 
     def close(self) -> None:
         """Closing inside a batch undoes the batch."""
-        self._closed = True
-        if session := self._own():
-            session.connection.close()
+        self._failures.is_closed = True
+        if own := PostgresWriting.of_this_thread(self):
+            own.session.connection.close()
         self._pool.close()
 
-    def _own(self) -> Session | None:
-        """The caller's open batch, if it has one."""
-        return self._sessions.get((os.getpid(), caller())) if self._sessions else None
+    def _own(self) -> PostgresWriting | None:
+        return PostgresWriting.own(self)
 
-    @contextmanager
+    def _lend(self, begin: str) -> AbstractContextManager[Loan[Connection]]:
+        statements = f"{begin}; {self._settings}"
+        timeout = max(self._timeout, _SHORTEST_WAIT)
+        return self._pool.lend(lambda connection: connection.control(statements), timeout)
+
+    @block
     def _snapshot(self) -> Iterator[Session]:
         """A session to read from: the caller's batch, or else a read-only transaction."""
-        if session := self._own():
-            self._check_still_open(session)
-            yield session
+        if own := self._own():
+            own.require_open()
+            yield own.session
             return
-        with self._pool.begun(_READING) as connection:
-            session = Session(connection)
-            yield session
+        with self._lend(READING) as loan:
+            yield Session(loan.connection, self._where, self._timeout)
             # A rollback would make the client drop its prepared statements.
-            session.control("COMMIT")
+            loan.connection.control("COMMIT")
 
-    def _atomic(self, scope: str | None) -> AbstractContextManager[Session]:
-        """All or nothing, with `scope` locked: a savepoint inside a batch, or a transaction."""
-        session = self._own()
-        return self._savepoint(session, scope) if session else self._transaction(scope)
+    @block
+    def _atomic(self, scope: str | None) -> Iterator[PostgresWriting]:
+        """All or nothing: a savepoint inside the caller's batch, or else a transaction.
 
-    @contextmanager
-    def _transaction(self, scope: str | None) -> Iterator[Session]:
-        """The outermost batch, which is the caller's own session until it ends."""
-        process, me = os.getpid(), caller()
-        # A copy, since other threads add and remove their sessions meanwhile.
-        for pid, other in list(self._sessions):
-            if pid == process and other.thread == me.thread:
-                raise would_block_the_loop()
-        with ExitStack() as stack:
-            with self._translating_errors("write to", _NOT_WRITTEN):
-                session = self._sessions[process, me] = self._begin(stack, scope)
-            stack.callback(self._sessions.pop, (process, me))
-            yield session
-            with self._translating_errors("write to", _NOT_WRITTEN):
-                self._check_still_open(session)
-                session.finish()
-            self._commit(session)
-
-    def _begin(self, stack: ExitStack, scope: str | None) -> Session:
-        """Begin a transaction and lock the scope. `stack` gives the connection back at its end.
-
-        Nothing has been decided yet, so a conflict can simply be tried again.
+        It is one write, with `scope` locked, or with `None` a batch.
         """
+        if own := self._own():
+            own.require_open()
+            # Before the savepoint, so that a batch that loses a deadlock lets go of everything.
+            if scope is not None and own.takes_writes:
+                with self._failures.translated("write to", NOT_WRITTEN):
+                    own.session.lock(scope)
+            with own.part():
+                yield own
+            return
+        if other := PostgresWriting.of_this_thread(self):
+            raise already_in_use(other.name, other.caller)
+        with self._writing_connection() as connection:
+            with self._failures.translated("write to", NOT_WRITTEN):
+                session = self._locked_session(connection, scope)
+            transaction = PostgresWriting(self, session, self._failures)
+            with transaction.whole(is_batch=scope is None):
+                yield transaction
+
+    @block
+    def _writing_connection(self) -> Iterator[Connection]:
+        """What a batch's own block raises is not translated: it may be about another database."""
+        self._failures.require_open("write to")
+        is_lent = False
+        try:
+            with self._lend(WRITING) as loan:
+                is_lent = True
+                yield loan.connection
+        except (psycopg.Error, AllBusy) as error:
+            if is_lent:
+                raise
+            raise self._failures.error("write to", error, NOT_WRITTEN) from None
+
+    def _locked_session(self, connection: Connection, scope: str | None) -> Session:
+        """Lock the scope. Nothing has been decided yet, so a conflict can simply be tried again."""
         tries_left = _TRIES
         while True:
             tries_left -= 1
+            session = Session(connection, self._where, self._timeout)
             try:
-                with ExitStack() as attempt:
-                    session = Session(attempt.enter_context(self._pool.begun(_WRITING)))
-                    if scope is not None:
-                        session.lock(scope)
-                    stack.push(attempt.pop_all())
-                    return session
-            except _CONFLICTS:
+                if scope is not None:
+                    session.lock(scope)
+                return session
+            except CONFLICTS:
                 if tries_left == 0:
                     raise
-
-    def _commit(self, session: Session) -> None:
-        try:
-            session.control("COMMIT")
-        except psycopg.Error as error:
-            if session.connection.closed:
-                outcome = " The write may have been committed; read to find out."
-            else:
-                outcome = _NOT_WRITTEN
-            with self._translating_errors("commit to", outcome):
-                raise error
-        session.token.is_committed = True
-
-    @contextmanager
-    def _savepoint(self, session: Session, scope: str | None) -> Iterator[Session]:
-        """A write or a batch inside a batch. If it fails, only its own changes are undone."""
-        with self._translating_errors("write to", _NOT_WRITTEN):
-            self._check_still_open(session)
-            # Before the savepoint, so that a batch that loses a deadlock lets go of everything.
-            if scope is not None:
-                session.lock(scope)
-            session.control("SAVEPOINT part")
-        locks_before = Locks(dict(session.locks.scopes), session.locks.empty)
-        writes_before = session.writes
-        try:
-            yield session
-            with self._translating_errors("write to", _NOT_WRITTEN):
-                self._check_still_open(session)
-                session.control("RELEASE part")
-        except BaseException:
-            session.locks = locks_before
-            if session.writes != writes_before:
-                # What was read under the old token may have been undone.
-                session.token = BatchToken()
-            with suppress(psycopg.Error):
-                session.control("ROLLBACK TO part; RELEASE part")
-            raise
-
-    def _check_still_open(self, session: Session) -> None:
-        # COMMIT after a failure would roll back, and say nothing.
-        if session.connection.info.transaction_status != TransactionStatus.INTRANS:
-            raise StorageError(f"an earlier failure undid this whole batch on {self._where}")
-
-    @contextmanager
-    def _translating_errors(self, doing: str, outcome: str = "") -> Iterator[None]:
-        """Turns a failure in the block into a `StorageError`, whose message ends in `outcome`."""
-        if self._closed:
-            raise StorageError(f"cannot {doing} {self._where}: it has been closed")
-        try:
-            yield
-        except psycopg.Error as error:
-            # Not chained: the server's detail can quote a row, and the client's error its settings.
-            raise StorageError(
-                f"cannot {doing} {self._where}: {self._cause(error)}.{outcome}"
-            ) from None
-
-    def _cause(self, error: psycopg.Error) -> str:
-        """Why a statement failed, in words that leave out the server's detail."""
-        if isinstance(error, errors.LockNotAvailable):
-            return f"another writer kept the scope locked for {self._timeout:g} s"
-        if isinstance(error, _CONFLICTS):
-            return (
-                "it conflicted with a batch that took the same scopes in another order; try again"
-            )
-        if isinstance(error, errors.DataError):
-            return f"the server refused a value ({type(error).__name__})"
-        said = error.diag.message_primary or str(error).strip().partition("\n")[0]
-        return said.rstrip(".")
+                connection.control(f"ROLLBACK; {WRITING}; {self._settings}")
 
 
 def drop_schema(url: str) -> None:
     """Delete a scratch store with all its tables, unless the server cannot be reached."""
     where = address(url)
-    with suppress(psycopg.OperationalError), Pool(where, 30).connect() as connection:
-        connection.execute(f'DROP SCHEMA "{where.schema}" CASCADE')
+    with suppress(psycopg.OperationalError), closing(Connection(where)) as connection:
+        connection.control(f'DROP SCHEMA "{where.schema}" CASCADE')

@@ -90,7 +90,7 @@ class PostgresTransaction(SqlTransaction):
     def totals(self) -> tuple[int, int]:
         stored = self._query("SELECT documents, terms FROM scopes WHERE scope = ?")
         documents, terms = stored[0] if stored else (0, 0)
-        new_documents, new_terms = self._session.locks.scopes.get(self._scope, (0, 0))
+        new_documents, new_terms = self._session.locked.get(self._scope, (0, 0))
         return documents + new_documents, terms + new_terms
 
     def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]:
@@ -206,7 +206,7 @@ class PostgresTransaction(SqlTransaction):
         for (length,) in found:
             self._session.add_to_totals(self._scope, -1, -length)
 
-    def log(self, entry: AuditRow) -> None:
+    def _append_to_audit(self, entry: AuditRow) -> None:
         self._write(
             "INSERT INTO audit VALUES ($1, 1 + coalesce((SELECT sequence FROM audit"
             " WHERE scope = $1 ORDER BY sequence DESC LIMIT 1), 0), $2, $3, $4)",
@@ -221,8 +221,7 @@ class PostgresTransaction(SqlTransaction):
     def drop(self) -> None:
         for table in (*SCOPED_TABLES, "scopes"):
             self._write(f"DELETE FROM {table} WHERE scope = ?")
-        del self._session.locks.scopes[self._scope]
-        self._session.locks.empty -= {self._scope}
+        del self._session.locked[self._scope]
 
     def _query(self, statement: str, *values: Any) -> list[Any]:
         return self._session.run(statement, self._scope, *values)
@@ -248,8 +247,6 @@ class PostgresTransaction(SqlTransaction):
         )
 
     def _insert(self, row: Row) -> int:
-        if self._scope in self._session.locks.empty:
-            self._session.locks.empty -= {self._scope}
         found = self._write(
             f"INSERT INTO records (scope, {COLUMNS}, {_LOOKUP_COLUMNS})"
             f" VALUES (?, {PLACEHOLDERS}, ?, ?, ?) RETURNING key",

@@ -2,11 +2,14 @@
 
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import apsw
 
 from ...models.errors import StorageError
+from ..whole_files import create_private, whole_file
+from .connection import Connection
 
 
 def make_ready(path: Path, create: bool) -> None:
@@ -41,24 +44,21 @@ def check_whole(path: Path, page_size: int) -> None:
         raise StorageError(f"{path} has been cut short; go back to a backup")
 
 
-def create_private(path: Path) -> None:
-    """Create an empty file that only its owner can use. It must not exist yet."""
-    os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-
-
-def copy(connection: apsw.Connection, destination: Path) -> None:
+def copy(connection: Connection, destination: Path) -> None:
     """Back up the database. The copy has no free pages, and gets its name only once it is whole."""
     if os.path.lexists(destination):
         raise StorageError(f"{destination} already exists; a backup never replaces a file")
-    partial = destination.with_name(f".{destination.name}.{os.urandom(4).hex()}.partial")
-    create_private(partial)
+    with whole_file(destination) as unfinished:
+        connection.call(partial(_vacuum_into, unfinished))
+
+
+def _vacuum_into(path: Path, connection: apsw.Connection) -> None:
+    # Signal handlers run only when Python does, so give it a turn now and then.
+    connection.set_progress_handler(lambda: False, 100)
     try:
-        connection.execute("VACUUM INTO ?", (str(partial),))
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.rename(destination)
+        connection.execute("VACUUM INTO ?", (str(path),))
     finally:
-        partial.unlink(missing_ok=True)
+        connection.set_progress_handler(None)
 
 
 def raw_bytes(path: Path) -> bytes:

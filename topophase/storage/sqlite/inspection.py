@@ -1,12 +1,14 @@
 """Whether the tables agree with each other, and how to start the indexes afresh."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import apsw
 
 from ...models.errors import StorageError
 from ..columns import COLUMNS, from_columns
 from . import schema
+from .connection import Connection
 
 # What the table `links` should hold, worked out from the records themselves.
 _HELD_LINKS = (
@@ -51,21 +53,19 @@ _COUNTS = {
 }
 
 
-def flaws(connection: apsw.Connection) -> Iterator[str]:
+def flaws(connection: Connection) -> Iterator[str]:
     """A sentence for each way in which the file is damaged or its tables disagree."""
     try:
         # Without a query first, FTS5 checks what this connection last saw of the index.
-        connection.execute("SELECT rowid FROM words LIMIT 1").fetchall()
-        for (report,) in connection.execute("PRAGMA integrity_check(10)").fetchall():
+        connection.run("SELECT rowid FROM words LIMIT 1")
+        for (report,) in connection.run("PRAGMA integrity_check(10)"):
             if report != "ok":
                 yield f"SQLite reports: {' '.join(str(report).split())[:200]}"
         for flaw, counting in _COUNTS.items():
-            if count := connection.execute(counting).get:
+            if count := connection.get(counting):
                 yield f"{flaw} ({count:,})"
         for table in ("records", "versions"):
-            for name, *values in connection.execute(
-                f"SELECT (SELECT name FROM scopes WHERE key = scope), {COLUMNS} FROM {table}"
-            ):
+            for _, name, *values in _rows(connection, table):
                 try:
                     from_columns(values)
                 except StorageError:
@@ -76,16 +76,28 @@ def flaws(connection: apsw.Connection) -> Iterator[str]:
         yield f"SQLite cannot read all of the file: {error}"
 
 
-def drop_stray_vectors(connection: apsw.Connection) -> None:
+def _rows(connection: Connection, table: str) -> Iterator[Any]:
+    """The number, scope's name and columns of each row, read a few at a time."""
+    following = (
+        f"SELECT rowid, (SELECT name FROM scopes WHERE key = scope), {COLUMNS} FROM {table}"
+        " WHERE rowid > ? ORDER BY rowid LIMIT 20"
+    )
+    after = 0
+    while page := connection.run(following, (after,)):
+        yield from page
+        after = page[-1][0]
+
+
+def drop_stray_vectors(connection: Connection) -> None:
     """Delete the vectors that are the wrong size, or belong to no indexed record."""
-    connection.execute(f"DELETE FROM vectors WHERE {_STRAY_VECTOR}")
+    connection.run(f"DELETE FROM vectors WHERE {_STRAY_VECTOR}")
 
 
-def reset_indexes(connection: apsw.Connection) -> None:
+def reset_indexes(connection: Connection) -> None:
     """Rebuild the index of links, and empty the word index for the engine to fill again."""
-    connection.execute(
+    connection.run(
         f"""DROP TABLE IF EXISTS postings; DROP TABLE IF EXISTS words; {schema.WORDS}
         DELETE FROM recent_words; DELETE FROM documents; UPDATE scopes SET documents = 0, terms = 0;
         DELETE FROM links; INSERT OR IGNORE INTO links {_HELD_LINKS}; REINDEX;
         INSERT INTO owed_erasures DEFAULT VALUES"""
-    ).fetchall()
+    )

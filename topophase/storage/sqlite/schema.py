@@ -1,4 +1,4 @@
-"""The file format, and the settings without which deleted text would stay in the file."""
+"""The file format, and how an older one is upgraded."""
 
 import time
 
@@ -6,6 +6,7 @@ import apsw
 
 from ...models.errors import StorageError
 from ..packing import pack
+from .connection import Connection
 
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"ToPh")
@@ -89,36 +90,33 @@ DROP INDEX records_by_time;
 _UPGRADES = {0: _SCHEMA, 1: _FROM_1}
 
 
-def configure(connection: apsw.Connection) -> None:
-    """Apply the settings that every connection needs."""
-    connection.execute(
-        "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA synchronous = FULL"
-    ).fetchall()
-
-
-def prepare(connection: apsw.Connection, name: str, timeout: float) -> None:
+def prepare(connection: Connection, name: str, timeout: float) -> None:
     """Create or upgrade the tables. Anything that is not ours is left untouched."""
     version = _version(connection, name)
-    if connection.readonly("main"):
+    if connection.call(lambda raw: raw.readonly("main")):
         if version != FORMAT_VERSION:
             raise StorageError(f"{name} is read-only and must be upgraded; open a writable copy")
         return
     _use_log(connection, timeout)
     if version != FORMAT_VERSION:
-        connection.create_scalar_function("pack", lambda *values: pack(str(values[0])), 1)
-        connection.execute("BEGIN IMMEDIATE")
+        connection.call(lambda raw: raw.create_scalar_function("pack", _packed, 1))
+        connection.run("BEGIN IMMEDIATE")
         # Another process may have been quicker.
         if upgrade := _UPGRADES.get(_version(connection, name)):
-            connection.execute(f"{upgrade} PRAGMA user_version = {FORMAT_VERSION}").fetchall()
-        connection.execute("COMMIT")
+            connection.run(f"{upgrade} PRAGMA user_version = {FORMAT_VERSION}")
+        connection.run("COMMIT")
 
 
-def _version(connection: apsw.Connection, name: str) -> int:
+def _packed(*values: object) -> bytes:
+    return pack(str(values[0]))
+
+
+def _version(connection: Connection, name: str) -> int:
     """The database's format version, or 0 if it is empty. Raises unless this release reads it."""
-    application, version, objects = connection.execute(
+    application, version, objects = connection.get(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
         " FROM pragma_application_id, pragma_user_version"
-    ).get
+    )
     if (application, version, objects) == (0, 0, 0):
         return 0
     if application != APPLICATION_ID:
@@ -131,13 +129,13 @@ def _version(connection: apsw.Connection, name: str) -> int:
     return int(version)
 
 
-def _use_log(connection: apsw.Connection, timeout: float) -> None:
+def _use_log(connection: Connection, timeout: float) -> None:
     """Switch to WAL mode."""
     # Changing the journal mode does not always wait for its lock as other statements do.
     deadline = time.monotonic() + timeout
     while True:
         try:
-            connection.execute("PRAGMA journal_mode = WAL").fetchall()
+            connection.run("PRAGMA journal_mode = WAL")
         except apsw.BusyError:
             if time.monotonic() > deadline:
                 raise

@@ -1,7 +1,6 @@
 """The statements on one scope. Each one is bound to the scope's key and served by an index."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import closing
 from typing import Any
 
 import apsw
@@ -11,6 +10,7 @@ from ...models.rows import Role, Row
 from ..columns import COLUMNS, PLACEHOLDERS, to_columns
 from ..protocol import AuditRow, Entry, Position, Posting
 from ..transaction import MAX_INTEGER, MIN_INTEGER, PAGE_BYTES, SELECT, SqlTransaction
+from .connection import Connection
 from .word_index import WordIndex
 
 _INSERT = f"INSERT INTO records (scope, {COLUMNS}, lookup) VALUES (?, {PLACEHOLDERS}, ?)"
@@ -21,6 +21,10 @@ _POSTINGS = (
     " WHERE doc NOT IN (SELECT document FROM recent_words) GROUP BY term, doc"
 )
 _RECENT = "SELECT document, terms FROM recent_words WHERE terms GLOB ?"
+_DOCUMENTS_AFTER = (
+    "SELECT key, length FROM records CROSS JOIN documents USING (key)"
+    " WHERE records.scope = ? AND key > ? ORDER BY key LIMIT 1000"
+)
 _IN_THREAD = (
     "SELECT key FROM records INDEXED BY records_by_thread"
     " WHERE scope = ?1 AND text ->> 'thread' = ?2 AND occurred_at"
@@ -36,13 +40,14 @@ _BESIDE = "SELECT " + ", ".join(
 class SQLiteTransaction(SqlTransaction):
     """A `ScopeTransaction` on SQLite. Rows name their scope by its key in the table `scopes`."""
 
-    def __init__(self, connection: apsw.Connection, name: str, words: WordIndex) -> None:
-        self._run = connection.execute
+    def __init__(self, connection: Connection, name: str, words: WordIndex) -> None:
+        self._run = connection.run
+        self._get = connection.get
         self._connection = connection
         self._name = name
         self._words = words
         # `None` until the first write, and then equal to no row's scope.
-        scope = self._run("SELECT key FROM scopes WHERE name = ?", (name,)).get
+        scope = self._get("SELECT key FROM scopes WHERE name = ?", (name,))
         SqlTransaction.__init__(self, scope)
 
     def referrers(self, id: str, roles: Collection[Role]) -> list[str]:
@@ -81,7 +86,7 @@ class SQLiteTransaction(SqlTransaction):
         return self._select(inside + during.format("+occurred_at"), *within.values(), start, end)
 
     def beside(self, number: int, thread: str, at: int) -> tuple[int | None, int | None]:
-        before, after = self._run(_BESIDE, (self._scope, thread, at, number)).get
+        before, after = self._get(_BESIDE, (self._scope, thread, at, number))
         return before, after
 
     def position(self) -> Position:
@@ -89,7 +94,7 @@ class SQLiteTransaction(SqlTransaction):
         return Position(self._scope, last or 0)
 
     def totals(self) -> tuple[int, int]:
-        found = self._run("SELECT documents, terms FROM scopes WHERE key = ?", (self._scope,)).get
+        found = self._get("SELECT documents, terms FROM scopes WHERE key = ?", (self._scope,))
         return found or (0, 0)
 
     def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]:
@@ -98,7 +103,7 @@ class SQLiteTransaction(SqlTransaction):
         asked = msgspec.json.encode(list(found)).decode()
         for term, document, occurrences, length in self._run(_POSTINGS, (asked,)):
             found[term].append(Posting(document, occurrences, length))
-        recent = list(self._run(_RECENT, (self._scoped("*"),)))
+        recent = self._run(_RECENT, (self._scoped("*"),))
         for term, postings in found.items():
             for document, joined in recent:
                 # Looking for the substring first saves splitting most of them.
@@ -110,11 +115,11 @@ class SQLiteTransaction(SqlTransaction):
 
     def entry(self, id: str) -> Entry | None:
         self._words.write()
-        found = self._run(
+        found = self._get(
             "SELECT length, coalesce((SELECT terms FROM recent_words WHERE document = key),"
             " (SELECT terms FROM words WHERE rowid = key)) FROM documents WHERE key = ?",
             (self.number(id),),
-        ).get
+        )
         if found is None:
             return None
         length, terms = found
@@ -122,16 +127,16 @@ class SQLiteTransaction(SqlTransaction):
         return Entry(length, [term.removeprefix(prefix) for term in (terms or "").split()])
 
     def spaces(self) -> list[tuple[int, str, bytes]]:
-        return list(self._run("SELECT key, name, probe FROM spaces ORDER BY key"))
+        return self._run("SELECT key, name, probe FROM spaces ORDER BY key")
 
     def vectors(self, space: int, serials: Sequence[int]) -> list[tuple[int, bytes]]:
         wanted = "SELECT document, vector FROM json_each(?) CROSS JOIN vectors ON serial = value"
-        return list(self._run(wanted, (msgspec.json.encode(serials).decode(),)))
+        return self._run(wanted, (msgspec.json.encode(serials).decode(),))
 
     def vector(self, id: str, space: int) -> bytes | None:
-        found: bytes | None = self._run(
+        found: bytes | None = self._get(
             "SELECT vector FROM vectors WHERE document = ? AND space = ?", (self.number(id), space)
-        ).get
+        )
         return found
 
     def nearest(self, space: int, query: bytes, count: int | None) -> None:
@@ -139,7 +144,7 @@ class SQLiteTransaction(SqlTransaction):
 
     def add_space(self, name: str, probe: bytes) -> int:
         self._run("INSERT INTO spaces (name, probe) VALUES (?, ?)", (name, probe))
-        return self._connection.last_insert_rowid()
+        return self._last_key()
 
     def put_vector(self, id: str, space: int, vector: bytes) -> None:
         self._run(
@@ -167,13 +172,13 @@ class SQLiteTransaction(SqlTransaction):
 
     def remove_from_index(self, id: str) -> None:
         key = self.number(id)
-        length = self._run("DELETE FROM documents WHERE key = ? RETURNING length", (key,)).get
+        length = self._get("DELETE FROM documents WHERE key = ? RETURNING length", (key,))
         if length is not None:
             self._words.remove(key, length)
             self._run("DELETE FROM vectors WHERE document = ?", (key,))
             self._add_to_totals(-1, -length)
 
-    def log(self, entry: AuditRow) -> None:
+    def _append_to_audit(self, entry: AuditRow) -> None:
         self._run(
             "INSERT INTO audit VALUES (?1,"
             " 1 + coalesce((SELECT max(sequence) FROM audit WHERE scope = ?1), 0), ?2, ?3, ?4)",
@@ -187,38 +192,42 @@ class SQLiteTransaction(SqlTransaction):
         own = "(SELECT key FROM records WHERE scope = ?)"
         # First, so that the word index leaves these terms out when it weighs a rebuild.
         self._run("UPDATE scopes SET terms = 0 WHERE key = ?", (self._scope,))
-        for key, length in self._run(
-            f"SELECT key, length FROM documents WHERE key IN {own}", (self._scope,)
-        ):
-            self._words.remove(key, length or 0)
+        after = 0
+        while page := self._query(_DOCUMENTS_AFTER, after):
+            for key, length in page:
+                self._words.remove(key, length or 0)
+            after = page[-1][0]
         self._run(f"DELETE FROM documents WHERE key IN {own}", (self._scope,))
         for table in ("records", "versions", "links", "audit", "vectors"):
             self._run(f"DELETE FROM {table} WHERE scope = ?", (self._scope,))
         self._run("DELETE FROM scopes WHERE key = ?", (self._scope,))
 
     def _query(self, statement: str, *values: Any) -> list[Any]:
-        return self._run(statement, (self._scope, *values)).fetchall()
+        return self._run(statement, (self._scope, *values))
 
     def _page_after(self, after: int) -> list[Any]:
-        page, size = [], 0
-        with closing(
-            self._run(f"{SELECT} scope = ? AND key > ? ORDER BY key", (self._scope, after))
-        ) as cursor:
-            for found in cursor:
+        following = f"{SELECT} scope = ? AND key > ? ORDER BY key"
+
+        def read(raw: apsw.Connection) -> list[Any]:
+            page, size = [], 0
+            # The cursor has no name, so leaving the loop in any way frees it and ends its read.
+            for found in raw.execute(following, (self._scope, after)):
                 page.append(found)
                 *_, links, text, packed, _, _ = found
                 # A rough guess at the memory that the row takes once it is decoded.
                 size += 600 + 5 * len(links or "") + len(text or "") + 10 * len(packed or "")
                 if size > PAGE_BYTES:
                     break
-        return page
+            return page
+
+        return self._connection.call(read)
 
     def _insert(self, row: Row) -> int:
         if self._scope is None:
             self._run("INSERT INTO scopes (name) VALUES (?)", (self._name,))
-            self._scope = self._connection.last_insert_rowid()
+            self._scope = self._last_key()
         self._run(_INSERT, (self._scope, *to_columns(row, row.tier), row.key))
-        return self._connection.last_insert_rowid()
+        return self._last_key()
 
     def _update(self, key: int, row: Row) -> None:
         self._run(_UPDATE, (*to_columns(row, row.tier), row.key, key))
@@ -226,14 +235,17 @@ class SQLiteTransaction(SqlTransaction):
     def _relink(
         self, holder: int, gone: Iterable[tuple[str, Role]], new: Iterable[tuple[str, Role]]
     ) -> None:
-        self._connection.executemany(
+        self._connection.run_each(
             "DELETE FROM links WHERE (scope, target, role, holder) = (?, ?, ?, ?)",
             [(self._scope, target, role, holder) for target, role in gone],
         )
-        self._connection.executemany(
+        self._connection.run_each(
             "INSERT INTO links VALUES (?, ?, ?, ?)",
             [(self._scope, target, role, holder) for target, role in new],
         )
+
+    def _last_key(self) -> int:
+        return self._connection.call(lambda raw: raw.last_insert_rowid())
 
     def _add_to_totals(self, documents: int, terms: int) -> None:
         self._run(

@@ -5,8 +5,9 @@ Gathering a transaction's changes avoids both. A small transaction's new terms t
 plain table `recent_words`, which a search also reads, until there are enough for a segment.
 """
 
-import apsw
 from attrs import define, field
+
+from .connection import Connection
 
 _MOST_RECENT = 128  # Documents that wait in `recent_words`.
 _LONGEST_RECENT = 4000  # Characters of terms in a transaction that counts as small.
@@ -38,9 +39,10 @@ class _Level:
 class WordIndex:
     """One transaction's buffer: a stack with a level of changes for each open savepoint."""
 
-    def __init__(self, connection: apsw.Connection) -> None:
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._levels = [_Level()]
+        self._must_rebuild = False
 
     def add(self, document: int, terms: str) -> None:
         """Index a document under these terms, which are joined by spaces."""
@@ -54,21 +56,25 @@ class WordIndex:
         self._levels[-1].removed += length
         self.write_if_large()
 
-    def open_level(self) -> None:
-        """A savepoint has begun."""
+    def open_level(self, depth: int) -> None:
+        """A savepoint is beginning. The first inside the transaction has a depth of 1."""
+        self.keep_level(depth)  # An interrupt may have left one.
+        self.write_if_large()
         self._levels.append(_Level())
 
-    def undo_level(self) -> None:
-        """The innermost savepoint was rolled back, so its changes are dropped."""
-        self._levels.pop()
+    def undo_level(self, depth: int) -> None:
+        """The savepoint is rolled back, so its changes are dropped."""
+        del self._levels[depth:]
 
-    def keep_level(self) -> None:
-        """The innermost savepoint was released, so its changes pass to the level around it."""
-        inner = self._levels.pop()
-        if inner.wrote_outer:
-            self._levels[-1] = inner
-        else:
-            self._levels[-1].absorb(inner)
+    def keep_level(self, depth: int) -> None:
+        """The savepoint has ended, so any changes of its own pass to the level around it."""
+        while len(self._levels) > depth:
+            inner = self._levels[-1]
+            if inner.wrote_outer:
+                del self._levels[-2]
+            else:
+                self._levels[-2].absorb(inner)
+                del self._levels[-1]
 
     def write(self) -> None:
         """Write every buffered change to the database."""
@@ -92,36 +98,43 @@ class WordIndex:
             self.write()
 
     def _store(self, due: _Level) -> None:
-        """Put new terms in `recent_words` while they are few, and else move them all to FTS5."""
-        run, run_each = self._connection.execute, self._connection.executemany
-        gone = [(document,) for document, terms in due.terms.items() if terms is None]
+        """Put new terms in `recent_words` while they are few, and else move them all to FTS5.
+
+        A search inside a batch gets here with no savepoint to undo an interrupt. So nothing is
+        dropped before it is stored elsewhere, and all of it can be repeated.
+        """
+        run, run_each = self._connection.run, self._connection.run_each
+        gone = sorted((document,) for document, terms in due.terms.items() if terms is None)
         new = {document: terms for document, terms in due.terms.items() if terms is not None}
         # A removal never waits: it may be an erasure.
-        run_each("DELETE FROM recent_words WHERE document = ?", gone)
+        if gone:
+            run_each("DELETE FROM recent_words WHERE document = ?", gone)
         is_small = len(new) < _MOST_RECENT and due.characters < _LONGEST_RECENT
-        if is_small and run("SELECT count(*) FROM recent_words").get < _MOST_RECENT:
+        if is_small and self._connection.get("SELECT count(*) FROM recent_words") < _MOST_RECENT:
             run_each("INSERT OR REPLACE INTO recent_words VALUES (?, ?)", new.items())
             for_fts = {}
         else:
-            for_fts = dict(run("DELETE FROM recent_words RETURNING document, terms")) | new
-        rebuilds = self._is_cheaper_to_rebuild(due.removed)
-        if rebuilds:
+            for_fts = dict(run("SELECT document, terms FROM recent_words")) | new
+        self._must_rebuild = self._must_rebuild or self._is_cheaper_to_rebuild(due.removed)
+        if self._must_rebuild:
             # Changing only the table that FTS5 reads from leaves its index for the rebuild.
             table, columns = "words_content", "id, c0"
         else:
             table, columns = "words", "rowid, terms"
         if gone:
-            run_each(f"DELETE FROM {table} WHERE rowid = ?", sorted(gone))
+            run_each(f"DELETE FROM {table} WHERE rowid = ?", gone)
         if for_fts:
             run_each(
                 f"INSERT OR REPLACE INTO {table} ({columns}) VALUES (?, ?)", sorted(for_fts.items())
             )
-        if rebuilds:
+            run("DELETE FROM recent_words")
+        if self._must_rebuild:
             run("INSERT INTO words (words) VALUES ('rebuild')")
+            self._must_rebuild = False
 
     def _is_cheaper_to_rebuild(self, removed: int) -> bool:
         """Whether indexing all the terms that are left costs less than removing this many."""
         if removed < _FEWEST_FOR_REBUILD:
             return False
-        left = self._connection.execute("SELECT total(terms) FROM scopes").get
+        left = self._connection.get("SELECT total(terms) FROM scopes")
         return bool(removed * _REMOVAL_COST > left)

@@ -12,6 +12,7 @@ from ...memory.decide.draft import Draft
 from ...memory.memory import Memory, engine_of, with_engine
 from ...memory.vectors.embedding import Embedding
 from ...models.errors import Refused
+from ...models.instants import moment
 from ...models.serialization import to_json
 from ...storage.faults import InjectedFault, failing
 from ...storage.opening import is_ram
@@ -124,7 +125,7 @@ class Player:
     def _clock_stopped(self) -> Iterator[None]:
         """A running clock could expire a record between two snapshots."""
         stopped_at = self._playback.stopped_at
-        self._playback.stopped_at = engine_of(self.memory).now()
+        self._playback.stopped_at = engine_of(self.memory).clock()
         try:
             yield
         finally:
@@ -174,7 +175,9 @@ def _reimport(memory: Memory) -> dict[str, Any]:
     """Export, import into a new store, and export that: the two exports should be the same."""
     first, second = io.BytesIO(), io.BytesIO()
     export_file(memory, first)
-    with Memory(clock=memory.now) as copy:
+    with engine_of(memory).reading() as (reader, _):
+        now = moment(reader.now)
+    with Memory(clock=lambda: now) as copy:
         import_file(copy, io.BytesIO(first.getvalue()))
         export_file(copy, second)
         return {"same": first.getvalue() == second.getvalue(), "problems": _problems(copy)}

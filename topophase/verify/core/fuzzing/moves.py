@@ -444,6 +444,9 @@ class Moves:
         return self._random.choice([one, one, one | other, {"$or": [one, other]}])
 
     def _clock(self) -> Json:
+        if self._chance(0.3):  # As on a host that is behind, by up to and just past the limit.
+            behind = timedelta(seconds=self._random.choice([1, 1, 60, 61]))
+            return {"at": f"{datetime.fromisoformat(self._now) - behind:%Y-%m-%dT%H:%M:%SZ}"}
         return {"at": self._time(1, 1, 1, 2, -1, 10_000)}
 
     def _chance(self, probability: float) -> bool:

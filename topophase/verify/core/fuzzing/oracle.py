@@ -41,7 +41,7 @@ class Oracle:
     def scope(self, name: str) -> ReferenceScope:
         if name not in self.scopes:
             self.scopes[name] = ReferenceScope()
-        self.scopes[name].now = self.now
+        self.scopes[name].set_clock(self.now)
         self.scopes[name].has_embedder = self.has_embedder
         return self.scopes[name]
 
@@ -102,6 +102,6 @@ class Oracle:
                 if "ledger" in arguments:
                     return getattr(self.ledger(name, arguments.pop("ledger")), op)(**arguments)
                 scope = self.scope(name)
-                scope.now = arguments.pop("as_of", self.now)
+                scope.now = arguments.pop("as_of", scope.now)
                 return getattr(scope, op)(**arguments)
         return None

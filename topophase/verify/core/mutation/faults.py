@@ -8,18 +8,18 @@ from typing import Any
 from attrs import frozen
 
 from ....invariants import neighbours
-from ....memory import commit, filters, policy
+from ....memory import clock, commit, filters, policy
 from ....memory.decide import phases, pinning, propagation, records, succession, tiers
 from ....memory.memory import Memory
 from ....memory.reading import search, trace, views
 from ....memory.reading.cache import HotCache
 from ....memory.reading.reader import Reader
 from ....models import rows
-from ....storage.sqlite import schema
-from ....storage.sqlite.erasure import Eraser
-from ....storage.sqlite.store import SQLiteStore as Store
+from ....storage.sqlite.connection import Connection
+from ....storage.sqlite.erasure import empty_log
 from ....storage.sqlite.transaction import SQLiteTransaction
 from ....storage.sqlite.word_index import WordIndex
+from ....storage.sqlite.writing import SQLiteWriting
 from .patching import rewritten
 
 
@@ -123,11 +123,15 @@ FAULTS = (
     _fault("an index entry is left behind", SQLiteTransaction.remove_from_index,
            "self._words.remove(key, length)", "pass"),
     _fault("an undone write's words are indexed", WordIndex.undo_level,
-           "self._levels.pop()", "self.keep_level()"),
+           "del self._levels[depth:]", "self.keep_level(depth)"),
     _fault("the row cache is not cleared", SQLiteTransaction.__init__, "(self, scope)",
            "(self, scope); self._rows, self._keys ="
            " globals().setdefault('_kept', {}).setdefault((connection, name), ({}, {}))"),
-    _fault("the hot cache outlives a write", HotCache.find, "revision != self._revision", "False"),
+    _fault("the hot cache outlives a write", HotCache.find, "revision != current.revision",
+           "current.revision is None"),
+    _fault("a clock that is behind turns time back", clock.scope_time,
+           "return last_audited", "return now"),
+    _fault("a clock far ahead stops time", clock.scope_time, "<= MAX_SKEW", "<= 10**18"),
     _fault("the scope is left out of a link query", SQLiteTransaction.referrers,
            "WHERE scope = ? AND", "WHERE (1 OR ?) AND"),
     _fault("the scope is left out of the audit", SQLiteTransaction.audit,
@@ -135,10 +139,11 @@ FAULTS = (
     _fault("scope names match by prefix", SQLiteTransaction.__init__,
            "name = ?", "? LIKE name || '%' LIMIT 1"),
     _fault("forget_scope leaves old versions", SQLiteTransaction.drop, '"versions", ', ""),
-    _fault("a failed write is committed", Store._transaction, '"ROLLBACK"', '"COMMIT"'),
-    _fault("a failed write in a batch is kept", Store._savepoint, "ROLLBACK TO part; ", ""),
-    _fault("deleted text stays in free space", schema.configure,
-           "secure_delete = ON", "secure_delete = OFF", "file"),
-    _fault("the log is not emptied", Eraser.empty_log, "(TRUNCATE)", "(PASSIVE)", "file"),
+    _fault("a failed write is committed", Connection.roll_back, '"ROLLBACK"', '"COMMIT"'),
+    _fault("a failed write in a batch is kept", SQLiteWriting.undo_savepoint,
+           'self.control(f"ROLLBACK TO {name}")', "pass"),
+    _fault("deleted text stays in free space", Connection._open,
+           "(_SETTINGS)", '(_SETTINGS + "; PRAGMA secure_delete = OFF")', "file"),
+    _fault("the log is not emptied", empty_log, "(TRUNCATE)", "(PASSIVE)", "file"),
 )
 # fmt: on

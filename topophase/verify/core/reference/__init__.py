@@ -9,8 +9,8 @@ built up by inheritance, each file using only those before it: `reads.py` has th
 others. A write gathers its *faults*, the names of the invariants that it would break, and raises
 the first in rank as a `Refusal`. `ledger.py` models a `Ledger` on top of a scope.
 
-Set `now` before each call. Instants are strings such as "2026-01-01T00:00:00Z", arguments are
-assumed to be well formed, and results share values with the model, so do not change them.
+Call `set_clock` before each call. Instants are strings such as "2026-01-01T00:00:00Z", arguments
+are assumed to be well formed, and results share values with the model, so do not change them.
 """
 
 from .composites import ReferenceScope

@@ -1,6 +1,7 @@
 """The read policy, and the reads of what is named."""
 
 from collections.abc import Callable, Iterable
+from datetime import datetime
 
 from .state import TEXT_FIELDS, Json, Record, Ref, Version, both_ways, ids, refuse, words
 
@@ -39,6 +40,14 @@ class Reads:
         self.has_embedder = False
         self._records: dict[str, Record] = {}  # in order of creation
         self._audit: list[Json] = []
+
+    def set_clock(self, clock: str) -> None:
+        """The scope's time is the clock's, or its last audit entry's if up to a minute later."""
+        self.now = clock
+        for entry in self._audit[-1:]:
+            lead = datetime.fromisoformat(entry["at"]) - datetime.fromisoformat(clock)
+            if 0 < lead.total_seconds() <= 60:
+                self.now = entry["at"]
 
     def _all(self, *types: str) -> list[Record]:
         return [r for r in self._records.values() if r.type in types]

@@ -1,0 +1,70 @@
+"""A transaction that writes, on a connection that has begun it."""
+
+from collections.abc import Hashable, Iterable
+from typing import TypeAlias
+
+import psycopg
+from psycopg.pq import TransactionStatus
+
+from ..batches import WritingTransaction
+from .failures import NOT_WRITTEN, Failures
+from .session import Session
+
+_Mark: TypeAlias = dict[str, tuple[int, int]]
+
+
+class PostgresWriting(WritingTransaction):
+    def __init__(self, store: object, session: Session, failures: Failures) -> None:
+        super().__init__(store, failures.name)
+        self.session = session
+        self._connection = session.connection
+        self._failures = failures
+
+    def begin(self) -> None:
+        """The pool has sent `BEGIN`, which is how it tells a dead connection."""
+
+    def commit(self) -> None:
+        with self._failures.translated("write to", NOT_WRITTEN):
+            self.session.finish()
+        try:
+            self._connection.control("COMMIT")
+        except psycopg.Error as error:
+            outcome = NOT_WRITTEN
+            # A pooler that has lost the server says so with an error of class 08, "connection".
+            if self._connection.is_broken or (error.sqlstate or "08").startswith("08"):
+                outcome = " The write may have been committed; read to find out."
+            raise self._failures.error("commit to", error, outcome) from None
+
+    def roll_back(self) -> None:
+        self._connection.roll_back()
+
+    def is_open(self) -> bool:
+        with self._failures.translated("write to", NOT_WRITTEN):
+            return self._connection.status() == TransactionStatus.INTRANS
+
+    def control(self, statement: str) -> None:
+        with self._failures.translated("write to", NOT_WRITTEN):
+            self._connection.control(statement)
+
+    def undo_savepoint(self, name: str) -> bool:
+        try:
+            self._connection.control(f"ROLLBACK TO {name}")
+        except psycopg.Error:
+            self._connection.close()  # So that what could not be undone is never committed.
+            return False
+        return True
+
+    def changes(self) -> int:
+        return self.session.writes
+
+    def mark(self) -> _Mark:
+        return dict(self.session.locked)
+
+    def undo_to(self, mark: _Mark) -> None:
+        self.session.locked = dict(mark)
+
+    def drop_mark(self, mark: _Mark) -> None:
+        """A mark is only a copy."""
+
+    def locks(self) -> Iterable[Hashable]:
+        return map(self.session.lock_name, self.session.locked)

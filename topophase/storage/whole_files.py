@@ -1,0 +1,109 @@
+"""Writes a backup or an export under a hidden name, which it gives up once the file is whole.
+
+The unfinished file has text that a later `forget` cannot reach, so it must not be left behind.
+"""
+
+import glob
+import os
+import re
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..concurrency.blocks import Hold, block, holding
+
+# These end a process without running any `finally`, unless the program handles them.
+_ENDING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_unfinished: dict[Path, int] = {}  # With the process that is writing each.
+
+
+@block
+def whole_file(destination: Path) -> Iterator[Path]:
+    """An empty file to write, which takes the destination's place if the block ends well."""
+    _remove_orphans(destination)
+    name = f".{destination.name}.{os.getpid()}.{os.urandom(4).hex()}.partial"
+    with holding(_Unfinished(destination.with_name(name))) as unfinished:
+        yield unfinished.path
+        _sync(unfinished.path)
+        unfinished.path.replace(destination)
+        with suppress(OSError):  # Not every system can sync a folder.
+            _sync(destination.parent)
+
+
+def create_private(path: Path) -> None:
+    """Create an empty file that only its owner can use. It must not exist yet."""
+    os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+
+class _Unfinished(Hold):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._signals = []
+        if threading.current_thread() is threading.main_thread():  # No other can set a handler.
+            self._signals = [each for each in _ENDING if signal.getsignal(each) == signal.SIG_DFL]
+
+    def acquire(self) -> None:
+        _unfinished[self.path] = os.getpid()
+        for number in self._signals:
+            signal.signal(number, _remove_and_end)
+        create_private(self.path)
+
+    def release(self) -> None:
+        if _unfinished.get(self.path) == os.getpid():
+            with suppress(OSError):
+                self.path.unlink()
+            del _unfinished[self.path]
+        for number in self._signals:
+            if signal.getsignal(number) is _remove_and_end:
+                signal.signal(number, signal.SIG_DFL)
+
+
+def _remove_and_end(number: int, _: Any) -> None:
+    """Remove the unfinished files, and let the signal end the process as it would have."""
+    for path, process in list(_unfinished.items()):
+        if process == os.getpid():
+            path.unlink(missing_ok=True)
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    # The first process of a container is not ended by a signal that it does not handle.
+    os._exit(128 + number)
+
+
+def _remove_orphans(destination: Path) -> None:
+    """Remove what a killed process left of this destination."""
+    start = f".{destination.name}."
+    for path in destination.parent.glob(f"{glob.escape(start)}*.partial"):
+        found = re.fullmatch(r"(\d{1,9})\.[0-9a-f]{8}\.partial", path.name.removeprefix(start))
+        if found and path not in _unfinished and not _is_another_process(int(found[1])):
+            with suppress(OSError):
+                path.unlink()
+
+
+def _is_another_process(process: int) -> bool:
+    # Windows has no harmless signal to ask with, but it refuses to remove a file that is in use.
+    if process == os.getpid() or sys.platform == "win32":
+        return False
+    try:
+        os.kill(process, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        return True
+    return True
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+        if sys.platform == "darwin":  # There, `fsync` stops at the drive's cache.
+            import fcntl
+
+            with suppress(OSError):  # Network drives refuse it.
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    finally:
+        os.close(descriptor)
