@@ -105,3 +105,16 @@ def test_it_closes_only_what_it_opened(memory):
 
     asyncio.run(main())
     assert memory.get("a").content == "kept"
+
+
+def test_it_calls_a_subclasss_own_methods():
+    class Redacting(Memory):
+        def observe(self, content, **fields):
+            return super().observe(content.replace("secret", "***"), **fields)
+
+    async def test(memory):
+        for each in (memory, memory.scope("other")):
+            assert (await each.observe("a secret", source="x")).content == "a ***"
+
+    with Redacting() as memory:
+        play(test, memory)

@@ -6,6 +6,7 @@ the same table.
 
 from collections.abc import Callable
 from functools import wraps
+from operator import methodcaller
 from typing import Any
 
 from .calls import CALLS, Effect
@@ -19,7 +20,8 @@ class AsyncCalls:
 def _awaitable(method: Callable[..., Any], writes: bool) -> Callable[..., Any]:
     @wraps(method)
     async def call(self: Any, /, *arguments: Any, **options: Any) -> Any:
-        return await self._call(lambda memory: method(memory, *arguments, **options), writes)
+        # By name, since the memory may be of a subclass that overrides the method.
+        return await self._call(methodcaller(method.__name__, *arguments, **options), writes)
 
     return call
 

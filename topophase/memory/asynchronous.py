@@ -14,6 +14,7 @@ from ..models import arguments as check
 from ..models.errors import StorageError
 from .async_calls import AsyncCalls
 from .memory import Memory
+from .vectors.awaiting import on_thread
 
 T = TypeVar("T")
 _THREADS = 4
@@ -50,6 +51,7 @@ class AsyncMemory(AsyncCalls):
         target: What `Memory` takes, to be opened at the first use and closed by `close`; or an
             open `Memory`, which stays the caller's to close.
         **options: `Memory`'s other arguments. There can be none with an open `Memory`.
+            The `embedder` may be async, and is then awaited on the caller's loop.
     """
 
     def __init__(
@@ -102,7 +104,7 @@ class AsyncMemory(AsyncCalls):
 
         failure = None
         try:
-            await asyncio.wrap_future(thread.submit(enter))
+            await on_thread(thread, enter)
             yield
         except BaseException as error:
             failure = error
@@ -110,7 +112,7 @@ class AsyncMemory(AsyncCalls):
         finally:
             # Queued behind whatever is still running, and not to be cancelled with the task.
             undo = None if failure is None else _UndoError()
-            leaving = asyncio.wrap_future(thread.submit(leave, undo))
+            leaving = on_thread(thread, partial(leave, undo))
             if is_outermost:
                 shared.batches.pop(task).shutdown(wait=False)
             await asyncio.shield(leaving)
@@ -121,7 +123,11 @@ class AsyncMemory(AsyncCalls):
             raise StorageError("leave the batch before closing the memory")
         if self._scope is None:
             self._shared.is_closed = True
-            await asyncio.shield(asyncio.to_thread(self._shared.close, self._owns_memory))
+            # Not on the loop's own pool, which the embedder of a call that has begun may need.
+            thread = ThreadPoolExecutor(1)
+            closing = on_thread(thread, partial(self._shared.close, self._owns_memory))
+            thread.shutdown(wait=False)
+            await asyncio.shield(closing)
 
     async def __aenter__(self) -> Self:
         await self._call(lambda memory: None, writes=False)  # So that a bad store fails here.
@@ -138,13 +144,13 @@ class AsyncMemory(AsyncCalls):
     async def _call(self, work: Callable[[Memory], T], writes: bool) -> T:
         shared = self._open()
 
-        def on_thread() -> T:
+        def in_scope() -> T:
             memory = shared.memory()
             return work(memory if self._scope is None else memory.scope(self._scope))
 
         usual = shared.writers if writes else shared.readers
         pool = shared.batches.get(asyncio.current_task(), usual)
-        return await asyncio.wrap_future(pool.submit(on_thread))
+        return await on_thread(pool, in_scope)
 
 
 class _UndoError(Exception):

@@ -39,6 +39,7 @@ from .parsing import Parser
 from .reading.context import HasContext
 from .reads import MAX_QUERY, Reads
 from .refs import Id, RefLike, new_or_given, pointer
+from .vectors.awaiting import require_usable
 from .vectors.embedding import Embedder, Embedding
 from .words import plain
 from .writer import Writer
@@ -59,7 +60,8 @@ class Memory:
         target: A file, or a `postgresql://` URL. With none, the store lives in RAM.
         scope: The user or tenant. Nothing crosses between scopes.
         clock: Returns the present as an aware datetime. By default, the system's clock.
-        embedder: Turns a list of texts into their vectors, for search by meaning.
+        embedder: Turns a list of texts into their vectors, for search by meaning. An async one
+            needs `AsyncMemory`.
         timezone: Given to times that come without an offset, which are otherwise refused.
         timeout: How long a write waits for other writers: a timedelta, or seconds.
         create: Whether to make the store if it is not there. If false, that is an error.
@@ -79,6 +81,7 @@ class Memory:
         for name, given in {"clock": clock, "embedder": embedder}.items():
             if given is not None and not callable(given):
                 raise check.wrong_type(name, "a function", given)
+        require_usable(embedder)
         scope = check.label("scope", scope)
         zone = time_zone(timezone)
         seconds = min(duration("timeout", timeout) / 1e6, threading.TIMEOUT_MAX)

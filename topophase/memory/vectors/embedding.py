@@ -12,6 +12,7 @@ from ...models.rows import Row
 from ...storage.protocol import ScopeTransaction, Store
 from ..policy import Indexing, indexing
 from ..words import plain, searched
+from . import awaiting
 from .arithmetic import UNRELATED, encoded, likeness
 from .nearest import VectorCache
 
@@ -158,13 +159,17 @@ class Embedding:
         if len(texts) < 2:
             return [None] * len(texts)
         if not self._embed([PROBE]):
-            self.probe_again()
+            if not awaiting.is_abandoned():  # Or one cancelled call would stop the others.
+                self.probe_again()
             return [None] * len(texts)
         return [each for text in texts for each in self._embed_each([text])]
 
     def _embed(self, texts: list[str]) -> list[bytes] | None:
         try:
-            given = list(self._embedder(list(texts)))
+            given = list(awaiting.resolved(self._embedder(list(texts))))
+        except awaiting.NoLoopError:
+            _log.warning(awaiting.NEEDS_A_LOOP)
+            return None
         except Exception as error:
             # Its message could quote the text.
             _log.warning("the embedder failed with %s", type(error).__name__)

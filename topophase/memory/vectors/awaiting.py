@@ -1,0 +1,121 @@
+"""Lets a worker thread use an async embedder, on the event loop of the task that it works for.
+
+An async client belongs to the loop that it was first used on, so a loop of our own would not do.
+"""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
+from contextvars import copy_context
+from functools import partial
+from typing import Any, TypeVar
+
+from ...models.errors import InvalidInput
+
+T = TypeVar("T")
+NEEDS_A_LOOP = (
+    "the embedder is async, and Memory cannot await it; "
+    "use AsyncMemory(target, embedder=...), or an embedder that is not async"
+)
+_LOOP_CHECK_SECONDS = 0.2
+
+
+class NoLoopError(Exception):
+    """The embedder gave an awaitable, and this thread works for no task."""
+
+
+class _Caller:
+    """A task that is waiting for a thread. It is made on that task's loop."""
+
+    def __init__(self) -> None:
+        self.gone: Future[None] = Future()  # Done once the task has stopped waiting.
+        self._loop = asyncio.get_running_loop()
+        self._context = copy_context()
+
+    def wait_for(self, awaitable: Awaitable[T]) -> T:
+        """On the thread. Raises `CancelledError` if the task, or its loop, stops first."""
+        if not self._is_waiting():
+            _discard(awaitable)
+            raise CancelledError
+        coroutine = awaitable if inspect.iscoroutine(awaitable) else _as_coroutine(awaitable)
+        # In the task's context, so that its tracing and callbacks reach the embedder.
+        future = self._context.run(asyncio.run_coroutine_threadsafe, coroutine, self._loop)
+        either: list[Future[Any]] = [future, self.gone]
+        while not future.done() and self._is_waiting():
+            wait(either, _LOOP_CHECK_SECONDS, FIRST_COMPLETED)
+        future.cancel()  # This does nothing if it has finished.
+        return future.result()
+
+    def _is_waiting(self) -> bool:
+        return not self.gone.done() and self._loop.is_running()
+
+
+class _Working(threading.local):
+    caller: _Caller | None = None
+
+
+_working = _Working()
+
+
+def on_thread(pool: Executor, work: Callable[[], T]) -> "asyncio.Future[T]":
+    """Start `work` on a thread, from which an embedder is awaited on the running loop.
+
+    The pool must not be the loop's default one. An embedder may need that, and would wait for ever
+    if it were full of threads that wait for embedders.
+    """
+    caller = _Caller()
+
+    def for_caller() -> T:
+        _working.caller = caller
+        try:
+            return work()
+        finally:
+            _working.caller = None
+
+    future = asyncio.wrap_future(pool.submit(for_caller))
+    future.add_done_callback(lambda _: caller.gone.set_result(None))
+    return future
+
+
+def can_await() -> bool:
+    """Whether this thread is working for a task, through `on_thread`."""
+    return _working.caller is not None
+
+
+def is_abandoned() -> bool:
+    """Whether the task that this thread works for has been cancelled."""
+    return _working.caller is not None and _working.caller.gone.done()
+
+
+def resolved(result: Any) -> Any:
+    """What an embedder returned or, if that is awaitable, what it comes to."""
+    if not inspect.isawaitable(result):
+        return result
+    if _working.caller is None:
+        _discard(result)
+        raise NoLoopError
+    return _working.caller.wait_for(result)
+
+
+def is_async(function: object) -> bool:
+    """Whether it is declared async. A lambda that returns a coroutine shows only when called."""
+    while isinstance(function, partial):
+        function = function.func
+    return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+
+
+def require_usable(embedder: object) -> None:
+    if is_async(embedder) and not can_await():
+        raise InvalidInput(NEEDS_A_LOOP)
+
+
+def _discard(awaitable: Awaitable[Any]) -> None:
+    """Close a coroutine, or Python warns that it was never awaited."""
+    if inspect.iscoroutine(awaitable):
+        awaitable.close()
+
+
+async def _as_coroutine(awaitable: Awaitable[T]) -> T:
+    return await awaitable
