@@ -12,13 +12,13 @@ from topophase import Memory
 from topophase.integrations.langgraph import TopoPhaseStore
 
 
-class WriterLock(TypedDict, total=False):
+class Turn(TypedDict, total=False):
     user: str
     said: str
     reply: str
 
 
-def respond(turn: WriterLock, *, store: BaseStore) -> WriterLock:
+def respond(turn: Turn, *, store: BaseStore) -> Turn:
     namespace, said = ("memories", turn["user"]), turn["said"]
     if said.endswith("?"):
         found = store.search(namespace, query=said, limit=1)
@@ -31,7 +31,7 @@ def respond(turn: WriterLock, *, store: BaseStore) -> WriterLock:
 
 
 def build(memory):
-    graph = StateGraph(WriterLock).add_node(respond).add_edge(START, "respond")
+    graph = StateGraph(Turn).add_node(respond).add_edge(START, "respond")
     return graph.compile(store=TopoPhaseStore(memory))
 
 

@@ -14,6 +14,7 @@ from ..models import arguments as check
 from ..models.errors import StorageError
 from .async_calls import AsyncCalls
 from .memory import Memory
+from .per_process import PerProcess
 from .vectors.awaiting import on_thread
 
 T = TypeVar("T")
@@ -24,22 +25,22 @@ class _Shared:
     """Writers that wait for a batch fill their own pool, and leave the readers' alone."""
 
     def __init__(self, opener: Callable[[], Memory]) -> None:
-        self.readers = ThreadPoolExecutor(_THREADS, "topophase-read")
-        self.writers = ThreadPoolExecutor(_THREADS, "topophase-write")
+        self.readers = PerProcess(partial(ThreadPoolExecutor, _THREADS, "topophase-read"))
+        self.writers = PerProcess(partial(ThreadPoolExecutor, _THREADS, "topophase-write"))
         self.batches: dict[object, ThreadPoolExecutor] = {}  # By task, each with one thread.
         self.is_closed = False
         self._opener = opener
         self._memory: Memory | None = None
-        self._opening = threading.Lock()
+        self._opening = PerProcess(threading.Lock)
 
     def memory(self) -> Memory:
-        with self._opening:
+        with self._opening.get():
             self._memory = self._memory or self._opener()
             return self._memory
 
     def close(self, owns_memory: bool) -> None:
-        self.writers.shutdown()
-        self.readers.shutdown()
+        self.writers.get().shutdown()
+        self.readers.get().shutdown()
         if self._memory and owns_memory:
             self._memory.close()
 
@@ -149,7 +150,7 @@ class AsyncMemory(AsyncCalls):
             return work(memory if self._scope is None else memory.scope(self._scope))
 
         usual = shared.writers if writes else shared.readers
-        pool = shared.batches.get(asyncio.current_task(), usual)
+        pool = shared.batches.get(asyncio.current_task(), usual.get())
         return await on_thread(pool, in_scope)
 
 

@@ -47,13 +47,13 @@ def joined(parts: list[Any]) -> Any:
 
 
 def largest(values: Any, names: Sequence[int], count: int | None) -> list[tuple[int, float]]:
-    """The names of the largest values above zero, with those values, largest first."""
+    """The names of the largest values, with those values, largest first."""
     count = len(names) if count is None else min(count, len(names))
     if (numpy := _numpy()) and count:
         places = numpy.argpartition(values, -count)[-count:]
         values, names = values[places].tolist(), [names[n] for n in places.tolist()]
     best = sorted(zip(names, values, strict=True), key=operator.itemgetter(1), reverse=True)
-    return [each for each in best[:count] if each[1] > UNRELATED]
+    return best[:count]
 
 
 @cache

@@ -41,9 +41,13 @@ class _Due(threading.local):
 class Embedding:
     """Each embedder's vectors are a space of their own, and only one space is ever compared."""
 
-    def __init__(self, embedder: Embedder, store: Store) -> None:
+    def __init__(
+        self, embedder: Embedder, store: Store, embed_query: Callable[[str], Any] | None = None
+    ) -> None:
+        """`embed_query` gives one query's vector, for a model that embeds queries differently."""
         self.cache = VectorCache()
         self._embedder = embedder
+        self._embed_query = embed_query
         name = getattr(embedder, "name", "")
         self._name = ascii(name) if isinstance(name, str) else "''"
         self._store = store
@@ -97,15 +101,23 @@ class Embedding:
                 self._has_warned = bool(_in_other_spaces(transaction, space))
             if self._has_warned:
                 _log.warning("the embedder has changed; search by meaning needs reindex()")
-        if space is None or not text.strip() or not (vectors := self._embed([text])):
+        if space is None or not text.strip() or not (vectors := self._embed([text], is_query=True)):
             return None
         return Query(space, vectors[0])
 
     def nearest(
         self, transaction: ScopeTransaction, scope: str, query: Query, count: int | None
     ) -> list[tuple[int, float]]:
+        """The documents that are at all like the query, with their cosines, nearest first."""
+        found = self.cosines(transaction, scope, query, count)
+        return [each for each in found if each[1] > UNRELATED]
+
+    def cosines(
+        self, transaction: ScopeTransaction, scope: str, query: Query, count: int | None = None
+    ) -> list[tuple[int, float]]:
+        """The same, with those whose cosine is zero or less."""
         if (found := transaction.nearest(*query, count)) is not None:
-            return [each for each in found if each[1] > UNRELATED]
+            return found
         may_keep = not self._store.open_batch()
         return self.cache.nearest(transaction, scope, *query, count, may_keep)
 
@@ -164,9 +176,12 @@ class Embedding:
             return [None] * len(texts)
         return [each for text in texts for each in self._embed_each([text])]
 
-    def _embed(self, texts: list[str]) -> list[bytes] | None:
+    def _embed(self, texts: list[str], is_query: bool = False) -> list[bytes] | None:
         try:
-            given = list(awaiting.resolved(self._embedder(list(texts))))
+            if is_query and self._embed_query:
+                given = [awaiting.resolved(self._embed_query(text)) for text in texts]
+            else:
+                given = list(awaiting.resolved(self._embedder(list(texts))))
         except awaiting.NoLoopError:
             _log.warning(awaiting.NEEDS_A_LOOP)
             return None
