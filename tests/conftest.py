@@ -3,6 +3,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
@@ -115,3 +116,66 @@ def in_process(tmp_path, monkeypatch):
     return lambda *arguments: CliRunner().invoke(
         topophase, list(map(str, arguments)), catch_exceptions=False
     )
+
+
+class Interrupter:
+    """Raises `KeyboardInterrupt` at a chosen point of a call.
+
+    A point is an event of Python's tracing, where it happens, and how often it has happened there.
+    The events are the start of a line; or else the entry to a function and the return from one
+    written in C, which is where Python looks for signals.
+    """
+
+    def __init__(self, by_line):
+        self.by_line = by_line
+        self.raised = None  # Kept with its traceback, as a notebook keeps the last exception.
+
+    def points(self, call, folders):
+        """The first and the last time that the call passes each place in these folders."""
+        passes = self._watch(call, tuple(map(str, folders)), None)
+        return {(place, n) for place, times in passes.items() for n in (1, times)}
+
+    def interrupt(self, call, point):
+        """False if the call took another way this time, and was not interrupted."""
+        (_, file, _), _ = point
+        self.raised = None
+        try:
+            self._watch(call, file, point)
+        except KeyboardInterrupt as error:
+            assert error is self.raised  # noqa: PT017 (It need not be raised at all.)
+        return self.raised is not None
+
+    def _watch(self, call, files, point):
+        passes = Counter()
+        events = ("line",) if self.by_line else ("call", "c_return")
+
+        def hook(frame, event, _):
+            if not frame.f_code.co_filename.startswith(files):
+                return None
+            if event in events:
+                place = event, frame.f_code.co_filename, frame.f_lineno or 0
+                passes[place] += 1
+                if (place, passes[place]) == point:
+                    self.raised = KeyboardInterrupt()
+                    raise self.raised
+            return hook
+
+        install = sys.settrace if self.by_line else sys.setprofile
+        install(hook)
+        try:
+            # An interrupt inside an `except` can leave `sys.exc_info()` set for good, but a
+            # generator has its own.
+            next(call() for _ in [None])
+        finally:
+            install(None)
+        return passes
+
+
+@pytest.fixture
+def by_line():
+    return Interrupter(by_line=True)
+
+
+@pytest.fixture
+def by_call():
+    return Interrupter(by_line=False)

@@ -176,7 +176,11 @@ def test_after_a_restart_the_next_call_works(server, tmp_path):
 )
 def test_a_password_is_in_no_message(server, password, caplog, in_process):
     place = server.rpartition("@")[2]
-    for url in (f"postgresql://u:{password}@{place}", f"postgresql://{place}?password={password}"):
+    for url in (
+        f"postgresql://u:{password}@{place}",
+        f"postgresql://{place}?password={password}",
+        f"POSTGRESQL://u:{password}@{place}",
+    ):
         with pytest.raises(TopoPhaseError) as caught:
             Memory(url)
         said = (

@@ -16,6 +16,7 @@ from ..memory.reading.export import export_lines
 from ..models.errors import InvalidInput, at, unknown
 from ..models.exports import HEADER_KEY
 from ..storage.opening import file_path
+from ..storage.sqlite.files import is_open_here
 from ..storage.whole_files import whole_file
 from ..tapes.lines import parse_line
 from ..tapes.runner import is_comment
@@ -113,7 +114,8 @@ def _observe(
 def opened(file: File) -> AbstractContextManager[IO[bytes]]:
     if hasattr(file, "read"):
         return nullcontext(file)  # type: ignore[arg-type]
-    file_path("the file", file)
+    if is_open_here(file_path("the file", file)):
+        raise InvalidInput(f"{file} is part of an open store; export that, and import the export")
     try:
         return open(os.path.expanduser(file), "rb")
     except OSError as error:
@@ -146,6 +148,8 @@ def export_file(memory: Memory, file: File) -> int:
 
 
 def _refuse_database(path: Path) -> None:
+    if is_open_here(path):
+        raise InvalidInput(f"{path} is part of a database, which an export does not replace")
     if path.exists():
         with path.open("rb") as existing:
             if existing.read(15) == b"SQLite format 3":

@@ -13,7 +13,12 @@ from .address import Address
 from .connection import Connection
 
 READING = "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
-WRITING = "BEGIN ISOLATION LEVEL READ COMMITTED, READ WRITE"
+# With `synchronous_commit` off, a commit returns before it is on disk. Any other level is kept.
+WRITING = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED, READ WRITE;"
+    " SELECT pg_catalog.set_config('synchronous_commit', 'on', true)"
+    " WHERE pg_catalog.current_setting('synchronous_commit') = 'off'"
+)
 
 
 def settings(where: Address, timeout: float) -> str:
@@ -49,6 +54,10 @@ class Session:
 
     def control(self, statements: str) -> list[Any]:
         return self.connection.control(statements)
+
+    def begin_again(self) -> None:
+        """Replace a transaction that failed before it had locked anything."""
+        self.control(f"ROLLBACK; {WRITING}; {settings(self._where, self._timeout)}")
 
     def lock(self, scope: str) -> None:
         """Lock the scope's row, making it if need be, so that what is read next is the latest."""

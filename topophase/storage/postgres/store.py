@@ -18,14 +18,13 @@ from ..protocol import BatchToken
 from . import inspection, schema
 from .address import address
 from .connection import Connection
-from .failures import CONFLICTS, NOT_WRITTEN, Failures
+from .failures import NOT_WRITTEN, Failures
 from .session import READING, WRITING, Session, settings
 from .transaction import PostgresTransaction
 from .writing import PostgresWriting
 
 MOST_CONNECTIONS = 16
 _SHORTEST_WAIT = 2.0  # Seconds to wait for a connection, however short the timeout for locks.
-_TRIES = 3
 
 
 class PostgresStore:
@@ -158,9 +157,8 @@ class PostgresStore:
         if other := PostgresWriting.of_this_thread(self):
             raise already_in_use(other.name, other.caller)
         with self._writing_connection() as connection:
-            with self._failures.translated("write to", NOT_WRITTEN):
-                session = self._locked_session(connection, scope)
-            transaction = PostgresWriting(self, session, self._failures)
+            session = Session(connection, self._where, self._timeout)
+            transaction = PostgresWriting(self, session, self._failures, scope)
             with transaction.whole(is_batch=scope is None):
                 yield transaction
 
@@ -177,21 +175,6 @@ class PostgresStore:
             if is_lent:
                 raise
             raise self._failures.error("write to", error, NOT_WRITTEN) from None
-
-    def _locked_session(self, connection: Connection, scope: str | None) -> Session:
-        """Lock the scope. Nothing has been decided yet, so a conflict can simply be tried again."""
-        tries_left = _TRIES
-        while True:
-            tries_left -= 1
-            session = Session(connection, self._where, self._timeout)
-            try:
-                if scope is not None:
-                    session.lock(scope)
-                return session
-            except CONFLICTS:
-                if tries_left == 0:
-                    raise
-                connection.control(f"ROLLBACK; {WRITING}; {self._settings}")
 
 
 def drop_schema(url: str) -> None:

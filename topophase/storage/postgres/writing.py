@@ -7,21 +7,38 @@ import psycopg
 from psycopg.pq import TransactionStatus
 
 from ..batches import WritingTransaction
-from .failures import NOT_WRITTEN, Failures
+from .failures import CONFLICTS, NOT_WRITTEN, Failures
 from .session import Session
 
 _Mark: TypeAlias = dict[str, tuple[int, int]]
+_TRIES = 3
 
 
 class PostgresWriting(WritingTransaction):
-    def __init__(self, store: object, session: Session, failures: Failures) -> None:
+    """`scope` is that of a single write. A batch has none, and locks scopes as it comes to them."""
+
+    def __init__(
+        self, store: object, session: Session, failures: Failures, scope: str | None
+    ) -> None:
         super().__init__(store, failures.name)
         self.session = session
         self._connection = session.connection
         self._failures = failures
+        self._scope = scope
 
     def begin(self) -> None:
         """The pool has sent `BEGIN`, which is how it tells a dead connection."""
+        if self._scope is None:
+            return
+        with self._failures.translated("write to", NOT_WRITTEN):
+            # Nothing has been decided yet, so a conflict can simply be tried again.
+            for _ in range(_TRIES - 1):
+                try:
+                    self.session.lock(self._scope)
+                    return
+                except CONFLICTS:
+                    self.session.begin_again()
+            self.session.lock(self._scope)
 
     def commit(self) -> None:
         with self._failures.translated("write to", NOT_WRITTEN):

@@ -10,6 +10,7 @@ import apsw
 from ...models.errors import StorageError
 from ..whole_files import create_private, whole_file
 from .connection import Connection
+from .handles import open_paths
 
 
 def make_ready(path: Path, create: bool) -> None:
@@ -33,6 +34,20 @@ def make_ready(path: Path, create: bool) -> None:
 def companions(path: Path) -> list[Path]:
     """The files that SQLite may keep beside a database. The write-ahead log is the first."""
     return [Path(f"{path.resolve()}-{suffix}") for suffix in ("wal", "shm", "journal")]
+
+
+def is_open_here(path: str | Path) -> bool:
+    """Whether the file is part of a store that this process has open, under any name.
+
+    Nothing but SQLite may open such a file: closing any descriptor of it drops all the process's
+    locks on it, and another process may then delete the log that this one commits to.
+    """
+    for database in map(Path, open_paths()):
+        for part in (database, *companions(database)):
+            with suppress(OSError):
+                if part.samefile(path):
+                    return True
+    return False
 
 
 def check_whole(path: Path, page_size: int) -> None:

@@ -37,7 +37,7 @@ class Handle:
     """One connection. Make and close it only `between_forks`."""
 
     def __init__(self, path: str | None) -> None:
-        self.is_in_ram = path is None
+        self.path = path
         self.is_waiting = False  # A statement is waiting for a lock, so SQLite is inside a call.
         self.is_open = True
         self.connection = apsw.Connection(path or ":memory:", flags=apsw.SQLITE_OPEN_READWRITE)
@@ -76,10 +76,15 @@ class Handle:
             methods.contents.xClose(self._file)
 
 
+def open_paths() -> set[str]:
+    """The databases that this process has open."""
+    return {handle.path for handle in list(_OPEN) if handle.path}
+
+
 def _disown_inherited() -> None:
     for handle in list(_OPEN):
         # A database in RAM is the child's own copy.
-        if not (handle.is_in_ram and forks.is_sound()):
+        if not (handle.path is None and forks.is_sound()):
             handle.disown()
 
 
