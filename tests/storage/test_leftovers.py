@@ -61,6 +61,18 @@ def test_what_a_kill_leaves_is_removed_by_the_next_run(path, folder, verb, comma
     assert set(folder.iterdir()) == {folder / "copy", running}
 
 
+def test_what_a_kill_left_under_another_name_is_removed_once_it_is_old(path, folder, command):
+    stop(signal.SIGKILL, "backup", folder / "monday", "--db", path)
+    (left,) = folder.iterdir()
+    command("backup", folder / "tuesday", "--db", path)
+    assert left.exists()
+    (someone_elses := folder / ".notes.partial").touch()
+    for file in (left, someone_elses):
+        os.utime(file, (0, 0))
+    command("backup", folder / "wednesday", "--db", path)
+    assert sorted(os.listdir(folder)) == [".notes.partial", "tuesday", "wednesday"]
+
+
 def test_a_programs_own_signal_handlers_are_kept(path, folder):
     before = signal.signal(signal.SIGTERM, print), signal.getsignal(signal.SIGHUP)
     with Memory(path) as memory:

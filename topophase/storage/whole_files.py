@@ -3,12 +3,12 @@
 The unfinished file has text that a later `forget` cannot reach, so it must not be left behind.
 """
 
-import glob
 import os
 import re
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +18,7 @@ from ..concurrency.blocks import Hold, block, holding
 
 # These end a process without running any `finally`, unless the program handles them.
 _ENDING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_ABANDONED = 3600  # Seconds without a write.
 _unfinished: dict[Path, int] = {}  # With the process that is writing each.
 
 
@@ -74,12 +75,14 @@ def _remove_and_end(number: int, _: Any) -> None:
 
 
 def _remove_orphans(destination: Path) -> None:
-    """Remove what a killed process left of this destination."""
-    start = f".{destination.name}."
-    for path in destination.parent.glob(f"{glob.escape(start)}*.partial"):
-        found = re.fullmatch(r"(\d{1,9})\.[0-9a-f]{8}\.partial", path.name.removeprefix(start))
-        if found and path not in _unfinished and not _is_another_process(int(found[1])):
-            with suppress(OSError):
+    """Remove what killed processes left in the destination's folder."""
+    for path in destination.parent.glob(".*.partial"):
+        found = re.fullmatch(r"\.(.+)\.(\d{1,9})\.[0-9a-f]{8}\.partial", path.name, re.DOTALL)
+        if not found or path in _unfinished or _is_another_process(int(found[2])):
+            continue
+        with suppress(OSError):
+            # Another machine may be writing to this folder, and its processes cannot be seen.
+            if found[1] == destination.name or time.time() - path.stat().st_mtime > _ABANDONED:
                 path.unlink()
 
 
