@@ -44,6 +44,7 @@ class Worker:
 
     def run(self):
         signal.signal(signal.SIGALRM, self.interrupt)
+        sys.unraisablehook = self.note_unraisable
         self.memory, stop = Memory(self.target), threading.Event()
         threads = [
             threading.Thread(target=self.repeat, args=(call, stop))
@@ -93,6 +94,11 @@ class Worker:
 
     def note_failure(self):
         self.note("failed", traceback.format_exc().splitlines()[-1])
+
+    def note_unraisable(self, dropped):
+        """Python drops an interrupt that comes inside a finalizer, so that one is not counted."""
+        if dropped.exc_type is not KeyboardInterrupt:
+            self.note("failed", repr(dropped.exc_value))
 
     def interrupt(self, *_):
         if self.is_in_call:
