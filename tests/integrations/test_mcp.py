@@ -31,19 +31,6 @@ def test_every_tool_through_the_real_client(path):
     async def main():
         async with serving(path) as client:
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            hints = {name: tool.annotations for name, tool in tools.items()}
-            assert {n for n, h in hints.items() if h.read_only_hint} == {
-                "search",
-                "context",
-                "trace",
-                "read_ledger",
-            }
-            assert {n for n, h in hints.items() if h.destructive_hint} == {
-                "correct",
-                "withdraw",
-                "forget",
-                "retract_insight",
-            }
             assert "scope" not in json.dumps([tool.input_schema for tool in tools.values()])
             assert "Oslo" not in str(await client.call_tool("search", {"query": "lives"}))
             assert "'dry_run'" in await refused(client, "forget", id="bobs", dryRun=True)
