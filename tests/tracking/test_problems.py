@@ -85,7 +85,8 @@ def test_the_record_the_code_and_the_ledger_give_the_stated_answer(recipe, fille
         code = problem["prompts"]["code"]
         (record,), (parsed,) = read(json.dumps(problem)), read(code["prompt"])
         for program in (record, parsed):
-            assert run(program)[:2] == (problem["final_state"], problem["final_dependency_lengths"])
+            assert run(program).state == problem["final_state"]
+            assert run(program).lengths[: recipe.slots] == problem["final_dependency_lengths"]
         assert with_ledger(record) == code["answer"]
         assert problem["operations"] == plain["operations"]
         for form, prompt in problem["prompts"].items():
@@ -161,6 +162,7 @@ def test_solve_explains_a_slot_and_a_missed_line(in_process, tmp_path):
             in_process("track", "solve", "p.txt", "--json", "--explain", "b", *miss).stdout
         )
         assert found["final_state"] == [9, 58, 37, 10, 58]
+        assert found["final_dependency_lengths"] == [1, 2, 2, 1]
         assert [step["update"] for step in found["explanation"]] == [3, 8, 10]
         assert found["changed"] == {"b": {"was": 58, "now": 37}, "TMP": {"was": 58, "now": 37}}
     assert in_process("track", "solve", "p.txt", "--miss", 11).exit_code == 2

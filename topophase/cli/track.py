@@ -13,7 +13,8 @@ from ..models.errors import InvalidInput, unknown
 from ..tracking import scoring
 from ..tracking.families import Recipe, problems
 from ..tracking.interchange import read_programs
-from ..tracking.programs import FAMILIES, Program, as_code, run, sensitivity
+from ..tracking.problem_set import ProblemSet
+from ..tracking.programs import FAMILIES, Program, as_code, dependency_lengths, run, sensitivity
 from ..tracking.prompts import MAX_VALUES
 from ..tracking.readers import READERS
 from ..transfer.files import opened
@@ -126,10 +127,12 @@ def solve(
         result: dict[str, Any] = {
             "instance_id": program.id,
             "final_state": done.state,
-            "final_dependency_lengths": done.lengths,
+            "final_dependency_lengths": dependency_lengths(program, done),
             "slots": program.slots,
             "sensitivity": sensitivity(program, done),
         }
+        if program.example is not None:
+            result["example_id"] = program.example
         if explain is not None:
             result["explanation"] = [
                 {
@@ -206,18 +209,17 @@ def _say_solution(result: dict[str, Any]) -> None:
 def score(file: str, answers: tuple[str, ...], readers: tuple[str, ...], as_json: bool) -> None:
     """Score files of answers, by family, length and form.
 
-    An answer is a line of JSON or a row of CSV: instance_id, answer and, if you like, form.
+    An answer is a line of JSON or a row of CSV: instance_id or example_id, answer and, if you
+    like, form.
     """
     if not answers and not readers:
         raise click.UsageError("give a file of ANSWERS, or a --reader")
-    programs: dict[str, Program] = {}
-    for program in _programs(file):
-        if programs.setdefault(program.id, program) != program:
-            raise InvalidInput(f"{file}: two problems have the instance_id {program.id[:40]!r}")
+    problem_set = ProblemSet(_programs(file), file)
+    programs = problem_set.programs
     reports = {}
     for name in answers:
         with _open(name) as stream:
-            reports[name] = scoring.score(programs, scoring.read_answers(stream, name, programs))
+            reports[name] = scoring.score(programs, scoring.read_answers(stream, name, problem_set))
     for name in readers:
         reports[name] = scoring.score(programs, _read_by(name, programs))
     if as_json:
@@ -230,9 +232,9 @@ def score(file: str, answers: tuple[str, ...], readers: tuple[str, ...], as_json
 def _read_by(reader: str, programs: dict[str, Program]) -> Iterator[scoring.Answer]:
     """A reference reader's answer to each program, with a progress bar."""
     with progress(len(programs)) as advance:
-        for number, program in enumerate(programs.values()):
+        for number, (name, program) in enumerate(programs.items()):
             advance(number, f"{reader} has read {number:,} of {len(programs):,}")
-            yield scoring.Answer(program.id, scoring.UNNAMED_FORM, READERS[reader](program))
+            yield scoring.Answer(name, scoring.UNNAMED_FORM, READERS[reader](program))
 
 
 def _say_scores(reports: dict[str, dict[str, Any]]) -> None:

@@ -8,6 +8,7 @@ and `following.py` keeps that table up to date by reading the scope's audit.
 
 The rest measures how well a reader, such as a language model, does the same job. `programs.py`
 defines a program of updates and runs it. `families.py` generates programs, `prompts.py` words them
-as questions, and `interchange.py` reads and writes them as records. `scoring.py` marks answers, and
-`readers.py` has two readers to compare with. `topophase track` is the command for all of these.
+as questions, and `interchange.py` reads and writes them as records. `problem_set.py` finds the
+problem that an answer names, `scoring.py` marks answers, and `readers.py` has two readers to
+compare with. `topophase track` is the command for all of these.
 """

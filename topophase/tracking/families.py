@@ -8,7 +8,7 @@ from typing import Any
 from attrs import astuple, evolve, frozen
 
 from .interchange import as_record
-from .programs import FAMILIES, Program, Update, run, sensitivity, slot_names
+from .programs import FAMILIES, Program, Update, dependency_lengths, run, sensitivity, slot_names
 from .prompts import FORMS, prompt
 
 
@@ -102,7 +102,7 @@ def problems(
                 "source_example_id": f"{recipe.seed}-{recipe.slots}-{recipe.length}-{number}{mark}",
                 "source_instance_id": original.id + mark,
                 "final_state": done.state,
-                "final_dependency_lengths": done.lengths,
+                "final_dependency_lengths": dependency_lengths(program, done),
                 "sensitivity": sensitivity(program, done),
                 "filler": filler,
                 "prompts": {form: prompt(program, form, filler, done) for form in FORMS},

@@ -9,7 +9,7 @@ from ..files import json_rows
 from ..files.source import Source
 from ..models import arguments as check
 from ..models.errors import InvalidInput, at, unknown
-from .programs import SCRATCH, Program, Update, slot_names
+from .programs import SCRATCH, Program, Update, is_scratch, slot_names
 
 MAX_SLOTS = 1_000_000
 _LONGEST_RECORD = 256 << 20
@@ -84,7 +84,10 @@ def _from_record(record: object, place: str) -> Program:
     if query is None:
         query = [slot for slot in range(size) if slot != scratch]
     family = record.get("complexity")
-    source = record.get("source_instance_id") or record.get("source_example_id")
+    example = record.get("example_id")
+    # Both, since two sources with the same content have the same `source_instance_id`.
+    sources = [record.get(key) for key in ("source_instance_id", "source_example_id")]
+    source = " ".join(str(each) for each in sources if each is not None)
     return Program(
         str(record.get("instance_id", place)),
         slot_names(size, scratch),
@@ -92,7 +95,8 @@ def _from_record(record: object, place: str) -> Program:
         tuple(_whole_number("query", slot, below=size) for slot in query),
         values,
         None if family is None else str(family),
-        None if source is None else str(source),
+        source or None,
+        None if example is None else str(example),
     )
 
 
@@ -168,14 +172,14 @@ def _from_code(source: Source) -> Program:
         if op == "variable":
             operand = new_number[operand]
         renumbered.append(Update(op, new_number[target], operand, modulus, line))
-    query = tuple(number for number, name in enumerate(slots) if name.upper() != SCRATCH)
+    query = tuple(number for number, name in enumerate(slots) if not is_scratch(name))
     return Program(Path(source.name).stem, tuple(slots), renumbered, query)
 
 
 def _slot_order(name: str) -> tuple[bool, int, str, str]:
     """Sorts names as `slot_names` gives them: by the number at their end, the scratch slot last."""
     digits = name.removeprefix(name.rstrip("0123456789"))
-    return name.upper() == SCRATCH, len(digits), digits, name
+    return is_scratch(name), len(digits), digits, name
 
 
 def _statement(text: str, numbers: dict[str, int], line: int) -> Update:

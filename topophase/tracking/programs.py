@@ -42,13 +42,15 @@ class Program:
     """Updates to apply in order, and the slots to ask about afterwards.
 
     Attributes:
-        id: The problem's `instance_id`.
+        id: The problem's `instance_id`. In StateBench it is a hash of the content, so rows can
+            share it.
         slots: The slots' names. Updates and the query give a slot by its place here.
         updates: The assignments, in order.
         query: The slots whose final values are the answer.
         values: How many values a slot can hold, counting from 0, if that is known.
         family: Which family it belongs to, if that is known.
         source: The id that it shares with the other families' variants of the same program.
+        example: The `example_id`, which no other row has, if there is one.
     """
 
     id: str
@@ -58,6 +60,7 @@ class Program:
     values: int | None = None
     family: str | None = None
     source: str | None = None
+    example: str | None = None
 
 
 class Run(NamedTuple):
@@ -125,6 +128,16 @@ def run(program: Program, missed: Collection[int] = ()) -> Run:
             lengths[update.target] = length
             last[update.target] = number
     return Run(state, lengths, last, written, parent)
+
+
+def dependency_lengths(program: Program, done: Run) -> list[int | None]:
+    """As StateBench has them: without the scratch slot, which its `final_state` does include."""
+    pairs = zip(program.slots, done.lengths, strict=True)
+    return [length for slot, length in pairs if not is_scratch(slot)]
+
+
+def is_scratch(slot: str) -> bool:
+    return slot.upper() == SCRATCH
 
 
 def sensitivity(program: Program, done: Run) -> float:

@@ -11,6 +11,7 @@ from ..files.headings import plain
 from ..files.source import Source
 from ..models import arguments as check
 from ..models.errors import InvalidInput, at
+from .problem_set import ProblemSet
 from .programs import Program, run
 from .prompts import MAX_VALUES, person
 
@@ -18,59 +19,80 @@ UNNAMED_FORM = "canonical"
 OUTCOMES = ("both_right", "lost_reference", "lost_mention")
 _PEOPLE = {person(value).casefold(): value for value in range(MAX_VALUES)}
 _NUMBER = re.compile(r"[-+]?\d{1,100}(\.\d{1,100})?(e[-+]?\d{1,3})?")
-_ADVICE = "the answers need the columns instance_id and answer."
+_IDS = ("instance_id", "example_id")
+_ADVICE = "the answers need the columns instance_id and answer, or example_id and answer."
+_SHARED = "several problems have that instance_id, so give each answer its example_id"
 
 
 class Answer(NamedTuple):
     """What was answered to one problem in one form: a value for each slot that it asks about."""
 
-    id: str
+    name: str  # As in `ProblemSet.programs`.
     form: str
     values: list[Any]
 
 
-def read_answers(file: IO[bytes], name: str, programs: Mapping[str, Program]) -> Iterator[Answer]:
-    """The answers in a JSON or CSV file, to the problems in `programs`, which is keyed by id."""
-    seen = set()
+def read_answers(file: IO[bytes], name: str, problems: ProblemSet) -> Iterator[Answer]:
+    """The answers in a JSON or CSV file. One by `instance_id` is to every row that has that id."""
+    answers: dict[tuple[str, str], Answer] = {}
     for place, row in _rows(Source(file, name)):
         with at(place):
-            answer = _answer(row, programs)
-            if (answer.id, answer.form) in seen:
-                raise InvalidInput(f"{answer.id[:40]!r} is answered twice in one form")
-        seen.add((answer.id, answer.form))
-        yield answer
+            fields = _fields(row)
+            instance, example = (_id(fields.get(key)) for key in _IDS)
+            names = problems.named(instance, example)
+            form = plain(str(fields.get("form") or UNNAMED_FORM))
+            values = _values(fields, problems.programs[names[0]])
+            for each in names:
+                earlier = answers.get((each, form))
+                # A reader that is given two rows with one content may answer both, alike.
+                if earlier and (len(names) == 1 or not _are_alike(earlier.values, values)):
+                    twice = f"{str(example or instance)[:40]!r} is answered twice in one form"
+                    raise InvalidInput(twice if len(names) == 1 else f"{twice}; {_SHARED}")
+                answers[each, form] = Answer(each, form, values)
+    yield from answers.values()
 
 
 def _rows(source: Source) -> Iterator[tuple[str, object]]:
+    def has_id(keys: Iterable[str]) -> bool:
+        return any(plain(key) in _IDS for key in keys)
+
     if source.peek() in ("{", "[", ""):
-        for item in json_rows.items(source, ["answers"], lambda keys: "instance_id" in keys):
+        for item in json_rows.items(source, ["answers"], has_id):
             yield item.place, item.value
     else:
-        yield from csv_rows.rows(source, lambda cells: "instance_id" in map(plain, cells), _ADVICE)
+        yield from csv_rows.rows(source, has_id, _ADVICE)
 
 
-def _answer(row: object, programs: Mapping[str, Program]) -> Answer:
-    """An `answer` has the slots that were asked about, and a `final_state` has every slot."""
+def _fields(row: object) -> dict[str, Any]:
     if not isinstance(row, dict):
         raise check.wrong_type("an answer", "a JSON object", row)
     fields = {plain(key): value for key, value in row.items()}
-    if "instance_id" not in fields or not fields.keys() & {"answer", "final_state"}:
-        raise InvalidInput("it needs an instance_id, and an answer or a final_state")
-    id = str(fields["instance_id"]).strip()
-    form = plain(str(fields.get("form") or UNNAMED_FORM))
-    program = programs.get(id)
-    if program is None:
-        raise InvalidInput(f"no problem has the instance_id {id[:40]!r}")
+    if not (
+        any(_id(fields.get(key)) for key in _IDS) and fields.keys() & {"answer", "final_state"}
+    ):
+        raise InvalidInput(
+            "it needs an instance_id or an example_id, and an answer or a final_state"
+        )
+    return fields
 
+
+def _id(given: object) -> str | None:
+    return None if given is None else str(given).strip() or None
+
+
+def _are_alike(one: list[Any], other: list[Any]) -> bool:
+    return [*map(_value, one)] == [*map(_value, other)]
+
+
+def _values(fields: dict[str, Any], program: Program) -> list[Any]:
+    """An `answer` has the slots that were asked about, and a `final_state` has every slot."""
     given = fields.get("answer", fields.get("final_state"))
     if isinstance(given, dict):
-        values = [given.get(program.slots[slot]) for slot in program.query]
-    elif "answer" in fields:
-        values = _as_list(given)
-    else:
-        state = dict(enumerate(_as_list(given)))
-        values = [state.get(slot) for slot in program.query]
-    return Answer(id, form, values)
+        return [given.get(program.slots[slot]) for slot in program.query]
+    if "answer" in fields:
+        return _as_list(given)
+    state = dict(enumerate(_as_list(given)))
+    return [state.get(slot) for slot in program.query]
 
 
 def _as_list(given: object) -> list[Any]:
@@ -96,19 +118,19 @@ def _value(given: Any) -> Any:
 
 def score(programs: Mapping[str, Program], answers: Iterable[Answer]) -> dict[str, Any]:
     """Every problem counts in every form that has any answer; one left out is wrong."""
-    given = {(id, form): [_value(each) for each in values] for id, form, values in answers}
+    given = {(name, form): [_value(each) for each in values] for name, form, values in answers}
     forms = sorted({form for _, form in given}) or [UNNAMED_FORM]
     marks = []  # Whether each answer is right.
     by_family: dict[str, list[bool]] = defaultdict(list)
     by_length: dict[str, list[bool]] = defaultdict(list)
     by_form: dict[str, list[bool]] = defaultdict(list)
     twins: dict[tuple[str, str], dict[str, bool]] = defaultdict(dict)
-    for program in programs.values():
+    for name, program in programs.items():
         state = run(program).state
         expected = [state[slot] for slot in program.query]
         family = program.family or "none"
         for form in forms:
-            is_right = given.get((program.id, form)) == expected
+            is_right = given.get((name, form)) == expected
             marks.append(is_right)
             by_family[family].append(is_right)
             by_length[str(len(program.updates))].append(is_right)
