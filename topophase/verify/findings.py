@@ -9,7 +9,10 @@ Json = dict[str, Any]
 
 
 class TraceState(NamedTuple):
-    """The values of all variables, after this action was taken with these arguments."""
+    """The values of all variables, after this action was taken with these arguments.
+
+    Both are in the Informal Trace Format, as `itf.trace_state` makes them.
+    """
 
     action: str
     arguments: Json

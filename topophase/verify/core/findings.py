@@ -4,6 +4,7 @@ from attrs import frozen
 
 from ...tapes.lines import NOT_ARGUMENTS, parse_line
 from ..findings import Finding, Json, TraceState
+from ..itf import trace_state
 from .fuzzing.oracle import START
 from .player import Player
 
@@ -20,11 +21,11 @@ class MemoryFinding(Finding):
         """Takes the steps again, for a snapshot of every scope after each."""
         with Player() as player:
             player.attempt(parse_line({"op": "clock", "at": START}))
-            states = [TraceState("init", {}, _snapshots(player))]
+            states = [trace_state("init", {}, _snapshots(player))]
             for step in self.steps:
                 player.attempt(parse_line(step))
                 arguments = {key: value for key, value in step.items() if key != "op"}
-                states.append(TraceState(step["op"], arguments, _snapshots(player)))
+                states.append(trace_state(step["op"], arguments, _snapshots(player)))
         return states
 
     def tape_lines(self) -> list[Json]:

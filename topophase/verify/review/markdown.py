@@ -1,5 +1,6 @@
 """Specs and their changes as Markdown, for documentation and pull requests."""
 
+import json
 import re
 
 from ..findings import Json
@@ -11,6 +12,8 @@ from .reading import Condition
 # An underscore inside a word is no emphasis, so names stay readable in the source.
 _MARKUP = re.compile(r"[\\`*\[\]<>&~#!$]|(?<!\w)_|_(?!\w)")
 _UNESCAPED_PIPE = re.compile(r"(?<!\\)\|")
+# Mermaid takes any line that has `direction TB` in it for that statement, even inside quotes.
+_MERMAID_SYNTAX = re.compile(r"[^\w ]|(?<![^\W_])_|_(?![^\W_])|(?<=direction) ", re.IGNORECASE)
 
 
 def of_spec(spec: Json) -> str:
@@ -78,16 +81,23 @@ def _mermaid(machine: Json) -> str:
 
     lines = ["```mermaid", "stateDiagram-v2", "  direction LR"]
     for number, state in enumerate(machine["states"]):
-        # Mermaid reads `#60;` as the character with that code.
-        label = re.sub(r"[^\w ]", lambda match: f"#{ord(match[0])};", str(state))
-        lines.append(f'  state "{label}" as s{number}')
+        lines.append(f'  state "{_mermaid_label(state)}" as s{number}')
     lines.append(f"  [*] --> {id_of(machine['initial'])}")
     for edge in machine["transitions"]:
-        lines.append(f"  {id_of(edge['from'])} --> {id_of(edge['to'])}: {edge['event']}")
+        event = _mermaid_label(edge["event"])
+        lines.append(f"  {id_of(edge['from'])} --> {id_of(edge['to'])}: {event}")
     for state in machine["final"]:
         lines.append(f"  {id_of(state)} --> [*]")
     lines.append("```")
     return "\n".join(lines)
+
+
+def _mermaid_label(value: object) -> str:
+    text = str(value)
+    if not text or text != text.strip():  # Mermaid refuses an empty label, and trims the others.
+        text = json.dumps(text, ensure_ascii=False)
+    # Mermaid reads `#60;` as the character with that code.
+    return _MERMAID_SYNTAX.sub(lambda match: f"#{ord(match[0])};", text)
 
 
 def _precondition_rows(preconditions: Json) -> list[list[str]]:

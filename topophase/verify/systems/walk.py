@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from attrs import frozen
+from attrs import asdict, frozen
 
 from ...fsm import Refusal
 from ...fsm.declared import Declared, Moved
 from ...fsm.parts import Ranges, Rule, combinations
 from ..findings import Finding, FoundError, Json, TraceState
+from ..itf import trace_state
 from ..values import fields, plain, shown
 from .loading import explained
 
@@ -36,6 +37,7 @@ class WalkFinding(Finding):
     """`states` has the starting record's fields, and then those after each step."""
 
     states: tuple[Json, ...]
+    traced: tuple[TraceState, ...]  # The same for a trace, in which sets and maps keep their types.
     first: int | None  # Which of the declared starting records it was, to walk it again.
     choices: tuple[int, ...]  # Likewise, which of `every_move`.
 
@@ -56,11 +58,7 @@ class WalkFinding(Finding):
         return super().as_json() | {"states": self.states}
 
     def trace(self) -> list[TraceState]:
-        start, *later = self.states
-        return [TraceState("init", {}, start)] + [
-            TraceState(step["event"], step.get("with", {}), state)
-            for step, state in zip(self.steps, later, strict=True)
-        ]
+        return list(self.traced)
 
 
 class Walk:
@@ -146,6 +144,10 @@ class Walk:
         tape = [{"start": states[0]}, *steps]
         if last:
             tape.append(last)
+        traced = tuple(
+            trace_state(move.event, move.inputs, asdict(record, recurse=False))
+            for move, record in zip([Move("init", {}), *self._moves], self._records, strict=True)
+        )
         return WalkFinding(
             name,
             expected,
@@ -154,6 +156,7 @@ class Walk:
             tape=tuple(tape),
             also=also,
             states=states,
+            traced=traced,
             first=self._first,
             choices=tuple(self.choices),
         )
