@@ -37,3 +37,17 @@ def test_without_the_extra_the_error_names_it():
     program = "import sys; sys.modules['onnxruntime'] = None; import topophase.integrations.minilm"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "pip install 'topophase[embed]'" in done.stderr
+
+
+def test_telemetry_is_off_by_the_time_that_onnx_runtime_is_imported():
+    program = """
+import os, sys
+def note(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime":
+        print(os.environ.get("ORT_DISABLE_TELEMETRY"))
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+sys.addaudithook(note)
+import topophase.integrations.minilm
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "1\n"

@@ -6,6 +6,9 @@ from typing import Any
 
 from ..models.errors import InvalidInput, TopoPhaseError, needing_extra
 
+# ONNX Runtime reports to Microsoft by default, and may do so before a call can tell it not to.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 with needing_extra("embed", "MiniLM"):
     import huggingface_hub
     import numpy
@@ -36,6 +39,7 @@ class MiniLM:
         else:
             tokenizer, model = (_fetch(file) for file in _FILES)
         self._tokenizer = tokenizers.Tokenizer.from_file(tokenizer).compile()
+        # For when it was imported before this module, or is a build that ignores the variable.
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
 
