@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -13,8 +14,10 @@ from topophase import InvalidInput, Memory
 from topophase.integrations.langgraph import TopoPhaseStore
 
 ANN = ("users", "ann")
-KEYS = st.sampled_from(["a", "b", "mood", "json", "text", "", "$", "$.a", "a.b", "[0]", "\\", "\n"])
-LEAVES = st.sampled_from([None, True, 0, 1.0, 10**30, "", "word", "[1]"])
+KEYS = st.sampled_from(
+    ["a", "b", "mood", "json", "text", "", "$", "$.a", "$[json].a", "a.b", "[0]", "\\", "\n"]
+)
+LEAVES = st.sampled_from([None, True, 0, 1.0, 10**30, 10**200, math.nan, "", "word", "[1]"])
 PARTS = st.recursive(
     LEAVES, lambda parts: st.lists(parts, max_size=3) | st.dictionaries(KEYS, parts, max_size=3)
 )
@@ -52,11 +55,30 @@ def test_a_value_past_the_limits_on_content_is_still_kept_and_found(memory):
     store, deep = TopoPhaseStore(memory), {}
     for _ in range(40):
         deep = {"a": deep}
-    for odd in (math.inf, 10**200, deep, [{"x": "a", "y": "b"}] * 10_001):
-        store.put(ANN, "k", {"text": "wombat", "odd": odd}, index=["text", "odd[*].x"])
-        assert store.search(ANN, query="wombat")[0].value["odd"] == odd
+    for odd, index in product([math.inf, 10**200, deep], [None, ["text"]]):
+        store.put(ANN, "k", {"text": "wombat", "odd": [odd, "quokka"]}, index=index)
+        assert store.search(ANN, query="wombat")[0].value["odd"] == [odd, "quokka"]
+        assert bool(store.search(ANN, query="quokka")) == (index is None)
+        printed = memory.context("wombat").text
+        assert (printed.count("wombat"), printed.count("quokka")) == (1, 1)
+    many = [{"x": "numbat", "y": "b"}] * 10_001
+    store.put(ANN, "k", {"many": many}, index=["many[*].x"])
+    assert store.search(ANN, query="numbat")[0].value == {"many": many}
     with pytest.raises(InvalidInput, match="must be JSON"):
         store.put(ANN, "k", {"odd": {1, 2}})
+
+
+def test_a_value_that_was_split_survives_an_export_and_the_cold_tier(command, path, tmp_path):
+    value = {"z": 1, "parts": [{"x": str(n), "y": n} for n in range(12)]}
+    with Memory(path) as memory:
+        store = TopoPhaseStore(memory)
+        store.put(ANN, "k", value, index=["parts[*].x"])
+        memory.move(store.record(ANN, "k"), "cold")
+        memory.restore(store.record(ANN, "k"))
+    assert command("export", "--db", path, "-o", "all.jsonl").returncode == 0
+    assert command("import", "all.jsonl", "--db", "new.db").returncode == 0
+    with Memory(tmp_path / "new.db") as memory:
+        assert TopoPhaseStore(memory).get(ANN, "k").value == value
 
 
 @pytest.mark.parametrize("content", [{"json": "[1]"}, {"a": 1, "$.a.b": 2}, {"$.a[7]": 1}])

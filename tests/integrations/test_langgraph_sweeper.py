@@ -97,3 +97,14 @@ def test_a_sweep_spares_an_item_that_is_renewed_after_it_was_found(clock):
         store.put(U, "k", {"text": "old"}, ttl=1)
         clock.advance(minutes=2)
         assert (store.sweep_ttl(), store.get(U, "k").value) == (0, {"text": "renewed"})
+
+
+def test_a_time_to_live_runs_from_the_scopes_time_on_a_host_that_is_behind(memory, clock):
+    store = TopoPhaseStore(memory)
+    store.put(U, "ended", {"text": "old"}, ttl=0.25)
+    clock.advance(seconds=40)
+    store.put(U, "latest", {"text": "new"})
+    clock.advance(seconds=-40)
+    store.put(U, "brief", {"text": "new"}, ttl=0.25)
+    assert [item.key for item in store.search(U)] == ["latest", "brief"]
+    assert store.sweep_ttl() == 1

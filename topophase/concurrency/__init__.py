@@ -8,5 +8,6 @@ takes a lock or opens a transaction uses these modules, and not `contextlib` or 
 - `blocks.py`: a `with` block that ends even if its `__exit__` is interrupted. Read it first.
 - `locks.py`: a lock that neither an interrupt nor a fork can leave held.
 - `forks.py`: makes a fork wait for calls into C libraries, and lets the child clear up.
+- `per_process.py`: a pool of threads, or the like, that a forked child makes anew.
 - `callers.py`: which thread and task is running.
 """

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import threading
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, asynccontextmanager
@@ -10,11 +9,14 @@ from copy import copy
 from functools import partial
 from typing import Any, Self, TypeVar
 
+from ..concurrency.locks import Lock
+from ..concurrency.per_process import PerProcess
 from ..models import arguments as check
 from ..models.errors import StorageError
+from ..storage.batches import WritingTransaction
+from . import async_forks
 from .async_calls import AsyncCalls
-from .memory import Memory
-from .per_process import PerProcess
+from .memory import Memory, engine_of
 from .vectors.awaiting import on_thread
 
 T = TypeVar("T")
@@ -31,10 +33,10 @@ class _Shared:
         self.is_closed = False
         self._opener = opener
         self._memory: Memory | None = None
-        self._opening = PerProcess(threading.Lock)
+        self._opening = Lock()
 
     def memory(self) -> Memory:
-        with self._opening.get():
+        with self._opening.held():
             self._memory = self._memory or self._opener()
             return self._memory
 
@@ -94,32 +96,37 @@ class AsyncMemory(AsyncCalls):
         thread = shared.batches[task] = shared.batches.get(task) or ThreadPoolExecutor(1)
         entered: list[AbstractContextManager[None]] = []
 
-        def enter() -> None:
+        def enter() -> WritingTransaction | None:
             batch = shared.memory().batch()
             batch.__enter__()
             entered.append(batch)
+            return WritingTransaction.of_this_thread(engine_of(shared.memory()).store)
 
         def leave(error: BaseException | None) -> None:
             for batch in entered:
                 batch.__exit__(type(error) if error else None, error, None)
 
-        failure = None
+        failure, process = None, os.getpid()
         try:
-            await on_thread(thread, enter)
-            yield
+            with async_forks.inside(shared, await on_thread(thread, enter)):
+                yield
+                async_forks.require_not_inherited(shared)
         except BaseException as error:
             failure = error
             raise
         finally:
-            # Queued behind whatever is still running, and not to be cancelled with the task.
-            undo = None if failure is None else _UndoError()
-            leaving = on_thread(thread, partial(leave, undo))
-            if is_outermost:
-                shared.batches.pop(task).shutdown(wait=False)
-            await asyncio.shield(leaving)
+            if process == os.getpid():  # A forked child has neither the thread nor the batch.
+                # Queued behind whatever is still running, and not to be cancelled with the task.
+                undo = None if failure is None else _UndoError()
+                leaving = on_thread(thread, partial(leave, undo))
+                if is_outermost:
+                    shared.batches.pop(task).shutdown(wait=False)
+                await asyncio.shield(leaving)
 
     async def close(self) -> None:
         """Waits for the calls that have begun. On one that came from `scope()`, it does nothing."""
+        if not _has_loop():
+            return
         if asyncio.current_task() in self._shared.batches:
             raise StorageError("leave the batch before closing the memory")
         if self._scope is None:
@@ -140,6 +147,7 @@ class AsyncMemory(AsyncCalls):
     def _open(self) -> _Shared:
         if self._shared.is_closed:
             raise StorageError("this memory has been closed")
+        async_forks.require_not_inherited(self._shared)
         return self._shared
 
     async def _call(self, work: Callable[[Memory], T], writes: bool) -> T:
@@ -152,6 +160,15 @@ class AsyncMemory(AsyncCalls):
         usual = shared.writers if writes else shared.readers
         pool = shared.batches.get(asyncio.current_task(), usual.get())
         return await on_thread(pool, in_scope)
+
+
+def _has_loop() -> bool:
+    """False in a child that was forked from a task, and is now leaving that task's blocks."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 class _UndoError(Exception):

@@ -9,8 +9,10 @@ each part is kept under its path:
     index    ["text", "parts[*].x"]
     content  {"text": "Hi", "$.mood": "calm", "$.parts[0].x": "a", "$.parts[0].y": "b"}
 
+What content may not hold, such as a NaN, is kept as JSON text: `{"$[json].ratio": "NaN"}`.
+
 The older layout, `{"json": <the value as text>, "text": <what is indexed>}`, is still read. It is
-also written for a value that is past the limits on content, such as one that holds a NaN.
+also written for a value that would have to be split into more parts than the limits allow.
 """
 
 import json
@@ -31,6 +33,8 @@ Json = dict[str, Any]
 Path = tuple[str | int, ...]
 
 _LAYOUT = 2  # In the metadata. The older layout has no number.
+_AS_TEXT = "$[json]"  # In place of the `$` that a path starts with.
+_PATH_STARTS = ("$.", f"{_AS_TEXT}.")
 _SPECIAL = re.compile(r"[.[\\]")
 # One step of a path: `.name`, with a backslash before each special character, or `[number]`.
 _STEP = re.compile(r"\.((?:[^.[\\]|\\.)*)|\[([0-9]{1,9})\]", re.DOTALL)
@@ -100,14 +104,25 @@ def _fields(value: Json, paths: Sequence[str]) -> Iterator[tuple[str, Any, bool]
 
     def split(path: Path, part: Any, numbers: Any) -> Iterator[tuple[str, Any, bool]]:
         chosen = {number in indexed for number in _leaves(numbers)}
-        if len(chosen) < 2 and not interprets(part):
-            yield _name(path), part, True in chosen
-            return
-        for step in part if isinstance(part, dict) else range(len(part)):
-            yield from split((*path, step), part[step], numbers[step])
+        is_indexed, may_be_content = True in chosen, _may_be_content(part)
+        if len(chosen) < 2 and may_be_content and not interprets(part):
+            yield _name(path), part, is_indexed
+        elif isinstance(part, dict | list) and (is_indexed or may_be_content):
+            for step in part if isinstance(part, dict) else range(len(part)):
+                yield from split((*path, step), part[step], numbers[step])
+        else:
+            yield _AS_TEXT + _steps(path), json.dumps(part, ensure_ascii=False), is_indexed
 
     for key, part in value.items():
         yield from split((key,), part, numbered[key])
+
+
+def _may_be_content(part: Any) -> bool:
+    try:
+        check.content("the value", {"": part})
+    except InvalidInput:
+        return False
+    return True
 
 
 def _numbered(value: Any, numbers: Iterator[int]) -> Any:
@@ -129,17 +144,20 @@ def _leaves(numbered: Any) -> Iterator[int]:
 def _name(path: Path) -> str:
     """A top-level key as it is, unless it would be refused or taken for a path."""
     first = str(path[0])
-    if len(path) == 1 and not first.startswith("$.") and not interprets({first: None}):
+    if len(path) == 1 and not first.startswith(_PATH_STARTS) and not interprets({first: None}):
         return first
-    steps = (
+    return "$" + _steps(path)
+
+
+def _steps(path: Path) -> str:
+    return "".join(
         f"[{step}]" if isinstance(step, int) else "." + _SPECIAL.sub(r"\\\g<0>", step)
         for step in path
     )
-    return "$" + "".join(steps)
 
 
 def _path(name: str) -> Path:
-    if not name.startswith("$."):
+    if not name.startswith(_PATH_STARTS):
         return (name,)
     return tuple(
         int(number) if number else re.sub(r"\\(.)", r"\1", key)
@@ -150,8 +168,9 @@ def _path(name: str) -> Path:
 def _joined(content: Mapping[str, Any]) -> Json:
     """The value again. The parts of a list come in order, so a new place is always at its end."""
     value: Json = {}
-    for name, part in content.items():
+    for name, stored in content.items():
         path = _path(name)
+        part = json.loads(stored) if name.startswith(f"{_AS_TEXT}.") else stored
         parent: Any = value
         for step, following in zip(path, (*path[1:], None), strict=True):
             child = part

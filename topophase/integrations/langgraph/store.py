@@ -11,10 +11,12 @@ from itertools import islice
 
 from langgraph.store import base
 
+from ...concurrency.locks import Lock
+from ...concurrency.per_process import PerProcess
 from ...memory.memory import Memory, engine_of
-from ...memory.per_process import PerProcess
 from ...memory.vectors.awaiting import can_await, is_async, on_thread
 from ...models.errors import InvalidInput, NotFound, Refused
+from ...models.instants import moment
 from ...models.records import Observation
 from ...models.states import Blocked, Status, Tier, Use
 from .filters import matches_pattern, passes_filter
@@ -63,7 +65,7 @@ class TopoPhaseStore(base.BaseStore):
             self._memory = embedding_with(memory, settings["embed"], self.embeddings)
         self._threads = PerProcess(partial(ThreadPoolExecutor, None, "topophase-langgraph"))
         self._sweeper: Sweeper | None = None
-        self._starting = PerProcess(threading.Lock)
+        self._starting = Lock()
 
     def batch(self, ops: Iterable[base.Op]) -> list[base.Result]:
         """As in LangGraph's own stores, reads come first and the last put to a key wins.
@@ -73,6 +75,8 @@ class TopoPhaseStore(base.BaseStore):
                 puts among them are one transaction.
         """
         every = list(ops)
+        if self._sweeper and self._sweeper.was_left_in_parent():
+            self._start_sweeper(self._sweeper.seconds)
         for op in every:
             base.validate_op_namespace(op)
         results = [None if isinstance(op, base.PutOp) else self._read(op) for op in every]
@@ -111,7 +115,7 @@ class TopoPhaseStore(base.BaseStore):
 
     def sweep_ttl(self) -> int:
         """Erase the items that have expired, which reads already hide. Returns how many."""
-        memory, now = self._memory, self._memory.now()
+        memory, now = self._memory, self._now()
         ended = {"label": _LABEL, "status": "current", "valid_to": {"$lte": now}}
         # Finding them reads the whole scope, so writers are not kept waiting for that.
         expired = memory.records(where=ended, limit=2**62)
@@ -131,7 +135,8 @@ class TopoPhaseStore(base.BaseStore):
         """Call `sweep_ttl` at an interval, on a thread. Cancelling the returned future stops it.
 
         If a sweeper is running, it is left as it is. As in LangGraph, none starts on a store
-        without `ttl` settings, unless an interval is given.
+        without `ttl` settings, unless an interval is given. A forked child gets a sweeper of its
+        own when it first uses the store. Stop it before closing the memory.
 
         Args:
             sweep_interval_minutes: By default, the one in the `ttl` settings, or else 5.
@@ -144,10 +149,7 @@ class TopoPhaseStore(base.BaseStore):
         minutes = sweep_interval_minutes or configured or _SWEEP_MINUTES
         if not (isinstance(minutes, int | float) and minutes > 0):
             raise InvalidInput("sweep_interval_minutes must be a number above 0")
-        with self._starting.get():
-            if not (self._sweeper and self._sweeper.will_sweep_again()):
-                self._sweeper = Sweeper(self.sweep_ttl, min(minutes * 60, threading.TIMEOUT_MAX))
-            return self._sweeper.future
+        return self._start_sweeper(min(minutes * 60, threading.TIMEOUT_MAX))
 
     def stop_ttl_sweeper(self, timeout: float | None = None) -> bool:
         """Stop the sweeper, if there is one. Returns false if it is still finishing a sweep.
@@ -156,6 +158,12 @@ class TopoPhaseStore(base.BaseStore):
             timeout: How many seconds to wait for that. By default, as long as it takes.
         """
         return self._sweeper is None or self._sweeper.stop(timeout)
+
+    def _start_sweeper(self, seconds: float) -> Future[None]:
+        with self._starting.held():
+            if not (self._sweeper and self._sweeper.will_sweep_again()):
+                self._sweeper = Sweeper(self.sweep_ttl, seconds)
+            return self._sweeper.future
 
     def _read(self, op: base.Op) -> base.Result:
         if isinstance(op, base.GetOp):
@@ -247,9 +255,15 @@ class TopoPhaseStore(base.BaseStore):
             with suppress(Refused):  # It may have expired at once, or not consent.
                 memory.restore(old.id)
 
+    def _now(self) -> datetime:
+        """The scope's time, by which reads judge expiry. This host's clock may be behind it."""
+        engine = engine_of(self._memory)
+        with engine.reading() as (_, transaction):
+            return moment(engine.now(transaction))
+
     def _expiry(self, minutes: float) -> datetime:
         with suppress(TypeError, ValueError, OverflowError):
-            return self._memory.now() + timedelta(minutes=minutes)
+            return self._now() + timedelta(minutes=minutes)
         raise InvalidInput("ttl must be a number of minutes that ends before the year 10000")
 
     def _refresh(self, records: list[Observation]) -> None:

@@ -12,6 +12,7 @@ from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
 
+from ...concurrency import forks
 from ...models.errors import InvalidInput
 
 T = TypeVar("T")
@@ -57,6 +58,14 @@ class _Working(threading.local):
 
 
 _working = _Working()
+
+
+def _forget_caller() -> None:
+    """The task and its loop stay in the parent, so a child would wait for them for ever."""
+    _working.caller = None
+
+
+forks.in_child(_forget_caller)
 
 
 def on_thread(pool: Executor, work: Callable[[], T]) -> "asyncio.Future[T]":
