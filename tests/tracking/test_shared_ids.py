@@ -71,11 +71,13 @@ def test_what_solve_writes_can_be_scored(score, command):
     [
         ([], "instance_id,answer\nperiodic-1,1\nperiodic-1,2", "give each answer its example_id"),
         ([], "example_id,answer\ne1,1\ne1,1", "a:3: 'e1' is answered twice"),
+        ([], '{"example_id": "", "answer": 1}', "it needs an instance_id or an example_id"),
+        ([], '{"example_id": "e1"}', "it needs an answer or a final_state"),
         ([], "example_id,answer\ne9,1", "a:2: no problem has the example_id 'e9'"),
         ([], "example_id,instance_id,answer\ne1,other,1", "a:2: its example_id and its"),
         ([problem("e1", value=2)], "", "two problems have the example_id 'e1'"),
         ([problem("e3", value=2, instance_id="periodic-1")], "", "'periodic-1', and differ"),
     ],
 )
-def test_an_id_that_could_mean_two_things_is_refused(score, more, answers, message):
+def test_what_is_missing_or_could_mean_two_things_is_refused(score, more, answers, message):
     assert message in " ".join(score(TWO + more, answers).split())

@@ -67,12 +67,10 @@ def _fields(row: object) -> dict[str, Any]:
     if not isinstance(row, dict):
         raise check.wrong_type("an answer", "a JSON object", row)
     fields = {plain(key): value for key, value in row.items()}
-    if not (
-        any(_id(fields.get(key)) for key in _IDS) and fields.keys() & {"answer", "final_state"}
-    ):
-        raise InvalidInput(
-            "it needs an instance_id or an example_id, and an answer or a final_state"
-        )
+    if not any(_id(fields.get(key)) for key in _IDS):
+        raise InvalidInput("it needs an instance_id or an example_id")
+    if not fields.keys() & {"answer", "final_state"}:
+        raise InvalidInput("it needs an answer or a final_state")
     return fields
 
 
