@@ -147,14 +147,16 @@ def test_each_form_of_embed_works_in_many_tasks_at_once(memory, given, monkeypat
     assert scores(asyncio.run(main())) == NEAR_CAT
 
 
-def test_an_embed_that_cannot_be_used_is_refused_with_nothing_written(memory):
+def test_an_embed_that_cannot_be_used_is_refused(memory):
     with pytest.raises(InvalidInput, match="the index's embed must be a LangChain Embeddings"):
         TopoPhaseStore(memory, index={"embed": 384})
-    store = TopoPhaseStore(memory, index={"embed": aembed})
-    for call in (partial(filled, store), partial(store.search, U, query="cat")):
-        with pytest.raises(InvalidInput, match="use aput and asearch"):
-            call()
-    assert store.search(U) == []
+
+
+def test_an_async_embed_also_serves_the_calls_that_are_not_async(memory):
+    store = TopoPhaseStore(memory, index={"embed": aembed, "fields": ["text"]})
+    for text, _ in NEAR_CAT:
+        store.put(U, text, {"text": text})
+    assert scores(store.search(U, query="cat")) == NEAR_CAT
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""An async embedder is awaited by `AsyncMemory`, on the caller's loop, and refused by `Memory`."""
+"""An async embedder is awaited: by `AsyncMemory` on the caller's loop."""
 
 import asyncio
 import subprocess
@@ -9,7 +9,7 @@ from functools import partial
 
 import pytest
 
-from topophase import AsyncMemory, InvalidInput, Memory
+from topophase import AsyncMemory, Memory
 
 REQUEST = ContextVar("request")
 
@@ -173,15 +173,19 @@ async def main():
     assert done.returncode == 0
 
 
-@pytest.mark.parametrize("embedder", DECLARED)
-def test_memory_refuses_one_before_it_makes_a_file(path, embedder):
-    with pytest.raises(InvalidInput, match=r"embedder is async.*use AsyncMemory"):
-        Memory(path, embedder=embedder)
-    assert not path.exists()
+def test_a_plain_memory_awaits_it_always_on_one_loop():
+    loops = set()
 
+    async def noting(texts):
+        loops.add(asyncio.get_running_loop())
+        return pets(texts)
 
-def test_memory_logs_why_it_cannot_use_a_function_that_returns_a_coroutine(caplog):
-    with Memory(embedder=lambda texts: embed(texts)) as memory:
-        memory.observe("cat", source="x")
-        assert memory.backlog().missing == 1
-    assert "use AsyncMemory" in caplog.text
+    async def from_a_task():
+        return memory.search("kitten")
+
+    with Memory(embedder=noting) as memory:
+        cat = memory.observe("cat", source="x")
+        assert [hit.id for hit in asyncio.run(from_a_task())] == [cat.id]
+        assert len(loops) == 1
+        assert asyncio.run(AsyncMemory(memory).search("kitten"))[0].id == cat.id
+        assert len(loops) == 2

@@ -39,7 +39,6 @@ from .parsing import Parser
 from .reading.context import HasContext
 from .reads import MAX_QUERY, Reads
 from .refs import Id, RefLike, new_or_given, pointer
-from .vectors.awaiting import require_usable
 from .vectors.embedding import Embedder, Embedding
 from .words import plain
 from .writer import Writer
@@ -81,7 +80,6 @@ class Memory:
         for name, given in {"clock": clock, "embedder": embedder}.items():
             if given is not None and not callable(given):
                 raise check.wrong_type(name, "a function", given)
-        require_usable(embedder)
         scope = check.label("scope", scope)
         zone = time_zone(timezone)
         seconds = min(duration("timeout", timeout) / 1e6, threading.TIMEOUT_MAX)

@@ -14,7 +14,7 @@ from langgraph.store import base
 from ...concurrency.locks import Lock
 from ...concurrency.per_process import PerProcess
 from ...memory.memory import Memory, engine_of
-from ...memory.vectors.awaiting import can_await, is_async, on_thread
+from ...memory.vectors.awaiting import on_thread
 from ...models.errors import InvalidInput, NotFound, Refused
 from ...models.instants import moment
 from ...models.records import Observation
@@ -59,7 +59,6 @@ class TopoPhaseStore(base.BaseStore):
         self.ttl_config = ttl
         self.embeddings = embeddings_of(settings)
         self._fields = fields_of(settings)
-        self._is_embed_async = is_async(settings.get("embed"))
         self._memory = memory  # The same scope, with the index's embedder if it has one.
         if self.embeddings is not None:
             self._memory = embedding_with(memory, settings["embed"], self.embeddings)
@@ -189,7 +188,6 @@ class TopoPhaseStore(base.BaseStore):
         end = op.offset + op.limit
         found: Iterable[tuple[Observation, float | None]]
         if op.query:
-            self._require_embedder_usable()
             prefix = key_prefix(op.namespace_prefix)
             found = best_items(engine_of(self._memory), prefix, op.query, accepts, end)
         else:
@@ -198,13 +196,6 @@ class TopoPhaseStore(base.BaseStore):
         if op.refresh_ttl:
             self._refresh([record for record, _ in page])
         return [base.SearchItem(**item_fields(record), score=score) for record, score in page]
-
-    def _require_embedder_usable(self) -> None:
-        if self._is_embed_async and not can_await():
-            raise InvalidInput(
-                "the index's embed is async, so use aput and asearch, "
-                "or give it an embed that is not async"
-            )
 
     def _under(self, namespace: tuple[str, ...]) -> Iterator[Observation]:
         """The records of the items in this namespace and those below it, oldest first."""
@@ -244,8 +235,6 @@ class TopoPhaseStore(base.BaseStore):
         else:
             paths = op.index
         content, fields = as_observation(op, paths)
-        if fields["searchable"]:
-            self._require_embedder_usable()
         fields["valid_to"] = None if op.ttl is None else self._expiry(op.ttl)
         if old is None:
             memory.observe(content, key=key, label=_LABEL, source="LangGraph", **fields)

@@ -1,6 +1,7 @@
 """Lets a worker thread use an async embedder, on the event loop of the task that it works for.
 
-An async client belongs to the loop that it was first used on, so a loop of our own would not do.
+An async client belongs to the loop that it was first used on. So a loop of our own serves only
+calls that come from no task, as those of a plain `Memory` do.
 """
 
 import asyncio
@@ -9,22 +10,13 @@ import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from contextvars import copy_context
-from functools import partial
 from typing import Any, TypeVar
 
 from ...concurrency import forks
-from ...models.errors import InvalidInput
+from ...concurrency.per_process import PerProcess
 
 T = TypeVar("T")
-NEEDS_A_LOOP = (
-    "the embedder is async, and Memory cannot await it; "
-    "use AsyncMemory(target, embedder=...), or an embedder that is not async"
-)
 _LOOP_CHECK_SECONDS = 0.2
-
-
-class NoLoopError(Exception):
-    """The embedder gave an awaitable, and this thread works for no task."""
 
 
 class _Caller:
@@ -58,6 +50,15 @@ class _Working(threading.local):
 
 
 _working = _Working()
+
+
+def _start_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="topophase-embedder", daemon=True).start()
+    return loop
+
+
+_own_loop = PerProcess(_start_loop)
 
 
 def _forget_caller() -> None:
@@ -103,21 +104,8 @@ def resolved(result: Any) -> Any:
     if not inspect.isawaitable(result):
         return result
     if _working.caller is None:
-        _discard(result)
-        raise NoLoopError
+        return asyncio.run_coroutine_threadsafe(_as_coroutine(result), _own_loop.get()).result()
     return _working.caller.wait_for(result)
-
-
-def is_async(function: object) -> bool:
-    """Whether it is declared async. A lambda that returns a coroutine shows only when called."""
-    while isinstance(function, partial):
-        function = function.func
-    return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
-
-
-def require_usable(embedder: object) -> None:
-    if is_async(embedder) and not can_await():
-        raise InvalidInput(NEEDS_A_LOOP)
 
 
 def _discard(awaitable: Awaitable[Any]) -> None:

@@ -182,9 +182,6 @@ class Embedding:
                 given = [awaiting.resolved(self._embed_query(text)) for text in texts]
             else:
                 given = list(awaiting.resolved(self._embedder(list(texts))))
-        except awaiting.NoLoopError:
-            _log.warning(awaiting.NEEDS_A_LOOP)
-            return None
         except Exception as error:
             # Its message could quote the text.
             _log.warning("the embedder failed with %s", type(error).__name__)
