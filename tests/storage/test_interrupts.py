@@ -19,6 +19,7 @@ from topophase.transfer.doctor import examine
 from topophase.verify.stores import hashed_words
 
 PACKAGE = Path(topophase.__file__).parent
+DRIVER = Path(psycopg.__file__).parent
 # Python reports and drops an interrupt that comes inside a finalizer.
 pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 
@@ -155,13 +156,12 @@ def test_wherever_python_looks_for_signals(target, clock, by_call):
     """This has points inside a line, such as between `BEGIN` and the note that it was sent."""
     with trials_on(target, clock) as trials:
         folders = [PACKAGE / "storage", PACKAGE / "concurrency", Path(contextlib.__file__)]
-        assert interrupt_everywhere(trials, by_call, [observe, in_a_batch], folders) > 200
+        assert interrupt_everywhere(trials, by_call, [observe, in_a_batch, undone], folders) > 200
 
 
 def test_inside_the_driver(url, clock, by_call):
     with trials_on(url, clock) as trials:
-        folders = [Path(psycopg.__file__).parent]
-        assert interrupt_everywhere(trials, by_call, [observe], folders) > 100
+        assert interrupt_everywhere(trials, by_call, [observe], [DRIVER]) > 100
 
 
 def test_a_batch_that_catches_the_interrupt_keeps_its_other_writes(shared, clock, by_call):
@@ -175,7 +175,7 @@ def test_a_batch_that_catches_the_interrupt_keeps_its_other_writes(shared, clock
     with trials_on(shared, clock) as trials:
         absent = trials.whole(lambda _: in_batch(lambda call: None))
         whole = trials.whole(lambda _: in_batch(lambda call: call()))
-        points = in_batch(partial(by_call.points, folders=[PACKAGE / "storage"]))
+        points = in_batch(partial(by_call.points, folders=[PACKAGE / "storage", DRIVER]))
         trials.start_again()
         were_whole = set()
         for point in sorted(points):
