@@ -152,7 +152,8 @@ def test_an_object_that_is_a_row_keeps_its_list():
 
 def test_a_large_wrapper_streams():
     found = list(items(f'{{"id": 1, "messages": [{messages(200)},]}}'))
-    assert found == [(f"x:{n}", json.loads(MESSAGE), {"id": 1}, n) for n in range(1, 201)]
+    row = json.loads(MESSAGE)
+    assert found == [(f"x:{n}", row, {"id": 1}, n, "messages") for n in range(1, 201)]
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,8 @@ def _tell(name: str, scope: str, report: Imported) -> None:
         say(f"Kept as metadata: {some(report.kept_as_metadata)}")
     if report.ignored:
         say(f"Ignored, beside the rows: {some(report.ignored)}")
+    for warning in report.warnings:
+        say((f"Warning: {warning}", WARNING))
 
 
 @click.command()

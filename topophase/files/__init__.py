@@ -4,5 +4,9 @@ A `source.Source` turns a file's bytes into text. `csv_rows.rows` or `json_rows.
 that text a row at a time, each with its place, `name:line`, for errors to name. `json_rows` decides
 which values are rows, and leaves the parsing to `json_stream`, which drives ijson.
 
+Much that is valid CSV is not what its writer meant. `csv_header` tells the header from titles and
+data, `csv_quotes` notices rows that stray quotes have joined, and `csv_shifts` notices cells that
+an unquoted comma has moved. None of them repairs a file: each reads it as it stands, or refuses it.
+
 `headings` and `dates` read what is inside a row: the names of its columns, and its times.
 """

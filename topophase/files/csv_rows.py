@@ -2,86 +2,106 @@
 
 import csv
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, zip_longest
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
 from ..models.errors import InvalidInput
+from .csv_header import LINES_NEEDED, LONGEST_LINE, HeaderFinder
+from .csv_quotes import QuoteCheck
+from .csv_shifts import ShiftCheck
+from .headings import Vocabulary, plain
 from .source import Source
 
-_DELIMITERS = ",;\t|"
-_TITLE_LINES = 50  # How far down the header is looked for.
-_LONGEST_HEADER = 20_000
+
+class _Record(NamedTuple):
+    """A quoted cell can stretch one record over many lines."""
+
+    place: str
+    lines: list[str]
+    cells: list[str]
 
 
 def rows(
-    source: Source, is_header: Callable[[Sequence[str]], bool], advice: str
+    source: Source, vocabulary: Vocabulary, warn: Callable[[str], None] = lambda _: None
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row's place, and its cells by heading.
 
-    The header is the first line whose cells `is_header` accepts. If there is none, the error
-    gives `advice`.
+    Some faults show only against the rest of the file, so an error may come after its row.
     """
-    header, delimiter = _find_header(source, is_header, advice)
-    named = [heading.casefold() for heading in header if heading]
-    headings = [heading or f"column {number}" for number, heading in enumerate(header, 1)]
-    for place, cells in _records(source, delimiter):
-        trimmed = [cell.strip(" \t\n\ufeff\x1a").casefold() for cell in cells]
-        filled = [cell for cell in trimmed if cell]
+    delimiter, records = _from_header_on(source, vocabulary, warn)
+    header = next(records)
+    headings = _headings(header)
+    named = _filled(header.cells)
+    content_column = [plain(name) in vocabulary.content for name in headings].index(True)
+    quotes = QuoteCheck(header.lines[0], delimiter, len(headings))
+    shifts = ShiftCheck(header.lines[0], delimiter, len(headings), content_column)
+    for place, lines, cells in records:
+        filled = _filled(cells)
+        if filled == named and len(named) == 1:
+            warn(f"{place}: this row is the same as the header, and was left out")
         if not filled or filled == named:  # Joining two files repeats the header.
             continue
-        if any(trimmed[len(header) :]):
+        if _is_another_header(filled, named, vocabulary):
             raise InvalidInput(
-                f"{place}: this row has {len(cells)} cells and the header has {len(header)}; "
-                f"put a cell that holds {delimiter!r} in double quotes"
+                f"{place}: this looks like a header, unlike the one at {header.place}; "
+                "give each table a file of its own, with no other header above it"
             )
-        yield place, dict(zip_longest(headings, cells[: len(header)], fillvalue=""))
+        quotes.check(place, lines, cells)
+        shifts.see(place, "".join(lines), cells)
+        yield place, dict(zip_longest(headings, cells[: len(headings)], fillvalue=""))
+    shifts.finish()
 
 
-def _find_header(
-    source: Source, is_header: Callable[[Sequence[str]], bool], advice: str
-) -> tuple[list[str], str]:
-    """Read up to the end of the header. Returns its cells, and the delimiter that gives most."""
-    fullest: list[str] = []  # The best guess at what was meant as the header.
-    for number, line in enumerate(islice(source.lines(), _TITLE_LINES), source.line):
-        if len(line) > _LONGEST_HEADER:
+def _from_header_on(
+    source: Source, vocabulary: Vocabulary, warn: Callable[[str], None]
+) -> tuple[str, Iterator[_Record]]:
+    """The delimiter, and the records, of which the header is the first."""
+    first_line = source.line
+    # Windows' `copy` ends a file with ^Z.
+    lines = (line.rstrip("\x1a") for line in source.lines())
+    head, too_long = [], []
+    for line in islice(lines, LINES_NEEDED):
+        if len(line) > LONGEST_LINE:
+            too_long.append(line)
             break
-        cells_by = {delimiter: _cells(line, delimiter) for delimiter in _DELIMITERS}
-        fitting = [delimiter for delimiter, cells in cells_by.items() if is_header(cells)]
-        if fitting:
-            delimiter = max(fitting, key=lambda each: len(cells_by[each]))
-            _refuse_repeats(cells_by[delimiter], f"{source.name}:{number}")
-            return cells_by[delimiter], delimiter
-        fullest = max(fullest, *cells_by.values(), key=_count_filled)
-    message = f"{source.name}:1: {advice}"
-    if fullest:
-        seen = ", ".join(repr(cell[:30]) for cell in fullest[:12])
-        message += f" The first row has {seen}."
-    raise InvalidInput(message)
+        head.append(line)
+    offset, delimiter, _ = HeaderFinder(head, source.name, first_line, vocabulary).find(warn)
+    rest = chain(head[offset:], too_long, lines)
+    return delimiter, _records(source, rest, first_line + offset, delimiter)
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
-
-
-def _count_filled(cells: list[str]) -> int:
-    return len([cell for cell in cells if cell])
-
-
-def _refuse_repeats(header: list[str], place: str) -> None:
-    counts = Counter(heading.casefold() for heading in header if heading)
-    for heading, count in counts.items():
+def _headings(header: _Record) -> list[str]:
+    headings = [cell.strip() or f"column {number}" for number, cell in enumerate(header.cells, 1)]
+    for heading, count in Counter(map(str.casefold, headings)).items():
         if count > 1:
-            raise InvalidInput(f"{place}: two columns are named {heading[:40]!r}")
+            raise InvalidInput(f"{header.place}: two columns are named {heading[:40]!r}")
+    return headings
 
 
-def _records(source: Source, delimiter: str) -> Iterator[tuple[str, list[str]]]:
-    """The place and cells of each record, which a quoted cell can stretch over many lines."""
+def _filled(cells: Sequence[str]) -> list[str]:
+    trimmed = (cell.strip(" \t\n\ufeff\x1a") for cell in cells)
+    return [cell.casefold() for cell in trimmed if cell]
+
+
+def _is_another_header(filled: list[str], named: list[str], vocabulary: Vocabulary) -> bool:
+    """Whether a row names the content, and has little but names, as where two files were joined."""
+    names = [cell for cell in filled if cell in vocabulary.known or cell in named]
+    is_mostly_names = len(set(names)) > 1 and 3 * len(names) > 2 * len(filled)
+    return is_mostly_names and not vocabulary.content.isdisjoint(names)
+
+
+def _records(
+    source: Source, lines: Iterable[str], number: int, delimiter: str
+) -> Iterator[_Record]:
+    """The records in `lines`, which start on the line `number` of `source`."""
+    taken: list[str] = []
     record_size = 0
 
     def lines_within_limit() -> Iterator[str]:
         nonlocal record_size
-        for line in source.lines():
+        for line in lines:
+            taken.append(line)
             record_size += len(line)
             if record_size > source.limit:
                 raise csv.Error("too long")
@@ -91,8 +111,8 @@ def _records(source: Source, delimiter: str) -> Iterator[tuple[str, list[str]]]:
         lines_within_limit(), delimiter=delimiter, skipinitialspace=True, strict=True
     )
     while True:
-        place = source.place
-        record_size = 0
+        place = f"{source.name}:{number + reader.line_num}"
+        taken, record_size = [], 0
         # The limit is a setting of the whole process, so it is put back after each record.
         usual_limit = csv.field_size_limit(source.limit)
         try:
@@ -105,4 +125,4 @@ def _records(source: Source, delimiter: str) -> Iterator[tuple[str, list[str]]]:
             csv.field_size_limit(usual_limit)
         if cells is None:
             return
-        yield place, cells
+        yield _Record(place, taken, cells)

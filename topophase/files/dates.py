@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime, time
+from fractions import Fraction
 
 from ..models.errors import InvalidInput
+from ..models.instants import moment
 
 ORDERS = ("dmy", "mdy", "ymd")
 MONTHS = (
@@ -24,6 +26,7 @@ _WRITTEN = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _NUMBER = re.compile(r"\d{1,20}(\.\d+)?", re.ASCII)
+_LONGER_THAN_ANY = 100
 
 
 def read_time(name: str, value: object, order: str | None) -> datetime:
@@ -31,11 +34,11 @@ def read_time(name: str, value: object, order: str | None) -> datetime:
 
     `name` is what errors call it. `order`, one of `ORDERS`, says how to read 01/02/2026.
     """
-    text = " ".join(str(value)[:100].split())
+    text = " ".join(str(value).split())[:_LONGER_THAN_ANY]
     shown = f"{name} {text[:40]!r}"
     is_compact_date = len(text) == 8 and text.isdigit()  # Such as 20260501.
     if _NUMBER.fullmatch(text) and not is_compact_date:
-        return _unix_time(shown, float(text))
+        return _unix_time(shown, text)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     if written := _WRITTEN.fullmatch(text.lower()):
@@ -45,13 +48,24 @@ def read_time(name: str, value: object, order: str | None) -> datetime:
     raise InvalidInput(f"{shown} is not a time; write it like 2026-05-01T09:00:00Z")
 
 
-def _unix_time(shown: str, number: float) -> datetime:
-    """From seconds or milliseconds since 1970."""
+def looks_like_time(value: object) -> bool:
+    """Whether `value` has the form of a time, even one that needs an order to be read."""
+    if not isinstance(value, str | int | float) or len(str(value)) > _LONGER_THAN_ANY:
+        return False
+    for order in ORDERS:
+        with suppress(InvalidInput):
+            read_time("", value, order)
+            return True
+    return False
+
+
+def _unix_time(shown: str, number: str) -> datetime:
+    """From seconds, milliseconds, microseconds or nanoseconds since 1970."""
     # Nothing before 2001, since twelve digits may be a date and time run together.
-    for per_second in (1, 1000):
-        seconds = number / per_second
+    for per_second in (1, 10**3, 10**6, 10**9):
+        seconds = Fraction(number) / per_second
         if 10**9 <= seconds < 10**10:
-            return datetime.fromtimestamp(seconds, UTC)
+            return moment(round(seconds * 10**6))
     raise InvalidInput(
         f"{shown} is no Unix time since 2001; in a spreadsheet, format the column as dates"
     )

@@ -21,12 +21,13 @@ _DECODER = json.JSONDecoder(object_pairs_hook=without_repeats)
 
 
 class Item(NamedTuple):
-    """`around` is the object whose list held this value, and `position` counts from 1 in it."""
+    """`around` is the object whose list, `list_key`, held this value at `position`, from 1."""
 
     place: str
     value: Any
     around: dict[str, Any] | None = None
     position: int = 0
+    list_key: str = ""
 
 
 # A key of an object, its value, and the line of the key.
@@ -77,9 +78,9 @@ def _row_or_wrapper(
     whole = stream.as_object(_pairs(held))
     stream.row_line = None
 
-    has_list = any(isinstance(whole.get(key), list) for key in lists)
-    if has_list and not is_row(list(whole)):
-        around = {key: value for key, value in whole.items() if key not in lists}
+    with_rows = [key for key in lists if isinstance(whole.get(key), list)]
+    if with_rows and not is_row(list(whole)):
+        around = {key: value for key, value in whole.items() if key not in with_rows}
         yield from _unwrap(stream.source, start.line, held, around, lists)
     else:
         yield Item(place, whole)
@@ -93,7 +94,7 @@ def _parts(stream: JSONStream, lists: Collection[str]) -> Iterator[_Member | Ite
         if key in lists and first[0] == "start_array":
             yield key, [], line
             for position, element in enumerate(stream.elements(), 1):
-                yield Item(stream.place, stream.value(element), position=position)
+                yield Item(stream.place, stream.value(element), None, position, key)
         else:
             yield key, stream.value(first), line
 
@@ -123,7 +124,7 @@ def _unwrap(
     keys_before = 0
     for part in parts:
         if isinstance(part, Item):
-            yield Item(part.place, part.value, around, part.position)
+            yield part._replace(around=around)
             continue
         key, value, line = part
         if key in lists and isinstance(value, list):
@@ -142,9 +143,11 @@ def _unwrap(
 
 
 def json_lines(file: IO[bytes], name: str, max_bytes: int = 256 << 20) -> Iterator[tuple[str, Any]]:
-    """Each line's place and value, for files that are held whole."""
+    """Each line's place and value, for files that are held whole.
+
+    A line has the limit of any row, since its value can take many times its size in memory.
+    """
     source = Source(file, name)
-    source.limit = max_bytes
     for number, line in enumerate(source.lines(), 1):
         if source.bytes_read > max_bytes:
             raise InvalidInput(f"{name}: a tape can have at most {max_bytes >> 20} MiB; split it")

@@ -78,11 +78,15 @@ class Source:
         return InvalidInput(f"{self.name}:{line}: this row is over the limit of {mebibytes} MiB")
 
     def peek(self) -> str:
-        """Skip any blanks, and return the next character without reading it. Empty at the end."""
+        """Skip blank lines, and give the next character that is no blank. Empty at the end.
+
+        Its line is left whole, since a tab at the start of it may stand for an empty cell.
+        """
         while text := self._peeked or self._decode(self._text.readline, _CHUNK):
-            self._peeked = _LEADING_BLANKS.sub("", text)
-            if self._peeked:
-                return self._peeked[0]
+            if rest := _LEADING_BLANKS.sub("", text):
+                self._peeked = text.lstrip("\ufeff\x1a")
+                return rest[0]
+            self._peeked = ""
             self.line += text.count("\n")
         return ""
 

@@ -80,6 +80,9 @@ class ScopeTransaction(Rows, Protocol):
     def count(self) -> int:
         """How many records the scope has, forgotten ones included."""
 
+    def has_forgotten(self) -> bool:
+        """Whether any of the scope's records is forgotten. It may have to look at them all."""
+
     def number(self, id: str) -> int:
         """The record's number. Numbers rise with each new record."""
 

@@ -71,6 +71,10 @@ class SqlTransaction(ABC):
     def count(self) -> int:
         return int(self._query("SELECT count(*) FROM records WHERE scope = ?")[0][0])
 
+    def has_forgotten(self) -> bool:
+        wanted = "SELECT 1 FROM records WHERE scope = ? AND (erased OR status = 'forgotten')"
+        return bool(self._query(f"{wanted} LIMIT 1"))
+
     def newest(self) -> int:
         return self._query(f"SELECT max(key) FROM records WHERE {self._by_number} = ?")[0][0] or 0
 

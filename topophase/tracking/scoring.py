@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import IO, Any, NamedTuple
 
 from ..files import csv_rows, json_rows
-from ..files.headings import plain
+from ..files.headings import Vocabulary, plain
 from ..files.source import Source
 from ..models import arguments as check
 from ..models.errors import InvalidInput, at
@@ -20,7 +20,12 @@ OUTCOMES = ("both_right", "lost_reference", "lost_mention")
 _PEOPLE = {person(value).casefold(): value for value in range(MAX_VALUES)}
 _NUMBER = re.compile(r"[-+]?\d{1,100}(\.\d{1,100})?(e[-+]?\d{1,3})?")
 _IDS = ("instance_id", "example_id")
-_ADVICE = "the answers need the columns instance_id and answer, or example_id and answer."
+_HEADINGS = Vocabulary(
+    content=frozenset(_IDS),
+    chosen=frozenset(_IDS),
+    known=frozenset([*_IDS, "answer", "final_state", "form"]),
+    advice="the answers need the columns instance_id and answer, or example_id and answer.",
+)
 _SHARED = "several problems have that instance_id, so give each answer its example_id"
 
 
@@ -60,7 +65,7 @@ def _rows(source: Source) -> Iterator[tuple[str, object]]:
         for item in json_rows.items(source, ["answers"], has_id):
             yield item.place, item.value
     else:
-        yield from csv_rows.rows(source, has_id, _ADVICE)
+        yield from csv_rows.rows(source, _HEADINGS)
 
 
 def _fields(row: object) -> dict[str, Any]:

@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from ..files.headings import plain
-from ..files.json_rows import parse
+from ..files.headings import Vocabulary, plain
+from ..files.json_rows import Item, parse
 from ..memory.fields import ObservationFields
 from ..models import arguments as check
 from ..models.errors import InvalidInput, unknown
-from .report import Imported
+from .entries import Chat, Entry
+from .report import Imported, warn
+from .times import inferred_time, may_be_time
 
 # Columns named `label` or `key` are common, and a label would outlive forgetting.
 FIELDS = (
@@ -20,7 +22,7 @@ FIELDS = (
     "role",
     *(f for f in ObservationFields.__annotations__ if f not in ("label", "key")),
 )
-NO_CONTENT = "no column is named content, text or message; name it with --column content=NAME."
+_NO_CONTENT = "no column is named content, text or message; name it with --column content=NAME."
 _ALIASES = {
     "content": ("text", "message", "body", "parts"),
     "speaker": ("author", "sender"),
@@ -29,8 +31,15 @@ _ALIASES = {
 }
 _ORIGINS = ("speaker", "observer", "source", "material", "role")
 _THREAD_NAMES = ("thread", *_ALIASES["thread"], "id")  # Beside a list of messages, best first.
+# Other names that tell one conversation from another. They are not taken as its thread.
+_CHAT_IDS = (
+    *("chat_id", "session_id", "channel_id", "room_id", "chat", "session", "channel", "room"),
+    *("chatId", "sessionId", "channelId", "roomId", "conversationId", "threadId"),
+    *("chatid", "sessionid", "channelid", "roomid", "conversationid", "threadid"),
+)
+_CHAT_TITLES = ("name", "title")
 _LISTS = ("consent", "quotes", "derived_from", "alternatives", "searchable")
-_CONFIDENCE = re.compile(r"(?P<number>\d*[.,]?\d+(?:[eE][-+]?\d+)?)\s*(?P<percent>%?)")
+_CONFIDENCE = re.compile(r"(?P<number>(?:\d*+[.,])?\d++(?:[eE][-+]?\d+)?)\s*(?P<percent>%?)")
 _MOST_NAMES = 100
 
 
@@ -55,19 +64,20 @@ class Columns:
             for name in names:
                 self._chosen[plain(check.text("a column", name))] = field
         self._unseen = set(self._chosen)
+        self.vocabulary = _vocabulary(self._chosen)
         self._defaults = defaults
         self._report = report
         # Most rows have the names of the row before, so its mapping is kept.
         self._latest_names: tuple[str, ...] = ()
         self._latest_fields: dict[str, str] = {}
+        self._warned_of: set[str] = set()
         self._conversations = 0
+        self._around: Mapping[str, Any] | None = None
         self._shared: dict[str, Any] = {}  # The arguments that stand beside the current list.
 
     def has_content(self, cells: Sequence[str]) -> bool:
         """Whether one of these headings or keys names the content."""
-        chosen = [name for name, field in self._chosen.items() if field == "content"]
-        spellings = chosen or ["content", *_ALIASES["content"]]
-        return any(plain(cell) in spellings for cell in cells)
+        return any(plain(cell) in self.vocabulary.content for cell in cells)
 
     def check_all_seen(self) -> None:
         """Raise if `columns` gives a name that no row has had."""
@@ -75,44 +85,84 @@ class Columns:
             known = [plain(name) for name in self._latest_names]
             raise unknown("column", min(self._unseen), known)
 
-    def from_csv(self, cells: Mapping[str, str]) -> dict[str, Any] | None:
-        """The arguments for a row of a table, or `None` for a chat message with no text."""
+    def from_csv(self, cells: Mapping[str, str], place: str) -> Entry | None:
+        """What a row of a table asks for, or `None` for a chat message with no text."""
         fields = self._fields(tuple(cells))
         self.check_all_seen()
         values = {
             name: _from_cell(fields.get(name), cell) for name, cell in cells.items() if cell.strip()
         }
-        has_origin = any(field in _ORIGINS for field in fields.values())
-        fallback_source = None if has_origin else "imported table"
-        return self._arguments(values, fields, plain, fallback_source)
+        entry = self._entry(values, fields, plain)
+        if entry is None:
+            return None
+        if not any(field in _ORIGINS for field in fields.values()):
+            _assume(entry, "source", "imported table")
+        self._warn_if_undated(entry, values, fields, place)
+        return entry
 
-    def from_json(
-        self, row: object, around: Mapping[str, Any] | None, position: int, file: str
-    ) -> dict[str, Any] | None:
-        """The arguments for a JSON row, or `None` for a chat message with no text.
+    def from_json(self, item: Item, file: str) -> Entry | None:
+        """What a JSON row asks for, or `None` for a chat message with no text.
 
-        `around` and `position` are as in `json_rows.Item`. A conversation with no id is named
-        after `file`.
+        A conversation with no id is named after `file`.
         """
+        row, around = item.value, item.around
         if not isinstance(row, dict):
             raise check.wrong_type("a row", "a JSON object", row)
-        arguments = self._arguments(row, self._fields(tuple(row)), str, None)
-        if around is None:
-            return arguments
-        if position == 1:
+        fields = self._fields(tuple(row))
+        values = {name: value for name, value in row.items() if name != "#" or name in fields}
+        entry = self._entry(values, fields, str)
+        if around is not None and around is not self._around:
             self._conversations += 1
-            self._shared = self._shared_arguments(around)
-        if arguments is None:
+            self._around, self._shared = around, self._shared_arguments(around)
+        if entry is None:
             return None
-        arguments = self._shared | arguments
-        if "role" in map(plain, row):
-            name = next((around[key] for key in _THREAD_NAMES if around.get(key)), None)
-            arguments.setdefault("thread", str(name or f"{file} {self._conversations}"))
-            message_id = str(arguments.get("id", position))
-            if name and message_id.isdigit():
+        if around is not None:
+            if entry.time_column and "occurred_at" in self._shared:
+                entry.assumed.add("occurred_at")  # Earlier releases gave it the list's time.
+            entry.arguments = self._shared | entry.arguments
+            self._put_in_conversation(entry, item, around, file)
+        self._warn_if_undated(entry, values, fields, item.place)
+        return entry
+
+    def _put_in_conversation(
+        self, entry: Entry, item: Item, around: Mapping[str, Any], file: str
+    ) -> None:
+        name = next((around[key] for key in _THREAD_NAMES if around.get(key)), None)
+        has_role = "role" in map(plain, item.value)
+        if has_role and name:
+            entry.arguments.setdefault("thread", str(name))
+            message_id = str(entry.arguments.get("id", item.position))
+            if message_id.isdigit():
+                if "id" not in entry.arguments:
+                    entry.assumed.add("id")
                 # Numbers start again in each conversation.
-                arguments["id"] = f"{name}/{message_id}"
-        return arguments
+                entry.arguments["id"] = f"{name}/{message_id}"
+                entry.chat = None
+                return
+        elif has_role:
+            _assume(entry, "thread", f"{file} {self._conversations}")
+        if item.list_key == "messages" or has_role:
+            named = [chat for chat in (_chat_around(around), entry.chat) if chat]
+            entry.chat = max(named, key=lambda chat: chat.is_certain, default=None)
+
+    def _warn_if_undated(
+        self, entry: Entry, values: Mapping[str, Any], fields: Mapping[str, str], place: str
+    ) -> None:
+        """Once for each name that might have given this row a time."""
+        if "occurred_at" in entry.arguments:
+            return
+        for name in self._latest_names:
+            if name in self._warned_of or self._chosen.get(plain(name)) == "metadata":
+                continue
+            if fields.get(name) == "occurred_at":
+                cause = "is empty"
+            elif name not in fields and name in values and may_be_time(name, values[name]):
+                cause = "was not used; if it is their time, give --column occurred_at=NAME"
+            else:
+                continue
+            self._warned_of.add(name)
+            message = f"rows such as this are dated with the time of the import, as {name[:40]!r}"
+            warn(self._report, f"{place}: {message} {cause}")
 
     def _shared_arguments(self, around: Mapping[str, Any]) -> dict[str, Any]:
         """A field beside the rows, such as `consent`, holds for those that do not give it."""
@@ -130,32 +180,88 @@ class Columns:
             self._latest_names = names
         return self._latest_fields
 
-    def _arguments(
+    def _entry(
         self,
         values: Mapping[str, Any],
         fields: Mapping[str, str],
         metadata_key: Callable[[str], str],
-        fallback_source: str | None,
-    ) -> dict[str, Any] | None:
+    ) -> Entry | None:
         """`None` for a chat message with no text."""
         arguments, extras = _split_row(values, fields, metadata_key)
         is_tool_call = "tool_calls" in extras or "function_call" in extras
         if "content" not in fields.values() and not is_tool_call:
-            raise InvalidInput(NO_CONTENT)
+            raise InvalidInput(_NO_CONTENT)
         if "role" in arguments:
             _convert_message(arguments, extras)
             if arguments.get("content") in (None, ""):
                 return None
         if "content" not in arguments:
             raise InvalidInput("the content is empty")
+        entry = Entry(arguments, _chat_of(arguments, extras, self._defaults["thread"]))
         if extras:
             _add_new(self._report.kept_as_metadata, extras)
             arguments["metadata"] = _merge_metadata(arguments.get("metadata", {}), extras)
-        if source := self._defaults["source"] or fallback_source:
-            arguments.setdefault("source", source)
-        if thread := self._defaults["thread"]:
-            arguments.setdefault("thread", thread)
-        return arguments
+            self._infer_time(entry, values, fields)
+        for field, default in self._defaults.items():
+            if default:
+                arguments.setdefault(field, default)
+        return entry
+
+    def _infer_time(
+        self, entry: Entry, values: Mapping[str, Any], fields: Mapping[str, str]
+    ) -> None:
+        if "occurred_at" in entry.arguments or "occurred_at" in self._chosen.values():
+            return
+        free = {
+            name: value
+            for name, value in values.items()
+            if name not in fields and not (self._chosen and plain(name) in self._chosen)
+        }
+        if found := inferred_time(free):
+            entry.time_column, entry.arguments["occurred_at"] = found
+
+
+def _vocabulary(chosen: Mapping[str, str]) -> Vocabulary:
+    content = [name for name, field in chosen.items() if field == "content"]
+    aliases = [alias for names in _ALIASES.values() for alias in names]
+    return Vocabulary(
+        content=frozenset(content or ["content", *_ALIASES["content"]]),
+        chosen=frozenset(chosen),
+        known=frozenset([*FIELDS, *aliases, *chosen]),
+        advice=_NO_CONTENT,
+    )
+
+
+def _assume(entry: Entry, field: str, value: str) -> None:
+    if field not in entry.arguments:
+        entry.arguments[field] = value
+        entry.assumed.add(field)
+
+
+def _chat_of(
+    arguments: Mapping[str, Any], extras: Mapping[str, Any], default_thread: str | None
+) -> Chat | None:
+    """The conversation that a row names, or that the user has named for it."""
+    if isinstance(arguments.get("thread"), str):
+        return Chat(arguments["thread"], is_certain=True, kept_in=("thread",))
+    if key := _first_with_a_name(extras, _CHAT_IDS):
+        return Chat(str(extras[key]), is_certain=True, kept_in=("metadata", key))
+    return Chat(default_thread, is_certain=False, kept_in=("thread",)) if default_thread else None
+
+
+def _chat_around(around: Mapping[str, Any]) -> Chat | None:
+    """The conversation that is named beside a list of messages."""
+    if key := _first_with_a_name(around, (*_THREAD_NAMES, *_CHAT_IDS, "uuid")):
+        return Chat(str(around[key]), is_certain=True, is_wrapper=True)
+    if key := _first_with_a_name(around, _CHAT_TITLES):
+        return Chat(str(around[key]), is_certain=False, is_wrapper=True)
+    return None
+
+
+def _first_with_a_name(values: Mapping[str, Any], keys: Sequence[str]) -> str | None:
+    return next(
+        (key for key in keys if type(values.get(key)) in (str, int) and values[key] != ""), None
+    )
 
 
 def _add_new(known: list[str], names: Iterable[str]) -> None:
@@ -214,21 +320,26 @@ def _split_row(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """A row's values by field, and the extras that have no field."""
     arguments: dict[str, Any] = {}
-    extras = {}
+    extras: dict[str, Any] = {}
     for name, value in values.items():
-        if value is None or name == "#":
+        if value is None:
             continue
         field = fields.get(name)
+        if field in ("id", "thread", "speaker") and type(value) is int:
+            value = str(value)
         if field is None:
-            extras[metadata_key(name)] = value
+            key = metadata_key(name)
+            if key in extras and extras[key] != value:
+                raise InvalidInput(f"two columns are both read as {key[:40]!r}; rename one")
+            extras[key] = value
         elif field == "occurred_at" and field in arguments:
             # The date and the time have a column each, in either order.
             if plain(name) == "date":
                 arguments[field] = f"{value} {arguments[field]}"
             else:
                 arguments[field] = f"{arguments[field]} {value}"
-        elif field in ("id", "thread", "speaker") and type(value) is int:
-            arguments[field] = str(value)
+        elif field in arguments and arguments[field] != value:
+            raise InvalidInput(f"{name[:40]!r} and another column both give {field}; choose one")
         else:
             arguments[field] = value
     return arguments, extras
@@ -273,7 +384,7 @@ def _from_cell(field: str | None, cell: str) -> Any:
             text = text.casefold()
             separator += r"|\s+"
         return text if text == "all" else re.split(separator, text)
-    if field == "confidence" and (match := _CONFIDENCE.fullmatch(text[:40])):
+    if field == "confidence" and (match := _CONFIDENCE.fullmatch(text)):
         number = float(match["number"].replace(",", "."))
         return number / 100 if match["percent"] else number
     return text

@@ -20,11 +20,12 @@ from ..storage.sqlite.files import is_open_here
 from ..storage.whole_files import whole_file
 from ..tapes.lines import parse_line
 from ..tapes.runner import is_comment
-from .columns import NO_CONTENT, Columns
+from .columns import Columns
+from .entries import Entry
 from .exports import check_header
 from .import_export import import_export
 from .import_writes import WriteImporter
-from .report import Imported
+from .report import Imported, warn
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 _LISTS = ("messages", "observations")
@@ -68,12 +69,15 @@ def import_file(
         if suffix in (".json", ".jsonl", ".ndjson") or (first in "{[" and suffix != ".csv"):
             _from_json(memory, text, naming, importer, report)
         elif first:
-            for place, cells in csv_rows.rows(text, naming.has_content, NO_CONTENT):
+            table = csv_rows.rows(text, naming.vocabulary, lambda message: warn(report, message))
+            for place, cells in table:
                 with at(place):
-                    _observe(importer, naming.from_csv(cells), place, report)
+                    _observe(importer, naming.from_csv(cells, place), place, report)
         importer.finish()
         with at(text.name):
             naming.check_all_seen()
+    if not (report.added or report.already_there or report.forgotten or report.without_text):
+        warn(report, f"{text.name}: there is nothing in it to import")
     return report
 
 
@@ -83,32 +87,29 @@ def _from_json(
     """Each value is an export's header, a tape's line or a row; one file may mix them."""
     items = json_rows.items(text, _LISTS, naming.has_content)
     file_name = Path(text.name).stem
-    for place, value, around, position in items:
+    for item in items:
+        place, value = item.place, item.value
         keys = value.keys() if isinstance(value, dict) else set()
         if HEADER_KEY in keys:
             with at(place):
                 check_header(value)
-            text.limit = _LONGEST_EXPORTED
-            engine = engine_of(memory)
-            with engine.store.writing(engine.scope) as transaction:
-                import_export(items, text.name, transaction, engine.now(transaction), report)
-            engine.queue_for_embedding(None)
+            usual_limit, text.limit = text.limit, _LONGEST_EXPORTED
+            import_export(items, text.name, engine_of(memory), report)
+            text.limit = usual_limit
         elif "op" in keys:
             with at(place):
-                importer.play(parse_line(value, place))
+                line = parse_line(value, place)
+            importer.play(line)
         elif not is_comment(value):
             with at(place):
-                arguments = naming.from_json(value, around, position, file_name)
-                _observe(importer, arguments, place, report)
+                _observe(importer, naming.from_json(item, file_name), place, report)
 
 
-def _observe(
-    importer: WriteImporter, arguments: dict[str, object] | None, place: str, report: Imported
-) -> None:
-    if arguments is None:
+def _observe(importer: WriteImporter, entry: Entry | None, place: str, report: Imported) -> None:
+    if entry is None:
         report.without_text += 1
     else:
-        importer.observe(arguments, place)
+        importer.observe(entry, place)
 
 
 def opened(file: File) -> AbstractContextManager[IO[bytes]]:

@@ -4,34 +4,48 @@ from collections.abc import Iterator
 
 from ..files.json_rows import Item
 from ..invariants import checking
-from ..invariants.neighbours import existing
+from ..invariants.neighbours import existing, successor
 from ..memory import commit
 from ..memory.calls import decide
+from ..memory.clock import MAX_SKEW
+from ..memory.engine import Engine
 from ..models import operations as ops
 from ..models.errors import AlreadyExists, InvalidInput, Refused, at
-from ..models.rows import CARRIES_TEXT, RecordType, Role, Row, is_late
+from ..models.rows import CARRIES_TEXT, RecordType, Role, Row, Rows
 from ..models.states import Invariant
 from ..storage.protocol import AuditRow, ScopeTransaction
+from .divergence import ends_earlier, is_ahead, is_same_version
 from .exports import read_line
 from .report import Imported
 
 _ELSEWHERE = "import it into an empty scope"
 
 
-def import_export(
-    items: Iterator[Item], name: str, transaction: ScopeTransaction, now: int, report: Imported
-) -> None:
+def import_export(items: Iterator[Item], name: str, engine: Engine, report: Imported) -> None:
     """Takes the items after the header, up to and with the count."""
-    before = transaction.newest()
-    _store(items, name, transaction, before, report)
-    with at(name):
-        _keep_forgotten(transaction, before, now, report)
-        for rows in transaction.walk(before):
-            for row in rows:
-                if violation := checking.first(checking.of_record(row, transaction)):
-                    advice = f" If this scope has changed what it links to, {_ELSEWHERE}."
-                    raise Refused("import", violation.invariant, f"{violation}{advice}")
-            transaction.log(AuditRow("import", now, tuple(sorted(row.id for row in rows))))
+    with engine.store.writing(engine.scope) as transaction:
+        before, now = transaction.newest(), engine.now(transaction)
+        _store(items, name, transaction, before, report)
+        with at(name):
+            _keep_forgotten(transaction, before, now, report)
+            for rows in transaction.walk(before):
+                _check_invariants(rows, transaction)
+                now = _caught_up(now, rows, limit=engine.clock() + MAX_SKEW)
+                transaction.log(AuditRow("import", now, tuple(sorted(row.id for row in rows))))
+    engine.queue_for_embedding(None)
+
+
+def _check_invariants(rows: list[Row], transaction: ScopeTransaction) -> None:
+    for row in rows:
+        if violation := checking.first(checking.of_record(row, transaction)):
+            advice = f" If this scope has changed what it links to, {_ELSEWHERE}."
+            raise Refused("import", violation.invariant, f"{violation}{advice}")
+
+
+def _caught_up(now: int, rows: list[Row], limit: int) -> int:
+    """The export's clock may be ahead, and its updates must not seem to be still to come."""
+    written = (time for row in rows for time in (row.recorded_at, row.touched_at))
+    return max([now, *(time for time in written if time <= limit)])
 
 
 def _store(
@@ -41,6 +55,7 @@ def _store(
     count = 0
     latest: Row | None = None  # The record whose earlier versions may follow.
     is_new, versions = False, 0
+    ended: set[str] = set()  # The scope's observations that end earlier in the export.
     for item in items:
         with at(item.place):
             if isinstance(item.value, dict) and item.value.keys() == {"records"}:
@@ -51,7 +66,7 @@ def _store(
             if not is_earlier:
                 transaction.release()
                 count, latest, versions = count + 1, row, 0
-                is_new = _admit(row, transaction, before, report)
+                is_new = _admit(row, transaction, before, ended, report)
                 continue
             versions += 1
             same = latest and (row.id, row.type, row.kind) == (latest.id, latest.type, latest.kind)
@@ -60,13 +75,18 @@ def _store(
                 raise InvalidInput("an earlier version must follow its observation, in order")
             if is_new:
                 transaction.put_earlier(row)
+            elif twin := transaction.earlier(row.id, row.version):
+                _check_same(row, twin)
     raise InvalidInput(f"{name}: the export is cut short, since its last line is missing")
 
 
-def _admit(row: Row, transaction: ScopeTransaction, before: int, report: Imported) -> bool:
+def _admit(
+    row: Row, transaction: ScopeTransaction, before: int, ended: set[str], report: Imported
+) -> bool:
     """Store a latest row unless the scope has its id, and say whether it was stored."""
     stored = transaction.latest(row.id)
     if stored is None:
+        _check_succession(row, transaction, before, ended)
         transaction.put(row)
         commit.update_index(transaction, None, row)
         report.added += 1
@@ -76,24 +96,52 @@ def _admit(row: Row, transaction: ScopeTransaction, before: int, report: Importe
         report.forgotten.append(row.id)
     else:
         twin = transaction.earlier(row.id, row.version) or stored
-        is_same = (twin.type, twin.kind) == (row.type, row.kind) and (
-            twin.recorded_at == row.recorded_at or twin.text == row.text
-        )
-        if _is_ahead(row, stored) or not is_same:
-            what = "an older state of" if is_same else "another record as"
-            reason = f"this scope has {what} {row.id!r}; {_ELSEWHERE}"
-            raise AlreadyExists("import", Invariant.IDENTITY, reason)
+        if twin.version == row.version or row.type != RecordType.OBSERVATION:
+            _check_same(row, twin)
+        if is_ahead(row, stored) or _has_another_end(row, twin, transaction):
+            raise _conflict("an older state of", row.id)
+        if row.type == RecordType.OBSERVATION and ends_earlier(row, twin):
+            ended.add(row.id)
         report.already_there += 1
     return stored is None
 
 
-def _is_ahead(row: Row, stored: Row) -> bool:
-    """Whether the export knows of a change that would stop this scope serving the record."""
-    if row.version > stored.version or row.forgotten or (stored.usable and not row.usable):
-        return True
-    end = row.valid_to if row.version == stored.version else None
-    has_ended = end is not None and not is_late(stored.valid_to, end)
-    return row.type == RecordType.OBSERVATION and (has_ended or not stored.consent <= row.consent)
+def _check_same(row: Row, twin: Row) -> None:
+    if not twin.forgotten and not row.forgotten and not is_same_version(row, twin):
+        raise _conflict("another record as" if row.version == 1 else "another version of", row.id)
+
+
+def _has_another_end(row: Row, twin: Row, rows: Rows) -> bool:
+    """Whether the export's observation ends at a time that the scope's never did."""
+    if row.type != RecordType.OBSERVATION:
+        return False
+    if ends_earlier(twin, row):
+        # It was extended there, unless an update here ended it, or ended one of its sources.
+        return not successor(rows, row.id) and not twin.linked(Role.SOURCE)
+    # It was updated there, which `_check_succession` refuses, or extended here.
+    return ends_earlier(row, twin) and row.recorded_at != twin.recorded_at
+
+
+def _check_succession(
+    row: Row, transaction: ScopeTransaction, before: int, ended: set[str]
+) -> None:
+    """A new record cannot take over from one that the scope has kept going, or has changed."""
+    for link in row.linked(Role.PREDECESSOR):
+        old = transaction.latest(link.id)
+        if old is None or transaction.number(old.id) > before:
+            continue
+        if successor(transaction, old.id):
+            raise _conflict("another successor of", old.id)
+        if old.version > link.version and not old.forgotten:
+            raise _conflict("corrected, and the export has updated,", old.id)
+        if old.id in ended:
+            raise _conflict("an older state of", old.id)
+
+
+def _conflict(what: str, id: str) -> AlreadyExists:
+    return AlreadyExists(
+        "import", Invariant.IDENTITY, f"this scope has {what} {id!r}; {_ELSEWHERE}"
+    )
 
 
 def _keep_forgotten(transaction: ScopeTransaction, before: int, now: int, report: Imported) -> None:

@@ -1,28 +1,34 @@
 """Applies the writes of an import, leaving out what is already there and what was forgotten."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from attrs import define
+
 from ..files.dates import read_time
-from ..memory.engine import Engine
 from ..memory.memory import Memory, engine_of
-from ..models.errors import AlreadyExists, InvalidInput, Refused
-from ..models.rows import GIVEN_TIMES, RecordType, Role, Row
-from ..models.states import Invariant, Phase
+from ..models.errors import AlreadyExists, InvalidInput, Refused, at
+from ..models.rows import GIVEN_TIMES, Row, Rows
+from ..models.states import Invariant
+from ..storage.protocol import ScopeTransaction
 from ..tapes.lines import LEDGER_WRITES, SCHEDULING, WRITES, Line
 from ..tapes.matching import strings
 from ..tapes.playback import Playback, call
-from .report import Imported
+from .chats import ChatIds, time_gap
+from .differences import differences, first_version, is_dated, of_text
+from .entries import Entry
+from .history import History
+from .report import Imported, warn
+from .tape_progress import TapeProgress
 
 _TIMES = (*GIVEN_TIMES, "at", "until")
-# For each call that makes a record: its type, and the argument that tells it from another.
-_CREATES = {
-    "observe": (RecordType.OBSERVATION, "content"),
-    "derive": (RecordType.VIEW, "body"),
-    "relate": (RecordType.RELATION, None),
-    "assemble": (RecordType.CANDIDATE, None),
+_CREATES = ("observe", "derive", "relate")
+# For each call that stores text in a new record, the argument by which the record is recognised.
+_NAMED_BY = {
+    **dict.fromkeys((*_CREATES, "observe_group", "assemble"), "id"),
+    **dict.fromkeys(LEDGER_WRITES, "seq"),
 }
-_SAFE_TO_REPEAT = ("forget", "withdraw")
 _REFS = ("id", "sources", "derived_from", "quotes", "members", "a", "b", "by", "counterevidence")
 
 
@@ -33,14 +39,21 @@ class _Key(NamedTuple):
     id: str
 
 
-class _Existing(NamedTuple):
-    row: Row
-    is_old: bool  # It was there before this import began.
+@define
+class _Scope:
+    """What an import knows of one scope."""
+
+    history: History
+    tape: TapeProgress
+    is_checked_for_forgetting: bool = False
 
 
-class _OpenBatch(NamedTuple):
+@define
+class _OpenBatch:
     place: str
     added_before: int
+    progress_before: dict[str, int]  # By scope, for `TapeProgress.undo`.
+    refusal: Refused | None = None  # It counts only if the batch is committed.
 
 
 class WriteImporter:
@@ -53,10 +66,10 @@ class WriteImporter:
         self._playback = Playback(memory)
         self._batches: list[_OpenBatch] = []
         self._written_scopes: set[str] = set()
-        self._newest_before: dict[str, int] = {}  # By scope: the number of its last old record.
-        # Of a tape's records that an earlier import made: how often the tape has corrected each.
-        self._repeated: dict[_Key, int] = {}
+        self._scopes: dict[str, _Scope] = {}
+        self._chats: ChatIds | None = None
         self._left_out: set[_Key] = set()
+        self._warned_of: set[str] = set()
 
     def close(self) -> None:
         self._playback.close()
@@ -64,11 +77,39 @@ class WriteImporter:
     def finish(self) -> None:
         if self._batches:
             raise InvalidInput(f"{self._batches[-1].place}: this batch is never committed")
+        if self._chats:
+            self._chats.finish()
+        for scope in self._scopes.values():
+            for doubt in scope.tape.doubts():
+                warn(self._report, doubt)
 
-    def observe(self, arguments: dict[str, Any], place: str) -> None:
-        self._write(self._memory, "observe", arguments, place, is_tape=False)
+    def observe(self, entry: Entry, place: str) -> None:
+        try:
+            self._read_times(entry.arguments)
+        except InvalidInput as error:
+            if entry.time_column is None:
+                raise
+            advice = f"If {entry.time_column[:40]!r} is not its time, give --column metadata=NAME"
+            raise InvalidInput(f"{error}. {advice}") from None
+        self._chats = self._chats or ChatIds(self._scope(self._memory).history, self._report)
+        self._chats.place(entry, place)
+        self._write(self._memory, "observe", entry, place)
 
     def play(self, line: Line) -> None:
+        """Errors name the line, or the earlier one that is at fault."""
+        if line.op == "commit" and self._batches and (refusal := self._batches[-1].refusal):
+            raise refusal
+        try:
+            with at(line.place):
+                self._play(line)
+        except Refused as refusal:
+            # A line that was once applied and rolled back may not fit the record as it is now.
+            tape = self._scope(self._playback.memory_for(line)).tape
+            if not self._batches or not tape.repeats(str(line.arguments.get("id"))):
+                raise
+            self._batches[-1].refusal = self._batches[-1].refusal or refusal
+
+    def _play(self, line: Line) -> None:
         if line.op == "forget_scope":
             raise InvalidInput("an import cannot forget a scope; use `topophase run` for this tape")
         if line.op in SCHEDULING:
@@ -76,59 +117,115 @@ class WriteImporter:
         elif line.op in WRITES or line.op in LEDGER_WRITES:
             writes_nothing = line.refused or line.fault or line.arguments.get("dry_run")
             if not writes_nothing:
-                memory = self._playback.memory_for(line)
-                self._write(memory, line.op, dict(line.arguments), line.place, is_tape=True)
+                arguments = dict(line.arguments)
+                arguments.pop("dry_run", None)
+                self._read_times(arguments)
+                self._write(self._playback.memory_for(line), line.op, Entry(arguments), line.place)
 
     def _schedule(self, line: Line) -> None:
-        """What a batch added is taken off the report if it is undone."""
         if line.op in ("commit", "rollback") and not self._batches:
             raise InvalidInput(f"there is no batch to {line.op}")
         if line.op == "batch":
-            self._batches.append(_OpenBatch(line.place, self._report.added))
+            progress = {name: len(scope.tape.changes) for name, scope in self._scopes.items()}
+            self._batches.append(_OpenBatch(line.place, self._report.added, progress))
         elif line.op == "commit":
             self._batches.pop()
         elif line.op == "rollback":
-            self._report.added = self._batches.pop().added_before
+            self._undo(self._batches.pop())
         elif line.op == "restart" and self._batches:
-            self._report.added = self._batches[0].added_before
+            self._undo(self._batches[0])
             self._batches.clear()
         self._playback.schedule(line)
 
-    def _write(
-        self, memory: Memory, op: str, arguments: dict[str, Any], place: str, is_tape: bool
-    ) -> None:
-        for name in _TIMES:
-            if arguments.get(name) is not None:
-                arguments[name] = self._time(name, arguments[name])
+    def _undo(self, batch: _OpenBatch) -> None:
+        self._report.added = batch.added_before
+        for name, scope in self._scopes.items():
+            scope.tape.undo(batch.progress_before.get(name, 0))
+
+    def _scope(self, memory: Memory) -> _Scope:
         engine = engine_of(memory)
+        if engine.scope not in self._scopes:
+            history = History(engine)
+            self._scopes[engine.scope] = _Scope(history, TapeProgress(history))
+        return self._scopes[engine.scope]
+
+    def _write(self, memory: Memory, op: str, entry: Entry, place: str) -> None:
+        engine, scope, arguments = engine_of(memory), self._scope(memory), entry.arguments
         id = arguments["id"] if isinstance(arguments.get("id"), str) else None
         key = _Key(engine.scope, id or place)
-        if op == "observe_group":
-            id = _first_of(arguments)
-        existing = self._existing(engine, op, id, arguments)
-        if existing and existing.row.forgotten and op != "forget":
-            self._leave_out(key)
-        elif existing and self._is_done(op, key, arguments, existing):
-            self._report.already_there += 1
-            if is_tape:
-                self._repeated.setdefault(key, 0)
-                if op == "correct":
-                    self._repeated[key] += 1
-        else:
-            try:
-                self._call(memory, op, arguments, key)
-            except Refused as refusal:
-                refs = strings([arguments.get(name) for name in _REFS])
-                rests_on_left_out = any(_Key(key.scope, ref) in self._left_out for ref in refs)
-                if refusal.invariant != Invariant.FORGET and not rests_on_left_out:
-                    raise
+        if op == "observe_group" and (members := _members(arguments)):
+            id = members[0].arguments["id"]
+        with engine.store.reading(engine.scope) as transaction:
+            row = _find(transaction, id)
+            if row and row.forgotten and op != "forget":
+                first = first_version(transaction, row)
+                if op == "observe" and time_gap(entry, first, scope.history):
+                    raise _taken(row.id, "held a row with another time, which was forgotten")
                 self._leave_out(key)
+                return
+            if row and self._is_done(scope, op, entry, row, transaction, place):
+                self._report.already_there += 1
+                return
+        try:
+            self._call(memory, op, arguments, key)
+        except Refused as refusal:
+            refs = strings([arguments.get(name) for name in _REFS])
+            rests_on_left_out = any(_Key(key.scope, ref) in self._left_out for ref in refs)
+            if refusal.invariant != Invariant.FORGET and not rests_on_left_out:
+                raise
+            self._leave_out(key)
+            return
+        has_name = id or op not in _NAMED_BY or arguments.get(_NAMED_BY[op]) is not None
+        if not has_name or "id" in entry.assumed:
+            self._warn_of_revival(scope, place)
+        elif op == "forget":
+            scope.is_checked_for_forgetting = False
+
+    def _is_done(
+        self, scope: _Scope, op: str, entry: Entry, row: Row, rows: ScopeTransaction, place: str
+    ) -> bool:
+        """Whether an earlier import, or an earlier row, has made this write to `row`."""
+        is_old = rows.number(row.id) <= scope.history.newest
+        if op == "observe_group":
+            return is_old and self._has_group(scope, _members(entry.arguments), rows, place)
+        if op not in _CREATES:
+            return is_old and scope.tape.is_done(op, entry.arguments, row, rows, place)
+        self._check_same(scope, op, entry, row, rows, place)
+        if is_old:
+            scope.tape.add_repeated(row.id, entry.arguments.get("tier"))
+        return is_old or op == "observe"
+
+    def _check_same(
+        self, scope: _Scope, op: str, entry: Entry, row: Row, rows: Rows, place: str
+    ) -> None:
+        """It is an error if the write would make another record than the one that has its id."""
+        if differing := differences(op, entry, row, rows, scope.history):
+            raise _taken(row.id, f"already holds something else, with another {differing[0]}")
+        if entry.time_column and not is_dated(first_version(rows, row)):
+            self._warn_once(
+                place,
+                "an earlier import dated such rows with its own time, and they stay so; "
+                "`correct` can give a record its occurred_at",
+            )
+
+    def _has_group(self, scope: _Scope, members: list[Entry], rows: Rows, place: str) -> bool:
+        for member in members:
+            id = member.arguments["id"]
+            row = _find(rows, id)
+            if row is None and id is not None:  # An id that was generated cannot be looked up.
+                return False
+            if row and not row.forgotten:
+                self._check_same(scope, "observe", member, row, rows, place)
+                scope.tape.add_repeated(row.id, member.arguments.get("tier"))
+        return bool(members)
 
     def _call(self, memory: Memory, op: str, arguments: dict[str, Any], key: _Key) -> None:
+        history = self._scope(memory).history
         # A ledger passes over a repeated `seq` by itself, and then the audit does not grow.
-        audited = _audit_length(memory) if op in LEDGER_WRITES else None
-        call(memory, op, arguments)
-        if audited is not None and audited == _audit_length(memory):
+        audited = history.audit_length() if op in LEDGER_WRITES else None
+        result = call(memory, op, arguments)
+        if audited is not None and audited == history.audit_length():
+            _check_same_update(history, op, arguments, result.id)
             self._report.already_there += 1
             return
         self._report.added += 1
@@ -138,58 +235,29 @@ class WriteImporter:
             self._written_scopes.add(key.scope)
             self._report.scopes.append(key.scope)
 
-    def _existing(
-        self, engine: Engine, op: str, id: str | None, arguments: dict[str, Any]
-    ) -> _Existing | None:
-        """The record with this id. It is an error if the write would make a different one."""
-        with engine.store.reading(engine.scope) as transaction:
-            if engine.scope not in self._newest_before:
-                self._newest_before[engine.scope] = transaction.newest()
-            if id is None or not id.isprintable():
-                return None
-            row = transaction.latest(id)
-            if row is None:
-                return None
-            if op in _CREATES and not row.forgotten:
-                type, field = _CREATES[op]
-                first = transaction.earlier(id, 1) or row
-                differs = field and first.text and first.fields().get(field) != arguments[field]
-                if differs or row.type != type:
-                    reason = f"the id {id!r} already holds something else; give this row its own"
-                    raise AlreadyExists("import", Invariant.IDENTITY, reason)
-            return _Existing(row, transaction.number(id) <= self._newest_before[engine.scope])
+    def _warn_of_revival(self, scope: _Scope, place: str) -> None:
+        if not scope.is_checked_for_forgetting and scope.history.has_forgotten():
+            self._warn_once(
+                place,
+                "this scope has forgotten records, and rows without ids, such as this one, cannot "
+                "be matched with them; if they were imported before, forgotten text may be back",
+            )
+        scope.is_checked_for_forgetting = True
 
-    def _is_done(self, op: str, key: _Key, arguments: dict[str, Any], existing: _Existing) -> bool:
-        """Whether an earlier import, or an earlier row, has made this write."""
-        row, is_old = existing
-        if op == "correct" and key in self._repeated:
-            return self._repeated[key] + 1 < row.version
-        if op == "correct":
-            has_content = row.version > 1 and row.fields().get("content") == arguments["content"]
-            return is_old and has_content
-        if op == "assemble":
-            has_moved_on = row.phase != Phase.ASSEMBLING or not row.usable
-            has_them = set(strings(arguments["members"])) <= row.ids(Role.MEMBER)
-            return is_old and (has_moved_on or has_them or key in self._repeated)
-        if op == "update":
-            return is_old and self._has_successor(key.scope, row.id)
-        if op == "observe_group" and is_old:
-            return True
-        if op == "gather" and is_old:
-            return row.phase != Phase.DISPERSED
-        if op in _CREATES:
-            return is_old or op == "observe"
-        # Of the other writes, a row does not tell. If an earlier import made the tape's record,
-        # it is taken to have made these too, which is wrong for a tape that has grown since.
-        return key in self._repeated and op not in _SAFE_TO_REPEAT
-
-    def _has_successor(self, scope: str, id: str) -> bool:
-        return bool(getattr(self._memory.scope(scope).get(id), "successor", None))
+    def _warn_once(self, place: str, message: str) -> None:
+        if message not in self._warned_of:
+            self._warned_of.add(message)
+            warn(self._report, f"{place}: {message}")
 
     def _leave_out(self, key: _Key) -> None:
         if key not in self._left_out:
             self._left_out.add(key)
             self._report.forgotten.append(key.id)
+
+    def _read_times(self, arguments: dict[str, Any]) -> None:
+        for name in _TIMES:
+            if arguments.get(name) is not None:
+                arguments[name] = self._time(name, arguments[name])
 
     def _time(self, name: str, value: object) -> datetime:
         found = read_time(name, value, self._dates)
@@ -201,15 +269,35 @@ class WriteImporter:
         return found
 
 
-def _first_of(group: dict[str, Any]) -> str | None:
-    """The id of a group's first observation, if the tape decides it."""
-    first = group["items"][0] if isinstance(group["items"], list) and group["items"] else None
-    if isinstance(first, dict) and isinstance(first.get("id"), str):
-        return str(first["id"])
-    return f"{group['id']}.0" if group.get("id") else None
+def _check_same_update(history: History, op: str, arguments: Mapping[str, Any], id: str) -> None:
+    with history.engine.store.reading(history.engine.scope) as transaction:
+        first = transaction.earlier(id, 1) or transaction.latest(id)
+    label = first.labels() if first else {}
+    stored = (label.get("op"), label.get("slot"), label.get("from"))
+    content = {} if op == "copy" else {"value": arguments.get("value", arguments.get("delta"))}
+    has_other_value = first and of_text({"content": content}, first).get("content")
+    if has_other_value or stored != (op, arguments["slot"], arguments.get("from_slot")):
+        reason = f"seq {label.get('seq')} already holds another update; give this one its own"
+        raise AlreadyExists("import", Invariant.IDENTITY, reason)
 
 
-def _audit_length(memory: Memory) -> int:
-    engine = engine_of(memory)
-    with engine.store.reading(engine.scope) as transaction:
-        return transaction.position().changes
+def _find(rows: Rows, id: str | None) -> Row | None:
+    return rows.latest(id) if id and id.isprintable() else None
+
+
+def _taken(id: str, how: str) -> AlreadyExists:
+    reason = f"the id {id!r} {how}; give this row its own, or import it into another scope"
+    return AlreadyExists("import", Invariant.IDENTITY, reason)
+
+
+def _members(group: Mapping[str, Any]) -> list[Entry]:
+    """The items of an `observe_group`, each with its id if the tape decides it."""
+    items = group["items"]
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        return []  # The call itself says what is wrong.
+    members = []
+    for position, item in enumerate(items):
+        default = f"{group['id']}.{position}" if group.get("id") else None
+        id = item["id"] if isinstance(item.get("id"), str) and item["id"] else default
+        members.append(Entry({"content": None} | item | {"id": id}))
+    return members

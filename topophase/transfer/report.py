@@ -2,6 +2,8 @@
 
 from attrs import define, field
 
+_MOST_WARNINGS = 100
+
 
 @define(kw_only=True)
 class Imported:
@@ -16,6 +18,8 @@ class Imported:
         ignored: The keys of the object around the rows that are no field.
         scopes: Those that were written to. A tape's lines can name their own.
         erased: The ids that a tape's `forget` lines erased.
+        warnings: What may not be as you meant, in sentences that name the place. One says when
+            rows without ids may have brought forgotten text back.
     """
 
     added: int = 0
@@ -26,3 +30,10 @@ class Imported:
     ignored: list[str] = field(factory=list)
     scopes: list[str] = field(factory=list)
     erased: list[str] = field(factory=list)
+    warnings: list[str] = field(factory=list)
+
+
+def warn(report: Imported, message: str) -> None:
+    """Add a warning, unless there are so many that no one would read it."""
+    if len(report.warnings) < _MOST_WARNINGS:
+        report.warnings.append(message)
