@@ -116,7 +116,7 @@ def test_a_decoding_error_names_its_line(encoding, bad, called, good_lines, by_l
 def test_peek_skips_blanks_and_counts_their_lines():
     text = Source(io.BytesIO("\n \ufeff\n\x1a a\nb".encode()), "x")
     assert (text.peek(), text.peek(), text.place) == ("a", "a", "x:3")
-    assert list(text.lines()) == ["a\n", "b"]
+    assert list(text.lines()) == [" a\n", "b"]
 
 
 def test_a_line_over_the_limit_is_refused_without_reading_it_all():

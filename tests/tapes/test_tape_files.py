@@ -2,8 +2,10 @@ import io
 
 import pytest
 
-from topophase import InvalidInput
+from topophase import InvalidInput, Memory, import_file
+from topophase.files.source import MAX_ROW
 from topophase.tapes.lines import parse_line, read_tape
+from topophase.tapes.runner import steps_in
 from topophase.verify.core.player import Player
 
 CLEAN = '{"op": "observe", "content": "café\u2028京都", "source": "x"}\n{"op": "audit"}\n'
@@ -45,6 +47,21 @@ def test_a_tape_reads_the_same_however_it_was_saved(encoding, newline):
 def test_a_bad_line_is_named_with_its_cause(line, message):
     with pytest.raises(InvalidInput, match=f"t.jsonl:2: .*{message}"):
         read(b'{"op": "audit"}\n' + line)
+
+
+def import_tape(file, name):
+    with Memory() as memory:
+        import_file(memory, file)
+
+
+@pytest.mark.parametrize("reader", [read_tape, lambda *file: list(steps_in(*file)), import_tape])
+def test_a_line_over_the_limit_is_refused_before_it_is_parsed(reader):
+    # Parsing would find the mistake first.
+    line = b'{"op": "observe", "content": [[], oops, ' + b"[]," * MAX_ROW + b"[]]}"
+    file = io.BytesIO(b'{"op": "audit"}\n' + line)
+    with pytest.raises(InvalidInput, match=":2: this row is over the limit of 16 MiB"):
+        reader(file, "t.jsonl")
+    assert file.tell() < 2 * MAX_ROW
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import io
 import json
 import shutil
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -111,6 +112,75 @@ def test_what_cannot_be_merged_is_refused(memory, clock):
     memory.scope("unrelated").observe("else", id="a", source="x")
     with pytest.raises(AlreadyExists, match="another record as 'a'"):
         import_file(memory.scope("unrelated"), as_file(memory.export()))
+
+
+CHANGES = {
+    "correct": lambda memory, text: memory.correct("home", text),
+    "update": lambda memory, text: memory.update("home", text),
+    "extend": lambda memory, text: memory.extend("home", None),
+    "move": lambda memory, text: memory.move("home", "warm"),
+}
+
+
+@pytest.mark.parametrize("here", CHANGES)
+@pytest.mark.parametrize("there", ["correct", "update"])
+def test_an_export_that_changed_a_record_in_its_own_way_is_refused(memory, clock, there, here):
+    memory.observe("Lisbn", id="home", speaker="ann", valid_to="2027-01-01T00:00:00Z")
+    copy = copied(memory)
+    CHANGES[here](copy, "Lisbon")
+    clock.advance(hours=1)
+    CHANGES[there](memory, "Porto")
+    with pytest.raises(AlreadyExists, match=r"the file:\d: .*'home'.*empty scope"):
+        import_file(copy, as_file(memory.export()))
+
+
+@pytest.mark.parametrize("here", CHANGES)
+def test_an_export_that_only_knows_less_is_accepted(memory, clock, here):
+    memory.observe("Lisbn", id="home", speaker="ann", valid_to="2027-01-01T00:00:00Z")
+    copy = copied(memory)
+    clock.advance(hours=1)
+    CHANGES[here](copy, "Lisbon")
+    before = copy.snapshot()
+    assert import_file(copy, as_file(memory.export())).already_there == 1
+    assert copy.snapshot() == before
+
+
+def test_what_an_export_has_only_added_to_a_record_is_reported(memory):
+    memory.observe("Lisbon", id="home", speaker="ann", valid_to="2027-01-01T00:00:00Z")
+    memory.assemble(["home"], id="c")
+    copy = copied(memory)
+    memory.extend("home", None)
+    memory.crystallize("c", "Settled", uncertainty="u", falsifiers=["f"])
+    assert import_file(copy, as_file(memory.export())).warnings == [
+        "the file:2: the export has added to 'home', which stays as it was here",
+        "the file:3: the export has added to 'c', which stays as it was here",
+    ]
+
+
+def test_an_export_that_has_taken_an_insight_back_is_refused(memory):
+    memory.assemble([memory.observe("Lisbon", speaker="ann")], id="c")
+    memory.crystallize("c", "Settled", uncertainty="u", falsifiers=["f"])
+    copy = copied(memory)
+    memory.reopen("c")
+    with pytest.raises(AlreadyExists, match="older state of 'c'"):
+        import_file(copy, as_file(memory.export()))
+
+
+def test_an_update_from_a_host_that_is_ahead_is_served_at_once(memory, clock):
+    with Memory(clock=lambda: clock.now + timedelta(seconds=60)) as ahead:
+        ahead.observe("Lives in Lisbon", id="home", speaker="ann")
+        ahead.update("home", "Lives in Porto", new_id="new")
+        import_file(memory, as_file(ahead.export()))
+    assert [hit.text for hit in memory.search("lives")] == ["Lives in Porto"]
+    memory.update("new", "Lives in Faro")
+    assert [hit.text for hit in memory.search("lives")] == ["Lives in Faro"]
+
+
+def test_an_export_from_the_far_future_does_not_move_the_present(memory, clock):
+    with Memory(clock=lambda: clock.now + timedelta(days=1)) as ahead:
+        ahead.observe("Lives in Lisbon", speaker="ann")
+        import_file(memory, as_file(ahead.export()))
+    assert memory.audit()[-1].at == memory.now() == clock.now
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,17 @@ def test_columns_can_be_named_and_cells_are_read_by_field():
     assert record.occurred_at == datetime(2026, 2, 1, 12, 30, tzinfo=UTC)
 
 
+def test_no_part_of_a_row_is_dropped():
+    (record,) = result(f"#,text,confidence\n7,Hello,0.{'0' * 40}5e40\n")
+    assert (record.metadata, record.confidence) == ({"#": "7"}, 0.5)
+
+
+@pytest.mark.parametrize("text", ["", " \n", "[]", "id,text\n", '{"messages": []}'])
+def test_a_file_with_no_rows_says_so(text):
+    with Memory() as memory:
+        assert load(memory, text).warnings == ["the file: there is nothing in it to import"]
+
+
 MESSAGES = [
     {"role": "user", "content": "Hello"},
     {"role": "assistant", "content": None, "tool_calls": [{"name": "clock"}]},
@@ -108,6 +119,12 @@ def test_what_stands_beside_the_rows_is_applied_or_reported(memory):
     assert load(memory, lines(chat, ticket)).ignored == ["title"]
     assert memory.get("chat/1").consent == {"present"}
     assert memory.get("ticket").metadata == {"messages": ["seen"]}
+
+
+def test_a_key_named_like_a_list_of_rows_may_hold_something_else():
+    with Memory() as memory:
+        report = load(memory, json.dumps({"messages": MESSAGES, "observations": 3}))
+    assert (report.added, report.ignored) == (2, ["observations"])
 
 
 def test_repeating_an_import_adds_nothing_and_revives_nothing(memory):
@@ -190,6 +207,7 @@ class Endless(io.RawIOBase):
     [
         (b'{"content": "', b"x"),
         (b'{"a": 1', b', "a": 1'),
+        (b'{"op": "observe", "content": [', b"[],"),
         (b"content\n", b"x"),
         (b'content\n"', b"x" * 999 + b"\n"),
         (b"x", b"x"),

@@ -90,6 +90,9 @@ def _parts(stream: JSONStream, lists: Collection[str]) -> Iterator[_Member | Ite
     """An object's members. A list under a key in `lists` comes empty, and its elements follow."""
     for key in stream.keys():  # noqa: SIM118
         line = stream.line
+        if key == "op" and not stream.is_in_list:
+            # A tape's line. To parse it as far as the limit would take seconds.
+            stream.source.check_line()
         first = next(stream.events)
         if key in lists and first[0] == "start_array":
             yield key, [], line

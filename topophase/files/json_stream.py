@@ -88,6 +88,10 @@ class JSONStream:
     def place(self) -> str:
         return f"{self.source.name}:{self.line}"
 
+    @property
+    def is_in_list(self) -> bool:
+        return bool(self._open_lists)
+
     def elements(self) -> Iterator[Event]:
         """Once a list has started, each element's first event. The caller takes the rest."""
         opened = _OpenList(self.line)

@@ -55,7 +55,7 @@ class Source:
         self.line = 1
         self.limit = MAX_ROW
         self.bytes_read = 0
-        self._peeked = ""  # Part of one line, which `peek` has seen and nobody has read.
+        self._peeked = ""  # Part of one line, which was looked at and is still to be read.
 
         chunks = self._chunks(file, progress)
         head = next(chunks, b"")
@@ -92,24 +92,28 @@ class Source:
 
     def read(self, at_least: int = 0) -> str:
         """The next block of text, which may end in the middle of a line. Empty at the end."""
-        text = self._peeked + self._decode(self._text.read, max(at_least, _CHUNK))
-        self._peeked = ""
+        size = max(at_least, _CHUNK)
+        text = self._peeked[:size] or self._decode(self._text.read, size)
+        self._peeked = self._peeked[size:]
         self.line += text.count("\n")
         return text
 
     def lines(self) -> Iterator[str]:
         """Each line that is left, with its line ending."""
         while True:
-            text = self._peeked
-            if not text.endswith("\n"):
-                text += self._decode(self._text.readline, self.limit + 1)
-            self._peeked = ""
+            self.check_line()
+            text, self._peeked = self._peeked, ""
             if not text:
                 return
-            if len(text) > self.limit:
-                raise self.too_long(self.line)
             self.line += text.count("\n")
             yield text
+
+    def check_line(self) -> None:
+        """Look ahead to the end of the current line, and refuse it if it is over the limit."""
+        if not self._peeked.endswith("\n"):
+            self._peeked += self._decode(self._text.readline, self.limit + 1)
+        if len(self._peeked) > self.limit:
+            raise self.too_long(self.line)
 
     def _chunks(self, file: IO[bytes], progress: Callable[[int], object] | None) -> Iterator[bytes]:
         while True:

@@ -1,10 +1,11 @@
 """Compares a record in an export with the record that has its id in the scope.
 
-The scope's record stays as it is, so it must have all that the export knows. It may know more.
+The scope's record stays as it is. That is wrong if the export knows a reason to stop serving it,
+and worth a warning if the export has only added to it. The scope itself may know more.
 """
 
-from ..invariants.neighbours import was_rejected
-from ..models.rows import RecordType, Role, Row, is_late
+from ..invariants.neighbours import successor
+from ..models.rows import RecordType, Role, Row, Rows, is_late
 from ..models.states import Phase
 from .differences import is_dated
 
@@ -28,31 +29,29 @@ def is_same_version(row: Row, twin: Row) -> bool:
 
 
 def is_ahead(row: Row, stored: Row) -> bool:
-    """Whether the export's latest row knows of a change that the scope's does not."""
+    """Whether the export knows of a change that would stop the scope serving its record."""
     if row.version > stored.version or row.forgotten or (stored.usable and not row.usable):
         return True
     if row.type == RecordType.OBSERVATION:
         return not stored.consent <= row.consent
-    if row.type != RecordType.CANDIDATE:
+    if stored.phase != Phase.CRYSTALLIZED or row.version < stored.version or not row.stated:
         return False
-    if was_rejected(row) and not was_rejected(stored):
-        return True
-    if _stage(row) != _stage(stored):
-        return _stage(row) > _stage(stored)
-    if row.phase == stored.phase == Phase.CRYSTALLIZED:
-        return bool(row.text and stored.text) and row.fields() != stored.fields()
-    is_assembling = row.phase == stored.phase == Phase.ASSEMBLING
-    return is_assembling and not row.ids(Role.MEMBER) <= stored.ids(Role.MEMBER)
+    is_restated = bool(row.text and stored.text) and row.fields() != stored.fields()
+    return row.phase != Phase.CRYSTALLIZED or is_restated
+
+
+def has_more(row: Row, twin: Row, rows: Rows) -> bool:
+    """Whether the export has extended an observation, or has taken a candidate further."""
+    if row.type == RecordType.OBSERVATION:
+        # An update here may have ended it, or one of its sources.
+        return ends_earlier(twin, row) and not (successor(rows, row.id) or twin.linked(Role.SOURCE))
+    if row.type != RecordType.CANDIDATE or twin.stated:
+        return False
+    return row.stated or not row.ids(Role.MEMBER) <= twin.ids(Role.MEMBER)
 
 
 def ends_earlier(row: Row, other: Row) -> bool:
     return row.valid_to is not None and not is_late(other.valid_to, row.valid_to)
-
-
-def _stage(candidate: Row) -> tuple[int, bool, bool]:
-    """It only rises: a version is stated, may be taken back, and then the next is stated."""
-    is_taken_back = candidate.stated and candidate.phase != Phase.CRYSTALLIZED
-    return candidate.version, candidate.stated, is_taken_back
 
 
 def _times(row: Row) -> tuple[int | None, ...]:

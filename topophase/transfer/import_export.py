@@ -11,12 +11,12 @@ from ..memory.clock import MAX_SKEW
 from ..memory.engine import Engine
 from ..models import operations as ops
 from ..models.errors import AlreadyExists, InvalidInput, Refused, at
-from ..models.rows import CARRIES_TEXT, RecordType, Role, Row, Rows
+from ..models.rows import CARRIES_TEXT, RecordType, Role, Row
 from ..models.states import Invariant
 from ..storage.protocol import AuditRow, ScopeTransaction
-from .divergence import ends_earlier, is_ahead, is_same_version
+from .divergence import ends_earlier, has_more, is_ahead, is_same_version
 from .exports import read_line
-from .report import Imported
+from .report import Imported, warn
 
 _ELSEWHERE = "import it into an empty scope"
 
@@ -66,7 +66,7 @@ def _store(
             if not is_earlier:
                 transaction.release()
                 count, latest, versions = count + 1, row, 0
-                is_new = _admit(row, transaction, before, ended, report)
+                is_new = _admit(row, item.place, transaction, before, ended, report)
                 continue
             versions += 1
             same = latest and (row.id, row.type, row.kind) == (latest.id, latest.type, latest.kind)
@@ -81,7 +81,12 @@ def _store(
 
 
 def _admit(
-    row: Row, transaction: ScopeTransaction, before: int, ended: set[str], report: Imported
+    row: Row,
+    place: str,
+    transaction: ScopeTransaction,
+    before: int,
+    ended: set[str],
+    report: Imported,
 ) -> bool:
     """Store a latest row unless the scope has its id, and say whether it was stored."""
     stored = transaction.latest(row.id)
@@ -98,10 +103,15 @@ def _admit(
         twin = transaction.earlier(row.id, row.version) or stored
         if twin.version == row.version or row.type != RecordType.OBSERVATION:
             _check_same(row, twin)
-        if is_ahead(row, stored) or _has_another_end(row, twin, transaction):
+        if is_ahead(row, stored):
             raise _conflict("an older state of", row.id)
         if row.type == RecordType.OBSERVATION and ends_earlier(row, twin):
+            if row.recorded_at != twin.recorded_at:
+                raise _conflict("a later end for", row.id)
+            # It was extended here, or else updated there, which its successor will show.
             ended.add(row.id)
+        if has_more(row, twin, transaction):
+            warn(report, f"{place}: the export has added to {row.id!r}, which stays as it was here")
         report.already_there += 1
     return stored is None
 
@@ -109,17 +119,6 @@ def _admit(
 def _check_same(row: Row, twin: Row) -> None:
     if not twin.forgotten and not row.forgotten and not is_same_version(row, twin):
         raise _conflict("another record as" if row.version == 1 else "another version of", row.id)
-
-
-def _has_another_end(row: Row, twin: Row, rows: Rows) -> bool:
-    """Whether the export's observation ends at a time that the scope's never did."""
-    if row.type != RecordType.OBSERVATION:
-        return False
-    if ends_earlier(twin, row):
-        # It was extended there, unless an update here ended it, or ended one of its sources.
-        return not successor(rows, row.id) and not twin.linked(Role.SOURCE)
-    # It was updated there, which `_check_succession` refuses, or extended here.
-    return ends_earlier(row, twin) and row.recorded_at != twin.recorded_at
 
 
 def _check_succession(
