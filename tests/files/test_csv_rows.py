@@ -46,6 +46,7 @@ def test_what_a_spreadsheet_saves_is_read_with_no_complaint(delimiter, quoting, 
         ('id\ttext\n1\tHe said "no", twice\n', ['He said "no", twice']),
         ("id, text, speaker\n1, Hello there, ann\n2, Bye, bob\n", ["Hello there", "Bye"]),
         ("id,text,speaker\n1, Hello there, ann\n2,Bye,bob\n", ["Hello there", "Bye"]),
+        ("text,by,note\n" + '"a, b",ann,x\n' * 3 + "Hi, bob,x\n", ["a, b"] * 3 + ["Hi"]),
         ("id,text\n1,Hello,\n2,Bye,\n", ["Hello", "Bye"]),
         ("Message\nid,text,speaker\n1,Hello,ann\n", ["Hello"]),
         ("Message,,\n,,\nDate,Body,Topic\n2026-01-05,Hello,tea\n", ["Hello"]),
@@ -65,6 +66,7 @@ def test_an_untidy_table_is_read_rightly(text, contents):
         ("id,type,Comment\n1,image,A cat\n2,text,Hello\n3,text,Bye\n", ":3: .*a row of data"),
         ("type,Comment\ntext,Hello\nimage,A cat\n", ":2: .*a row of data"),
         ("1,message,Hello\n2,message,Bye\n", ":1: .*a row of data"),
+        ("bob,text,see you soon\nann,email,hi there\n", ":1: .*a row of data"),
         ("Message\nwho,said\nann,Hello\n", ":1: .*a title above a header on line 2"),
         ("id,text,speaker\n1,Hello,ann\nid,speaker,text\n2,bob,Bye\n", ":3: .*like a header"),
         ('id\ttext\tby\n1\t"so I said\ta\n2\tno\tb\n3\tthat was it"\tc\n', ":2: .*joins 3 lines"),
@@ -72,6 +74,7 @@ def test_an_untidy_table_is_read_rightly(text, contents):
         ('id,text\nn1,"so I said\nn2,a 27"\n', ":2: .*joins 2 lines"),
         ('id,text,by,note\n1,"so I said,ann,27"\n', ":2: .*several cells"),
         ("id,text,speaker,note\n1,Hi, I am ill,ann\n2,Fine,bob\n", ":2: cell 3 looks like"),
+        ('id,text,by,note\n1,"a, b",ann,x\n2,Hi, I am ill,bob\n', ":3: cell 3 looks like"),
         ("id,text,speaker,note\n1,Fine,bob,\n2,Hi,there,ann,\n", ":3: this row has 5 cells"),
         ("id,text,speaker,note\n1,It is 1,200 euros,ann\n2,Fine,bob\n", ":2: cell 3 looks like"),
         ("text,Due Date,due-date\nHello,soon,late\n", ":2: two columns are both read as"),
@@ -94,9 +97,11 @@ def test_what_a_refusal_advises_works():
     [
         ("Comment\nText\nHello\n", "the file:2: this was read as the header"),
         ("text\nHello\nText\n", "the file:3: this row is the same as the header"),
+        ("text,speaker\nHello, world\n", "the file:2: cell 2 looks like the rest of cell 1"),
+        ("speaker,text,note\nSmith, Hello,x\n", "the file:2: cell 2 looks like the rest"),
     ],
 )
-def test_a_line_of_a_single_column_is_not_left_out_in_silence(text, warning):
+def test_a_slight_doubt_is_reported(text, warning):
     contents, report = read(text)
     assert contents == ["Hello"]
     assert [each[: len(warning)] for each in report.warnings] == [warning]

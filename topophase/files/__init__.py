@@ -6,7 +6,7 @@ which values are rows, and leaves the parsing to `json_stream`, which drives ijs
 
 Much that is valid CSV is not what its writer meant. `csv_header` tells the header from titles and
 data, `csv_quotes` notices rows that stray quotes have joined, and `csv_shifts` notices cells that
-an unquoted comma has moved. None of them repairs a file: each reads it as it stands, or refuses it.
+an unquoted comma has moved. None of them repairs a file. They refuse it, or warn of a doubt.
 
 `headings` and `dates` read what is inside a row: the names of its columns, and its times.
 """

@@ -51,8 +51,7 @@ class HeaderFinder:
         self._refuse_title(header)
         self._refuse_data(header)
         # With one column, nothing tells a title and a header from a header and a row.
-        is_alone = len(header.cells) == 1 and not self._is_plainly_a_header(header)
-        if is_alone and self._just_above(header):
+        if len(header.cells) == 1 and self._just_above(header):
             warn(f"{self._place(header)}: this was read as the header, and what is above as titles")
         return header
 
@@ -135,7 +134,7 @@ class HeaderFinder:
         words = [row[column] for row in rows if len(row) > column and row != header.cells]
         if not words or not all(map(_ONE_WORD.fullmatch, words)):
             return False
-        has_sentence = any(len(cell.split()) > 3 for cell in header.cells)
+        has_sentence = any(len(cell.split()) > 2 for cell in header.cells)
         return has_sentence or header.cells[column] in words
 
     def _starts_a_table(self, offset: int, delimiter: str) -> bool:

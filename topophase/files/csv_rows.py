@@ -50,7 +50,7 @@ def rows(
         quotes.check(place, lines, cells)
         shifts.see(place, "".join(lines), cells)
         yield place, dict(zip_longest(headings, cells[: len(headings)], fillvalue=""))
-    shifts.finish()
+    shifts.finish(warn)
 
 
 def _from_header_on(

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime, time
-from fractions import Fraction
+from datetime import UTC, date, datetime, time
 
 from ..models.errors import InvalidInput
-from ..models.instants import moment
 
 ORDERS = ("dmy", "mdy", "ymd")
 MONTHS = (
@@ -38,7 +36,7 @@ def read_time(name: str, value: object, order: str | None) -> datetime:
     shown = f"{name} {text[:40]!r}"
     is_compact_date = len(text) == 8 and text.isdigit()  # Such as 20260501.
     if _NUMBER.fullmatch(text) and not is_compact_date:
-        return _unix_time(shown, text)
+        return _unix_time(shown, float(text))
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     if written := _WRITTEN.fullmatch(text.lower()):
@@ -52,6 +50,8 @@ def looks_like_time(value: object) -> bool:
     """Whether `value` has the form of a time, even one that needs an order to be read."""
     if not isinstance(value, str | int | float) or len(str(value)) > _LONGER_THAN_ANY:
         return False
+    if sum(map(str.isdigit, str(value))) < 3:  # Most values, and far quicker than trying.
+        return False
     for order in ORDERS:
         with suppress(InvalidInput):
             read_time("", value, order)
@@ -59,13 +59,13 @@ def looks_like_time(value: object) -> bool:
     return False
 
 
-def _unix_time(shown: str, number: str) -> datetime:
+def _unix_time(shown: str, number: float) -> datetime:
     """From seconds, milliseconds, microseconds or nanoseconds since 1970."""
     # Nothing before 2001, since twelve digits may be a date and time run together.
     for per_second in (1, 10**3, 10**6, 10**9):
-        seconds = Fraction(number) / per_second
+        seconds = number / per_second
         if 10**9 <= seconds < 10**10:
-            return moment(round(seconds * 10**6))
+            return datetime.fromtimestamp(seconds, UTC)
     raise InvalidInput(
         f"{shown} is no Unix time since 2001; in a spreadsheet, format the column as dates"
     )

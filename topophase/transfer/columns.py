@@ -10,7 +10,7 @@ from ..files.json_rows import Item, parse
 from ..memory.fields import ObservationFields
 from ..models import arguments as check
 from ..models.errors import InvalidInput, unknown
-from .entries import Chat, Entry
+from .entries import Entry, chat_around, chat_of_row
 from .report import Imported, warn
 from .times import inferred_time, may_be_time
 
@@ -31,13 +31,6 @@ _ALIASES = {
 }
 _ORIGINS = ("speaker", "observer", "source", "material", "role")
 _THREAD_NAMES = ("thread", *_ALIASES["thread"], "id")  # Beside a list of messages, best first.
-# Other names that tell one conversation from another. They are not taken as its thread.
-_CHAT_IDS = (
-    *("chat_id", "session_id", "channel_id", "room_id", "chat", "session", "channel", "room"),
-    *("chatId", "sessionId", "channelId", "roomId", "conversationId", "threadId"),
-    *("chatid", "sessionid", "channelid", "roomid", "conversationid", "threadid"),
-)
-_CHAT_TITLES = ("name", "title")
 _LISTS = ("consent", "quotes", "derived_from", "alternatives", "searchable")
 _CONFIDENCE = re.compile(r"(?P<number>(?:\d*+[.,])?\d++(?:[eE][-+]?\d+)?)\s*(?P<percent>%?)")
 _MOST_NAMES = 100
@@ -142,7 +135,7 @@ class Columns:
         elif has_role:
             _assume(entry, "thread", f"{file} {self._conversations}")
         if item.list_key == "messages" or has_role:
-            named = [chat for chat in (_chat_around(around), entry.chat) if chat]
+            named = [chat for chat in (chat_around(around, _THREAD_NAMES), entry.chat) if chat]
             entry.chat = max(named, key=lambda chat: chat.is_certain, default=None)
 
     def _warn_if_undated(
@@ -197,7 +190,7 @@ class Columns:
                 return None
         if "content" not in arguments:
             raise InvalidInput("the content is empty")
-        entry = Entry(arguments, _chat_of(arguments, extras, self._defaults["thread"]))
+        entry = Entry(arguments, chat_of_row(arguments, extras, self._defaults["thread"]))
         if extras:
             _add_new(self._report.kept_as_metadata, extras)
             arguments["metadata"] = _merge_metadata(arguments.get("metadata", {}), extras)
@@ -236,32 +229,6 @@ def _assume(entry: Entry, field: str, value: str) -> None:
     if field not in entry.arguments:
         entry.arguments[field] = value
         entry.assumed.add(field)
-
-
-def _chat_of(
-    arguments: Mapping[str, Any], extras: Mapping[str, Any], default_thread: str | None
-) -> Chat | None:
-    """The conversation that a row names, or that the user has named for it."""
-    if isinstance(arguments.get("thread"), str):
-        return Chat(arguments["thread"], is_certain=True, kept_in=("thread",))
-    if key := _first_with_a_name(extras, _CHAT_IDS):
-        return Chat(str(extras[key]), is_certain=True, kept_in=("metadata", key))
-    return Chat(default_thread, is_certain=False, kept_in=("thread",)) if default_thread else None
-
-
-def _chat_around(around: Mapping[str, Any]) -> Chat | None:
-    """The conversation that is named beside a list of messages."""
-    if key := _first_with_a_name(around, (*_THREAD_NAMES, *_CHAT_IDS, "uuid")):
-        return Chat(str(around[key]), is_certain=True, is_wrapper=True)
-    if key := _first_with_a_name(around, _CHAT_TITLES):
-        return Chat(str(around[key]), is_certain=False, is_wrapper=True)
-    return None
-
-
-def _first_with_a_name(values: Mapping[str, Any], keys: Sequence[str]) -> str | None:
-    return next(
-        (key for key in keys if type(values.get(key)) in (str, int) and values[key] != ""), None
-    )
 
 
 def _add_new(known: list[str], names: Iterable[str]) -> None:

@@ -1,8 +1,13 @@
-"""A row of someone's file, once its names have been turned into ours."""
+"""A row of someone's file, with its names turned into ours, and the chat that it is in."""
 
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from attrs import define, field
+
+# Names that tell one conversation from another, though they are not taken as its thread.
+_CHAT_ID = re.compile(r"(chat|session|channel|room|conversation|thread)_?(id)?", re.IGNORECASE)
 
 
 class Chat(NamedTuple):
@@ -39,3 +44,35 @@ class Entry:
     chat: Chat | None = None
     assumed: set[str] = field(factory=set)
     time_column: str | None = None
+
+
+def chat_of_row(
+    arguments: Mapping[str, Any], extras: Mapping[str, Any], default_thread: str | None
+) -> Chat | None:
+    """The conversation that a row names, or that the user has named for it."""
+    if isinstance(arguments.get("thread"), str):
+        return Chat(arguments["thread"], is_certain=True, kept_in=("thread",))
+    if key := _first_with_a_name(extras, _chat_ids(extras)):
+        return Chat(str(extras[key]), is_certain=True, kept_in=("metadata", key))
+    return Chat(default_thread, is_certain=False, kept_in=("thread",)) if default_thread else None
+
+
+def chat_around(around: Mapping[str, Any], thread_names: Sequence[str]) -> Chat | None:
+    """The conversation that is named beside a list of messages."""
+    if key := _first_with_a_name(around, [*thread_names, *_chat_ids(around), "uuid"]):
+        return Chat(str(around[key]), is_certain=True, is_wrapper=True)
+    if key := _first_with_a_name(around, ["name", "title"]):
+        return Chat(str(around[key]), is_certain=False, is_wrapper=True)
+    return None
+
+
+def _chat_ids(keys: Iterable[str]) -> list[str]:
+    """In an order that does not depend on the file's, with `chat_id` before `chat`."""
+    found = filter(_CHAT_ID.fullmatch, keys)
+    return sorted(found, key=lambda key: (not key.casefold().endswith("id"), key))
+
+
+def _first_with_a_name(values: Mapping[str, Any], keys: Iterable[str]) -> str | None:
+    return next(
+        (key for key in keys if type(values.get(key)) in (str, int) and values[key] != ""), None
+    )
