@@ -23,7 +23,7 @@ def texts(memory):
     [
         ({"speaker": "bob"}, "speaker"),
         ({"date": "2025-02-02T00:00Z"}, "occurred_at"),
-        ({"topic": "coffee"}, "metadata"),
+        ({"topic": "coffee", "speaker": None}, "metadata"),
         ({"consent": ["present"]}, "consent"),
         ({"kind": "user_self_report"}, "kind"),
     ],
@@ -43,6 +43,13 @@ def test_a_row_is_still_itself_after_its_record_has_changed(memory):
     memory.withdraw("1", ["share"])
     memory.extend("1", None)
     assert load(memory, row).already_there == 1
+
+
+def test_new_metadata_on_the_same_speaker_s_row_is_reported(memory):
+    load(memory, ROW)
+    report = load(memory, ROW | {"topic": "coffee"})
+    assert (report.already_there, memory.get("1").metadata) == (1, {"topic": "tea"})
+    assert "already there with other metadata" in report.warnings[0]
 
 
 def test_a_forgotten_id_does_not_hide_a_row_of_another_time(memory):

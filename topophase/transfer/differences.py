@@ -52,6 +52,11 @@ def differences(call: str, entry: Entry, row: Row, rows: Rows, history: History)
     return [name for name in stated if differs.get(name) and name not in entry.assumed]
 
 
+def says_who_and_when(entry: Entry) -> bool:
+    """Otherwise its metadata may be all that tells it from another person's row."""
+    return all(entry.arguments.get(name) is not None for name in ("speaker", "occurred_at"))
+
+
 def has_version(operation: ops.Correct | ops.Observe, row: Row) -> bool:
     """Whether this version has the text and the time that the operation gives."""
     time = operation.times.get("occurred_at")

@@ -16,7 +16,7 @@ from ..tapes.lines import LEDGER_WRITES, SCHEDULING, WRITES, Line
 from ..tapes.matching import strings
 from ..tapes.playback import Playback, call
 from .chats import ChatIds, time_gap
-from .differences import differences, first_version, is_dated, of_text
+from .differences import differences, first_version, is_dated, of_text, says_who_and_when
 from .entries import Entry
 from .history import History
 from .report import Imported, warn
@@ -199,7 +199,11 @@ class WriteImporter:
         self, scope: _Scope, op: str, entry: Entry, row: Row, rows: Rows, place: str
     ) -> None:
         """It is an error if the write would make another record than the one that has its id."""
-        if differing := differences(op, entry, row, rows, scope.history):
+        differing = differences(op, entry, row, rows, scope.history)
+        if differing == ["metadata"] and says_who_and_when(entry):
+            # Such as the reactions to a message, in a later copy of its log.
+            self._warn_once(place, "such rows are already there with other metadata, which stays")
+        elif differing:
             raise _taken(row.id, f"already holds something else, with another {differing[0]}")
         if entry.time_column and not is_dated(first_version(rows, row)):
             self._warn_once(
