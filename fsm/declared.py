@@ -1,6 +1,5 @@
 """A system's declaration, checked and compiled: what both the runtime and the checkers use."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from operator import attrgetter
 from typing import Any
@@ -171,9 +170,9 @@ class Declared:
 
     def _bind_effect(self, event: str) -> Callable[[GuardInput], dict[str, Any]]:
         effect, place = self.effects[event], f"the effect of {event}"
-        if not callable(effect) or not inspect.signature(effect).parameters:
+        if not callable(effect) or not source.parameters(effect):
             raise DeclarationError(f"{place} must be a function from a record to a record")
-        parameters = list(inspect.signature(effect).parameters.values())[1:]
+        parameters = list(source.parameters(effect).values())[1:]
         on_offer = binding.inputs_on_offer([*self.arguments.get(event, ()), *self.facts])
         return binding.keywords(f"{place}, {source.name_of(effect)},", parameters, on_offer)
 

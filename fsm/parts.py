@@ -99,7 +99,7 @@ def rules(kind: str, functions: Any) -> list[Rule]:
 def _rule(kind: Any, function: Callable[..., Any]) -> Rule:
     if not callable(function) or inspect.iscoroutinefunction(function):
         raise DeclarationError(f"`{kind}` must hold plain functions, not {function!r}")
-    name, parameters = source.name_of(function), inspect.signature(function).parameters.values()
+    name, parameters = source.name_of(function), source.parameters(function).values()
     needed = sum(parameter.default is parameter.empty for parameter in parameters)
     if kind == "invariants" and needed in (1, 3):
         return Rule(name, "state" if needed == 1 else "step", source.words_of(function), function)

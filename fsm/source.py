@@ -1,15 +1,17 @@
 """Reads what a function says, without running it."""
 
 import ast
-import dis
 import functools
 import inspect
 import linecache
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-Syntax = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+from . import names
+from .names import Syntax
+from .unparsing import unparse
 
 
 def function_in(member: Any) -> FunctionType | None:
@@ -70,7 +72,7 @@ def statements(node: Syntax) -> list[ast.stmt] | list[ast.expr]:
 
 def body_text(function: FunctionType) -> str:
     node = syntax(inspect.unwrap(function))
-    text = "\n".join(map(ast.unparse, statements(node))) if node else ""
+    text = "\n".join(map(unparse, statements(node))) if node else ""
     return text.removeprefix("return ")
 
 
@@ -106,32 +108,32 @@ def own_attributes(function: FunctionType, context: type[ast.expr_context]) -> s
     }
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _codes(constant)
+def names_in(function: FunctionType) -> names.Names:
+    """The names that it uses, as Python 3.11 compiled them."""
+    node = syntax(function) if sys.version_info >= (3, 12) else None
+    if node is None:
+        return names.in_bytecode(function.__code__)
+    return names.in_syntax(node, function.__code__)
 
 
 def mentions(function: FunctionType) -> set[str]:
     """Every name and string in it."""
-    return {
-        name
-        for code in _codes(function.__code__)
-        for name in (*code.co_names, *code.co_varnames, *code.co_consts)
-        if isinstance(name, str)
-    }
+    return names_in(function).mentioned
 
 
-def operands(function: FunctionType, opname: str) -> list[str]:
-    every = (each for code in _codes(function.__code__) for each in dis.get_instructions(code))
-    return [each.argval for each in every if each.opname == opname]
+def parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """By name. Its annotations may name what is imported only for a type checker."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return dict(inspect.signature(function, annotation_format=Format.FORWARDREF).parameters)
+    return dict(inspect.signature(function).parameters)
 
 
 def surroundings(function: FunctionType) -> dict[str, Any]:
     """The globals, enclosed variables and defaults that it uses, by name."""
     known = function.__globals__
-    found = {name: known[name] for name in operands(function, "LOAD_GLOBAL") if name in known}
+    found = {name: known[name] for name in names_in(function).globals if name in known}
     code, defaults = function.__code__, function.__defaults__ or ()
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         if name != "__class__":

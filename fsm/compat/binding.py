@@ -217,7 +217,7 @@ def _asked(
 ) -> Callable[[GuardInput], dict[str, Any]]:
     if inspect.iscoroutinefunction(function):
         raise DeclarationError(f"{place} is async; await it yourself, and list it in `facts`")
-    return keywords(place, list(inspect.signature(function).parameters.values())[skip:], offer)
+    return keywords(place, list(source.parameters(function).values())[skip:], offer)
 
 
 def _with_machine(test: Callable[..., Any], machine: Getter, guard_input: GuardInput) -> Any:

@@ -1,7 +1,6 @@
 """What a table cannot do as the library would. Each is an error, never a silent difference."""
 
 import ast
-import inspect
 from collections.abc import Container, Iterator
 from types import FunctionType
 from typing import Any
@@ -110,7 +109,7 @@ def callbacks(machine: Machine, record: type) -> list[str]:
         if function := own.get(name):
             sent |= through_self(machine, function)
         if function := function or source.function_in(spec.func):
-            has_machine = "machine" in inspect.signature(function).parameters
+            has_machine = "machine" in source.parameters(function)
             if has_machine:
                 sent |= source.mentions(function)
         if sent & senders(machine):

@@ -159,8 +159,9 @@ class _DependencyWalk:
         if id(function) in self._followed:
             return
         self._followed[id(function)] = function
-        self._mentioned |= source.mentions(function)
-        for module in source.operands(function, "IMPORT_NAME"):
+        names = source.names_in(function)
+        self._mentioned |= names.mentioned
+        for module in names.imports:
             self._import(module)
         for name, thing in source.surroundings(function).items():
             self._visit(name, thing)
@@ -216,6 +217,8 @@ def _implicit_members(owner: Any) -> Iterator[tuple[str, Any]]:
             continue
         # What attrs or dataclasses generate has a file name such as "<string>".
         is_generated = member.__code__.co_filename.startswith("<")
+        # From Python 3.14 on, the compiler adds a function that evaluates the annotations.
+        is_generated |= member.__code__.co_name == "__annotate__"
         if not is_generated and _package(member) == _package(owner):
             yield f"{owner.__name__}.{name}", member
     if attrs.has(owner):
