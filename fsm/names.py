@@ -141,8 +141,7 @@ class _Reader(ast.NodeVisitor):
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         self._visit_all(*node.decorator_list, *node.args.defaults, *node.args.kw_defaults)
-        if not self._defers_annotations:
-            self._visit_all(*(each.annotation for each in _parameters(node)), node.returns)
+        self._visit_annotations(*(each.annotation for each in _parameters(node)), node.returns)
         self.read_function(node)
         self._store(node.name)
 
@@ -204,8 +203,14 @@ class _Reader(ast.NodeVisitor):
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> None:
         self._visit_all(node.value, node.target)
-        if self._scope.is_class and not self._defers_annotations:
-            self.visit(node.annotation)
+        if self._scope.is_class:
+            self._visit_annotations(node.annotation)
+
+    def _visit_annotations(self, *nodes: ast.expr | None) -> None:
+        if self._defers_annotations:
+            self.mentioned.update(ast.unparse(node) for node in nodes if node)
+        else:
+            self._visit_all(*nodes)
 
     def visit_Import(self, node: ast.Import) -> None:
         for alias in node.names:
@@ -274,19 +279,20 @@ class _Reader(ast.NodeVisitor):
             self.visit(node.comparators[-1])
 
     def visit_Dict(self, node: ast.Dict) -> None:
-        packed = [run for run in _runs(node.keys) if 2 <= len(run) <= 15 and _are_constant(run)]
+        packed = _packed_keys(node.keys, longest_run=17)
         for key, value in zip(node.keys, node.values, strict=True):
-            if not any(key in run for run in packed):
-                self._visit_all(key)
-            self.visit(value)
+            self._visit_all(None if key in packed else key, value)
 
     def visit_Call(self, node: ast.Call) -> None:
-        self.generic_visit(node)
-        names = [ast.Constant(each.arg) if each.arg else None for each in node.keywords]
-        unpacks = None in names or any(isinstance(each, ast.Starred) for each in node.args)
-        # Such a call passed its keywords as a dict.
-        if unpacks or len(node.args) + 2 * len(names) > 30:
-            self.visit(ast.Dict(list(names), [ast.Constant(None)] * len(names)))
+        keys = [ast.Constant(each.arg) if each.arg else None for each in node.keywords]
+        unpacks = None in keys or any(isinstance(each, ast.Starred) for each in node.args)
+        if not unpacks and len(node.args) + 2 * len(keys) <= 30:
+            self.generic_visit(node)
+            return
+        # The arguments of such a call were gathered as a list, and the keywords as a dict.
+        self._visit_all(node.func, ast.List(node.args, ast.Load()), *node.keywords)
+        packed = _packed_keys(keys, longest_run=len(keys))
+        self._visit_all(*(key for key in keys if key not in packed))
 
 
 def _parameters(node: Syntax) -> list[ast.arg]:
@@ -311,12 +317,12 @@ def _are_constant(nodes: Iterable[ast.expr]) -> bool:
     return all(isinstance(each, kinds) for node in nodes for each in ast.walk(node))
 
 
-def _runs(keys: Sequence[ast.expr | None]) -> list[list[ast.expr]]:
-    """A dict's keys as 3.11 took them: up to 17 at a time, and afresh after each `**`."""
+def _packed_keys(keys: Sequence[ast.expr | None], longest_run: int) -> set[ast.expr]:
+    """Keys were taken in runs, which each `**` ended. A run of 2 to 15 constants was packed."""
     runs: list[list[ast.expr]] = [[]]
     for key in keys:
-        if key is None or len(runs[-1]) == 17:
+        if key is None or len(runs[-1]) == longest_run:
             runs.append([])
         if key is not None:
             runs[-1].append(key)
-    return runs
+    return {key for run in runs if 2 <= len(run) <= 15 and _are_constant(run) for key in run}

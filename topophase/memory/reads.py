@@ -32,6 +32,7 @@ from .filters import Where, compiled
 from .lookup import find
 from .reading import context, outdated, search, snapshot, trace, views
 from .reading.cache import CachedRows
+from .reading.context import HasContext
 from .reading.export import export_lines
 from .reading.reader import Discloser, Reader
 from .refs import Id, any_id, stored_id
@@ -114,7 +115,7 @@ class Reads:
             return tied(transaction, cue, [RelationType.CUE])
 
     def context(
-        self, query: str, max_chars: int, where: Where | None, include: Iterable[context.HasContext]
+        self, query: str, max_chars: int, where: Where | None, include: Iterable[HasContext]
     ) -> Context:
         limit = min(10 + check.count("max_chars", max_chars) // _SHORTEST_LINE, _MOST_LINES)
         others = check.items("include", include)
