@@ -6,7 +6,8 @@ holds no record, so it can be shared between threads, searched and proved about.
 
 `System` (`system.py`) puts a user's machines on one frozen record, with effects and invariants.
 `declared.py` checks that declaration and holds the one `move` function which both `System.step`
-and every checker run. `compat/` finds a user's guards as the library would.
+and every checker run. `compat/` finds a user's guards as the library would, and `source.py`
+reads what they say, the same on every version of Python.
 
 `memory/` declares the five machines of the memory on the same tables. Nothing else here knows of
 the memory.
