@@ -1,4 +1,4 @@
-"""What differs from one version of Python to the next. `.ci/versions` runs these on the newest."""
+"""What differs between versions of Python or of a dependency. `.ci/versions` runs these."""
 
 import importlib
 import inspect
@@ -21,6 +21,12 @@ def test_a_spec_from_the_first_release_on_python_311_still_matches(command, tmp_
     shutil.copy(SYSTEMS / "loans.py", tmp_path)
     done = command("spec", "check", "loans.py:loans", "--spec", SYSTEMS / "loans-v1.spec.json")
     assert done.returncode == 0, done.stdout
+
+
+def test_check_finds_a_bug(command, orders_file):
+    """Reporting one needs more of attrs than finding none does."""
+    done = command("check", "orders.py:orders_with_bug")
+    assert (done.returncode, "refunded_never_ships" in done.stdout) == (1, True)
 
 
 @lazy_annotations
