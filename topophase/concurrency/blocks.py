@@ -8,17 +8,18 @@ way. `holding` closes that one, by running the cleanup again.
 
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial, wraps
 from operator import methodcaller
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 H = TypeVar("H", bound="Hold")
 
+# contextlib knows how to throw an exception into a generator and keep its traceback.
 _manager_of: Callable[[Any], Any] = contextmanager(lambda generator: generator)
 # Written in C, so that no interrupt can come between a callback's start and the generator.
 _CALL_CLOSE = methodcaller("close")
@@ -57,16 +58,19 @@ class Block(Generic[T_co]):
         self._make = make
 
     def __enter__(self) -> T_co:
-        generator = cast(Generator[T_co, None, None], self._make())
-        self._manager = _manager_of(generator)
+        generator: Any = self._make()
+        self._generator = generator
         self.is_entered = True
         if self.watch is not None:
             self.watch.close = generator.close  # type: ignore[method-assign]
-        entered: T_co = self._manager.__enter__()
+        entered: T_co = next(generator)
         return entered
 
-    def leave(self, *error: object) -> None:
-        self._manager.__exit__(*error)
+    def leave(self, kind: object, *error: object) -> None:
+        if kind is None:
+            next(self._generator, None)
+        else:
+            _manager_of(self._generator).__exit__(kind, *error)
 
     if TYPE_CHECKING:
 

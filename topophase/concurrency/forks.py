@@ -32,7 +32,9 @@ def between_forks(function: Callable[P, T], *arguments: P.args, **options: P.kwa
     if me in _running:  # A finalizer or a signal handler, inside another call.
         return function(*arguments, **options)
     try:
-        _enter(me)
+        _running.add(me)
+        if _fork:
+            _enter(me)
         result = function(*arguments, **options)
         _running.discard(me)
     except BaseException:

@@ -26,11 +26,11 @@ class SqlTransaction(ABC):
 
     _by_number = "scope"  # How to name the scope beside a number, to get that index.
 
-    def __init__(self, scope: object) -> None:
+    def __init__(self, scope: object, last_audited: int | None = None) -> None:
         self._scope: Any = scope
         self._rows: dict[str, Row | None] = {}  # By id. `None` is known not to exist.
         self._keys: dict[str, int] = {}  # Each record's number, by id.
-        self._last_audited: int | None = None
+        self._last_audited = last_audited  # Looked up when it is wanted, if not given.
 
     def latest(self, id: str) -> Row | None:
         if id not in self._rows and not self._select("AND id = ?", id):

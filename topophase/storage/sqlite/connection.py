@@ -59,33 +59,35 @@ class Connection:
 
     @property
     def is_usable(self) -> bool:
+        """Ask before each transaction, since this is what notices a fork that ran no hooks."""
         forks.clear_up_if_forked()
         return self._handle.is_open
 
     @property
     def in_transaction(self) -> bool:
-        return self.is_usable and self.call(lambda raw: raw.in_transaction)
+        # This and `changes` never let another thread run, so no fork can come during them.
+        return self._handle.is_open and self._handle.connection.in_transaction
+
+    @property
+    def changes(self) -> int:
+        return self._handle.connection.total_changes() if self._handle.is_open else 0
 
     def run(
         self, statement: str, values: Sequence[Any] = (), timeout: float | None = None
     ) -> list[Any]:
         """Run one statement or several, and return the rows."""
-        return self.call(lambda raw: raw.execute(statement, values).fetchall(), timeout)
+        return forks.between_forks(_rows, self._ready(timeout), statement, values)
 
     def get(self, statement: str, values: Sequence[Any] = ()) -> Any:
         """The one row that a statement gives, or its one value, or `None` if there is no row."""
-        return self.call(lambda raw: raw.execute(statement, values).get)
+        return forks.between_forks(_value, self._ready(None), statement, values)
 
     def run_each(self, statement: str, values: Iterable[Sequence[Any]]) -> None:
         self.call(lambda raw: raw.executemany(statement, values).fetchall())
 
-    def call(self, work: Callable[[apsw.Connection], T], timeout: float | None = None) -> T:
+    def call(self, work: Callable[[apsw.Connection], T]) -> T:
         """Do anything else with apsw's connection."""
-        if not self.is_usable:
-            _require_sound()
-            raise apsw.ConnectionClosedError("it has been closed, or is the parent process's")
-        self._busy.timeout = self._timeout if timeout is None else timeout
-        return forks.between_forks(work, self._handle.connection)
+        return forks.between_forks(work, self._ready(None))
 
     def sync_commits(self, is_wanted: bool) -> None:
         """Set whether the next commits wait for the disk.
@@ -107,6 +109,13 @@ class Connection:
         _close(self._handle)
         self._finalizer.detach()
 
+    def _ready(self, timeout: float | None) -> apsw.Connection:
+        if not self._handle.is_open:
+            _require_sound()
+            raise apsw.ConnectionClosedError("it has been closed, or is the parent process's")
+        self._busy.timeout = self._timeout if timeout is None else timeout
+        return self._handle.connection
+
     def _open(self, path: Path | None) -> None:
         handle = self._handle = Handle(None if path is None else str(path))
         self._finalizer = weakref.finalize(self, _close, handle)
@@ -119,6 +128,14 @@ class Connection:
         except BaseException:
             self.close()
             raise
+
+
+def _rows(connection: apsw.Connection, statement: str, values: Sequence[Any]) -> list[Any]:
+    return connection.execute(statement, values).fetchall()
+
+
+def _value(connection: apsw.Connection, statement: str, values: Sequence[Any]) -> Any:
+    return connection.execute(statement, values).get
 
 
 def _close(handle: Handle) -> None:

@@ -1,8 +1,5 @@
 """What SQLite's errors mean to a user."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import apsw
 import msgspec
 
@@ -31,17 +28,31 @@ class Failures:
         self.timeout = timeout
         self.is_closed = False
 
-    @contextmanager
-    def translated(self, doing: str) -> Iterator[None]:
+    def translated(self, doing: str) -> "_Translation":
         """Turns a failure inside the block into a `StorageError`: "cannot {doing} {store}: why"."""
-        if self.is_closed:
-            raise StorageError(f"cannot {doing} {self.name}: it has been closed")
-        try:
-            yield
-        except (apsw.Error, msgspec.DecodeError, UnicodeDecodeError) as error:
-            cause = _CAUSES.get(type(error), "{}").format(error, timeout=self.timeout)
-            raise StorageError(f"cannot {doing} {self.name}: {cause}") from error
-        except OSError as error:
-            if error.errno is None:  # Not from the system: the caller's own timeout, say.
-                raise
-            raise StorageError(f"cannot {doing} {self.name}: {error.strerror}") from error
+        return _Translation(self, doing)
+
+    def error(self, doing: str, cause: object) -> StorageError:
+        return StorageError(f"cannot {doing} {self.name}: {cause}")
+
+
+class _Translation:
+    """A class and not a generator, which would cost as much as a short statement does."""
+
+    def __init__(self, failures: Failures, doing: str) -> None:
+        self._failures = failures
+        self._doing = doing
+
+    def __enter__(self) -> None:
+        if self._failures.is_closed:
+            raise self._failures.error(self._doing, "it has been closed")
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if error is None:
+            return
+        if isinstance(error, apsw.Error | msgspec.DecodeError | UnicodeDecodeError):
+            cause = _CAUSES.get(type(error), "{}").format(error, timeout=self._failures.timeout)
+            raise self._failures.error(self._doing, cause) from error
+        # Without a number it is not from the system: the caller's own timeout, say.
+        if isinstance(error, OSError) and error.errno is not None:
+            raise self._failures.error(self._doing, error.strerror) from error

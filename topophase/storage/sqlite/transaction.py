@@ -15,6 +15,10 @@ from .word_index import WordIndex
 
 _INSERT = f"INSERT INTO records (scope, {COLUMNS}, lookup) VALUES (?, {PLACEHOLDERS}, ?)"
 _UPDATE = f"UPDATE records SET ({COLUMNS}, lookup) = ({PLACEHOLDERS}, ?) WHERE key = ?"
+_SCOPE = (
+    "SELECT key, (SELECT at FROM audit WHERE scope = scopes.key ORDER BY sequence DESC LIMIT 1)"
+    " FROM scopes WHERE name = ?"
+)
 _POSTINGS = (
     "SELECT term, doc, count(*), length FROM json_each(?) AS asked"
     " CROSS JOIN postings ON term = asked.value CROSS JOIN documents ON documents.key = doc"
@@ -46,9 +50,9 @@ class SQLiteTransaction(SqlTransaction):
         self._connection = connection
         self._name = name
         self._words = words
-        # `None` until the first write, and then equal to no row's scope.
-        scope = self._get("SELECT key FROM scopes WHERE name = ?", (name,))
-        SqlTransaction.__init__(self, scope)
+        # The key is `None` until the first write, and then equal to no row's scope.
+        scope, last_audited = self._get(_SCOPE, (name,)) or (None, None)
+        SqlTransaction.__init__(self, scope, last_audited)
 
     def referrers(self, id: str, roles: Collection[Role]) -> list[str]:
         placeholders = ",".join("?" for _ in roles)

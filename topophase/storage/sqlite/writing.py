@@ -76,9 +76,7 @@ class SQLiteWriting(WritingTransaction):
         return True
 
     def changes(self) -> int:
-        if not self.connection.is_usable:
-            return 0
-        return self.connection.call(apsw.Connection.total_changes)
+        return self.connection.changes
 
     def mark(self) -> int:
         depth = len(self.savepoints) + 1
