@@ -91,3 +91,17 @@ def at(place: str) -> Iterator[None]:
     except Refused as error:
         reason = f"{place}: {error.reason}"
         raise type(error)(error.operation, error.invariant, reason, error.guard) from None
+
+
+def pass_on_timeout(error: BaseException) -> None:
+    """A signal handler's `TimeoutError` is an `OSError` too, but it is no failure of a file."""
+    if isinstance(error, TimeoutError) and error.errno is None:
+        raise error
+
+
+@contextmanager
+def ignoring_os_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        pass_on_timeout(error)

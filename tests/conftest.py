@@ -128,7 +128,9 @@ class Interrupter:
 
     def __init__(self, by_line):
         self.by_line = by_line
+        self.error = KeyboardInterrupt
         self.raised = None  # Kept with its traceback, as a notebook keeps the last exception.
+        self.caught = None
 
     def points(self, call, folders):
         """The first and the last time that the call passes each place in these folders."""
@@ -138,11 +140,11 @@ class Interrupter:
     def interrupt(self, call, point):
         """False if the call took another way this time, and was not interrupted."""
         (_, file, _), _ = point
-        self.raised = None
+        self.raised = self.caught = None
         try:
             self._watch(call, file, point)
-        except KeyboardInterrupt as error:
-            assert error is self.raised  # noqa: PT017 (It need not be raised at all.)
+        except self.error as error:
+            self.caught = error
         return self.raised is not None
 
     def _watch(self, call, files, point):
@@ -156,7 +158,7 @@ class Interrupter:
                 place = event, frame.f_code.co_filename, frame.f_lineno or 0
                 passes[place] += 1
                 if (place, passes[place]) == point:
-                    self.raised = KeyboardInterrupt()
+                    self.raised = self.error()
                     raise self.raised
             return hook
 

@@ -139,6 +139,15 @@ def test_doctor_finds_a_damaged_index_and_rebuilds_it(in_process, db, statement,
     assert b"wombat" not in db.read_bytes()
 
 
+@pytest.mark.parametrize("part", ["TABLE owed_erasures", "INDEX records_by_time"])
+def test_doctor_finds_that_a_table_or_index_is_missing(in_process, db, part):
+    with closing(apsw.Connection(str(db))) as connection:
+        connection.execute(f"DROP {part}")
+    done = in_process("doctor", "--db", db)
+    assert done.exit_code == 1
+    assert f"{part.split()[1]} is missing" in done.output
+
+
 @pytest.mark.parametrize(
     ("change", "id", "check"),
     [

@@ -27,6 +27,7 @@ def test_a_host_that_is_behind_serves_the_new_fact(hosts, clock):
     assert behind.get(old).status == "current"  # And so it is in the cache.
     new = ahead.update(old, "lives in Porto")
     assert [hit.id for hit in behind.search("lives")] == [new.id]
+    assert [hit.id for hit in behind.search("lives", as_of=behind.now())] == [new.id]
     assert behind.context("lives").text == ahead.context("lives").text
     for record in (old, view, new) * 2:
         assert behind.get(record.id) == ahead.get(record.id)
@@ -57,7 +58,8 @@ def test_a_ledger_reads_the_same_on_both(hosts, clock):
 def test_each_scope_has_its_own_time(hosts, clock):
     ahead, behind = hosts
     ahead.observe("here", source="x")
-    assert behind.scope("other").observe("there", source="x").occurred_at == behind.now() < clock()
+    other = behind.scope("other")
+    assert other.observe("there", source="x").occurred_at == other.now() < behind.now() == clock()
 
 
 def test_one_write_from_the_far_future_does_not_expire_the_rest(path, caplog):

@@ -1,25 +1,30 @@
 """No unfinished file, spare descriptor or lost lock is left behind."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from topophase import InvalidInput, Memory, export_file, import_file
+import topophase
+from topophase import InvalidInput, Memory, StorageError, export_file, import_file
 from topophase.memory.memory import engine_of
 
+PACKAGE = Path(topophase.__file__).parent
 # The signal comes when the file has all its text, and has not yet been given its name.
 STOPPED = """
-import os, signal, sys
+import os, resource, signal, sys
 from topophase.cli.main import main
 
 number, sys.argv = int(sys.argv[1]), ["topophase", *sys.argv[2:]]
 if number != signal.SIGKILL:
     signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 os.fsync = lambda descriptor: os.kill(os.getpid(), number)
 main()
 """
@@ -38,11 +43,63 @@ def stop(number, *arguments):
     return subprocess.run(program, capture_output=True).returncode
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGINT])
 @pytest.mark.parametrize("verb", ["export", "backup"])
 def test_a_signal_leaves_no_unfinished_file(path, folder, verb, number):
     assert stop(number, verb, folder / "copy", "--db", path) in (-number, 128 + number)
     assert os.listdir(folder) == []
+
+
+def test_a_signal_in_the_middle_of_a_backup_leaves_no_journal(path, folder):
+    program = """
+import os, signal, sys, topophase
+
+def stop_once_there_is_a_journal(frame, *_):
+    if any(name.endswith("-journal") for name in os.listdir(sys.argv[2])):
+        signal.raise_signal(signal.SIGTERM)
+
+memory = topophase.Memory(sys.argv[1])
+sys.setprofile(stop_once_there_is_a_journal)
+memory.backup(sys.argv[2] + "/copy")
+"""
+    done = subprocess.run([sys.executable, "-c", program, path, folder])
+    assert (done.returncode, os.listdir(folder)) == (-signal.SIGTERM, [])
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_a_timeout_at_any_line_comes_through_and_leaves_no_unfinished_file(path, folder, by_line):
+    def use_files():
+        with Memory(path) as memory:
+            export_file(memory, folder / "export")
+            memory.backup(folder / "backup")
+            import_file(memory, folder / "export")
+
+    by_line.error = TimeoutError  # As from a signal handler. It is a kind of `OSError`.
+    names = [
+        "storage/whole_files.py",
+        "storage/sqlite/files.py",
+        "transfer/files.py",
+        "files/source",
+    ]
+    for point in sorted(by_line.points(use_files, [PACKAGE / name for name in names])):
+        for file in folder.iterdir():
+            file.unlink()
+        by_line.interrupt(use_files, point)
+        assert by_line.caught is by_line.raised, point
+        assert set(os.listdir(folder)) <= {"export", "backup"}, point
+
+
+def test_a_log_left_beside_a_restored_backup_is_refused(path, folder):
+    with Memory(path) as memory:
+        memory.backup(folder / "copy")
+        memory.observe("later", source="x")
+        shutil.copy(f"{path}-wal", folder / "copy-wal")
+    with pytest.raises(StorageError, match="delete copy-wal and copy-shm"):
+        Memory(folder / "copy")
+    (folder / "copy-wal").unlink()
+    with Memory(folder / "copy") as memory:
+        assert [each.content for each in memory.records()] == ["wombat"]
 
 
 def test_an_export_that_is_stopped_keeps_the_one_before(path, folder):

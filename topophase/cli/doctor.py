@@ -48,7 +48,7 @@ def doctor(db: str, scope: str | None, rebuild: bool, as_json: bool) -> None:
             f" {many(records, 'record')} in {many(len(scopes), 'scope')}.",
         )
         if erasure == Erasure.PENDING:
-            say(("An erasure is pending, since another reader is holding the log.", WARNING))
+            say(("An erasure is pending. Another reader may be holding the log.", WARNING))
         _tell(problems, rebuild)
     sys.exit(1 if problems else 0)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import IO
 
-from ..models.errors import InvalidInput
+from ..models.errors import InvalidInput, pass_on_timeout
 
 MAX_ROW = 16 * 1024 * 1024  # Characters. JSON can spell one character with twelve.
 # A byte-order mark in the middle is left by joining two files, and ^Z by Windows' `copy`.
@@ -120,6 +120,7 @@ class Source:
             try:
                 chunk = file.read(_CHUNK)
             except OSError as error:
+                pass_on_timeout(error)
                 raise InvalidInput(f"cannot read {self.name}: {error.strerror}") from None
             if not isinstance(chunk, bytes):
                 raise InvalidInput(f"{self.name} must be opened in binary mode")

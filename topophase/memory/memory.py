@@ -11,7 +11,7 @@ from attrs import evolve
 
 from ..concurrency.blocks import block
 from ..models import arguments as check
-from ..models.errors import InvalidInput, refused_as
+from ..models.errors import InvalidInput, StorageError, refused_as
 from ..models.instants import duration, moment, time_zone
 from ..models.records import (
     AuditEntry,
@@ -608,8 +608,12 @@ class Memory:
         self._engine.embed_queued()
 
     def now(self) -> datetime:
-        """The present, by this memory's clock."""
-        return moment(self._engine.clock())
+        """The present in this scope: the clock's time, unless a write is a little ahead of it."""
+        try:
+            with self._engine.reading() as (reader, _):
+                return moment(reader.now)
+        except StorageError:  # A closed memory still has its clock.
+            return moment(self._engine.clock())
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy the whole store, with every scope, to a new file. A later `forget` misses it.

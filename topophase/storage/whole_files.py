@@ -10,14 +10,14 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..concurrency.blocks import Hold, block, holding
+from ..models.errors import ignoring_os_errors
 
 # These end a process without running any `finally`, unless the program handles them.
-_ENDING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_ENDING = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGQUIT")]
 _ABANDONED = 3600  # Seconds without a write.
 _unfinished: dict[Path, int] = {}  # With the process that is writing each.
 
@@ -31,7 +31,7 @@ def whole_file(destination: Path) -> Iterator[Path]:
         yield unfinished.path
         _sync(unfinished.path)
         unfinished.path.replace(destination)
-        with suppress(OSError):  # Not every system can sync a folder.
+        with ignoring_os_errors():  # Not every system can sync a folder.
             _sync(destination.parent)
 
 
@@ -55,19 +55,24 @@ class _Unfinished(Hold):
 
     def release(self) -> None:
         if _unfinished.get(self.path) == os.getpid():
-            with suppress(OSError):
-                self.path.unlink()
+            _remove(self.path)
             del _unfinished[self.path]
         for number in self._signals:
             if signal.getsignal(number) is _remove_and_end:
                 signal.signal(number, signal.SIG_DFL)
 
 
+def _remove(path: Path) -> None:
+    for each in (Path(f"{path}-journal"), path):  # SQLite keeps a journal while it makes a backup.
+        with ignoring_os_errors():
+            each.unlink()
+
+
 def _remove_and_end(number: int, _: Any) -> None:
     """Remove the unfinished files, and let the signal end the process as it would have."""
     for path, process in list(_unfinished.items()):
         if process == os.getpid():
-            path.unlink(missing_ok=True)
+            _remove(path)
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
     # The first process of a container is not ended by a signal that it does not handle.
@@ -80,10 +85,10 @@ def _remove_orphans(destination: Path) -> None:
         found = re.fullmatch(r"\.(.+)\.(\d{1,9})\.[0-9a-f]{8}\.partial", path.name, re.DOTALL)
         if not found or path in _unfinished or _is_another_process(int(found[2])):
             continue
-        with suppress(OSError):
+        with ignoring_os_errors():
             # Another machine may be writing to this folder, and its processes cannot be seen.
             if found[1] == destination.name or time.time() - path.stat().st_mtime > _ABANDONED:
-                path.unlink()
+                _remove(path)
 
 
 def _is_another_process(process: int) -> bool:
@@ -106,7 +111,7 @@ def _sync(path: Path) -> None:
         if sys.platform == "darwin":  # There, `fsync` stops at the drive's cache.
             import fcntl
 
-            with suppress(OSError):  # Network drives refuse it.
+            with ignoring_os_errors():  # Network drives refuse it.
                 fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     finally:
         os.close(descriptor)

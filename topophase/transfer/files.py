@@ -13,7 +13,7 @@ from ..files.dates import ORDERS
 from ..files.source import Source
 from ..memory.memory import Memory, engine_of
 from ..memory.reading.export import export_lines
-from ..models.errors import InvalidInput, at, unknown
+from ..models.errors import InvalidInput, at, pass_on_timeout, unknown
 from ..models.exports import HEADER_KEY
 from ..storage.opening import file_path
 from ..storage.sqlite.files import is_open_here
@@ -120,6 +120,7 @@ def opened(file: File) -> AbstractContextManager[IO[bytes]]:
     try:
         return open(os.path.expanduser(file), "rb")
     except OSError as error:
+        pass_on_timeout(error)
         raise InvalidInput(f"cannot read {file}: {error.strerror}") from None
 
 
@@ -144,6 +145,7 @@ def export_file(memory: Memory, file: File) -> int:
             if not is_device:
                 _refuse_database(path)
     except OSError as error:
+        pass_on_timeout(error)
         raise InvalidInput(f"cannot write {path}: {error.strerror}") from None
     return count
 

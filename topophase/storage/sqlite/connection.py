@@ -53,8 +53,7 @@ class Connection:
     def __init__(self, path: Path | None, timeout: float) -> None:
         self._timeout = timeout
         self._may_skip_sync = False
-        forks.clear_up_if_forked()
-        _require_sound()
+        require_sound()
         forks.between_forks(self._open, path)
 
     @property
@@ -111,7 +110,7 @@ class Connection:
 
     def _ready(self, timeout: float | None) -> apsw.Connection:
         if not self._handle.is_open:
-            _require_sound()
+            require_sound()
             raise apsw.ConnectionClosedError("it has been closed, or is the parent process's")
         self._busy.timeout = self._timeout if timeout is None else timeout
         return self._handle.connection
@@ -143,7 +142,9 @@ def _close(handle: Handle) -> None:
     forks.between_forks(handle.close)
 
 
-def _require_sound() -> None:
+def require_sound() -> None:
+    """Call this before first touching SQLite."""
+    forks.clear_up_if_forked()
     if not forks.is_sound():
         raise StorageError(
             "this process was forked while another thread was inside SQLite, which it therefore "

@@ -1,15 +1,17 @@
 """The database as bytes on a disk."""
 
 import os
+import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import apsw
 
-from ...models.errors import StorageError
+from ...concurrency.forks import between_forks
+from ...models.errors import StorageError, ignoring_os_errors
 from ..whole_files import create_private, whole_file
-from .connection import Connection
+from .connection import Connection, require_sound
 from .handles import open_paths
 
 
@@ -24,11 +26,25 @@ def make_ready(path: Path, create: bool) -> None:
         raise StorageError(f"{path} is a folder; give the path of a file")
     if not (create or path.stat().st_size):
         raise StorageError(f"there is no store at {path}: the file is empty")
+    _refuse_foreign_log(path)
     # Reading a read-only store leaves these behind, as read-only as it then was.
     for companion in companions(path):
-        with suppress(OSError):
+        with ignoring_os_errors():
             if os.access(path, os.W_OK) and not os.access(companion, os.W_OK):
                 companion.chmod(path.stat().st_mode & 0o777)
+
+
+def _refuse_foreign_log(path: Path) -> None:
+    """SQLite would apply the log of a store that crashed to a backup that was put in its place."""
+    require_sound()
+    log, index, _ = companions(path)
+    with suppress(FileNotFoundError):
+        # Byte 18 of the header is 1 until a database is first given a log, as in a new backup.
+        if log.stat().st_size and between_forks(_bytes_of, path, 19)[18:] == b"\1":
+            raise StorageError(
+                f"{log} is not the log of {path}, but of a file that was there before; if you have "
+                f"restored a backup, delete {log.name} and {index.name}"
+            )
 
 
 def companions(path: Path) -> list[Path]:
@@ -44,7 +60,7 @@ def is_open_here(path: str | Path) -> bool:
     """
     for database in map(Path, open_paths()):
         for part in (database, *companions(database)):
-            with suppress(OSError):
+            with ignoring_os_errors():
                 if part.samefile(path):
                     return True
     return False
@@ -77,15 +93,17 @@ def _vacuum_into(path: Path, connection: apsw.Connection) -> None:
 
 
 def raw_bytes(path: Path) -> bytes:
-    """The bytes of the file, and then those of its log.
+    """The bytes of the file, and then those of its log."""
+    log, *_ = companions(path)
+    return _bytes_of(path, sys.maxsize) + (log.read_bytes() if log.exists() else b"")
 
-    The file is read through SQLite: closing a plain handle would drop this process's locks on it.
-    """
+
+def _bytes_of(path: Path, most: int) -> bytes:
+    """Read through SQLite: closing a plain handle would drop this process's locks on the file."""
     file = apsw.VFSFile("", str(path), [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READONLY, 0])
     try:
-        size, piece = file.xFileSize(), 1 << 16
+        size, piece = min(file.xFileSize(), most), 1 << 16
         pieces = [file.xRead(min(piece, size - at), at) for at in range(0, size, piece)]
     finally:
         file.xClose()
-    log, *_ = companions(path)
-    return b"".join(pieces) + (log.read_bytes() if log.exists() else b"")
+    return b"".join(pieces)

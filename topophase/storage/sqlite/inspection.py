@@ -56,6 +56,8 @@ _COUNTS = {
 def flaws(connection: Connection) -> Iterator[str]:
     """A sentence for each way in which the file is damaged or its tables disagree."""
     try:
+        for name in sorted(schema.object_names() - schema.names_in(connection)):
+            yield f"the table or index {name} is missing"
         # Without a query first, FTS5 checks what this connection last saw of the index.
         connection.run("SELECT rowid FROM words LIMIT 1")
         for (report,) in connection.run("PRAGMA integrity_check(10)"):

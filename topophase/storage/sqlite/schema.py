@@ -1,6 +1,8 @@
 """The file format, and how an older one is upgraded."""
 
 import time
+from contextlib import closing
+from functools import cache
 
 import apsw
 
@@ -105,6 +107,18 @@ def prepare(connection: Connection, name: str, timeout: float) -> None:
         if upgrade := _UPGRADES.get(_version(connection, name)):
             connection.run(f"{upgrade} PRAGMA user_version = {FORMAT_VERSION}")
         connection.run("COMMIT")
+
+
+@cache
+def object_names() -> set[str]:
+    """The tables and indexes that a store has."""
+    with closing(Connection(None, 0)) as empty:
+        empty.run(_SCHEMA)
+        return names_in(empty)
+
+
+def names_in(connection: Connection) -> set[str]:
+    return {name for (name,) in connection.run("SELECT name FROM sqlite_schema")}
 
 
 def _packed(*values: object) -> bytes:
