@@ -254,3 +254,22 @@ def test_disclose_shows_what_reads_hide_and_is_audited(rich):
     assert rich.audit()[-1].op == "disclose"
     assert rich.scope("nobody").disclose() == []
     assert "nobody" not in rich.scopes()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda memory: memory.correct("home", "Porto"),
+        lambda memory: memory.withdraw("home", ["derive"]),
+        lambda memory: memory.forget("c"),
+    ],
+    ids=["correct", "withdraw", "forget"],
+)
+def test_a_rejection_is_not_lost_on_a_candidate_that_has_ended_here(memory, change):
+    memory.assemble([memory.observe("Lisbon", id="home", speaker="ann")], id="c")
+    memory.crystallize("c", "Settled", uncertainty="u", falsifiers=["f"])
+    copy = copied(memory)
+    change(copy)
+    memory.reject("c", by=memory.observe("No", speaker="ann", kind="user_self_report"))
+    with pytest.raises(AlreadyExists, match=r"the file:\d: .*no rejection of 'c'"):
+        import_file(copy, as_file(memory.export()))

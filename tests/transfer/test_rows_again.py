@@ -124,3 +124,74 @@ def test_rows_without_ids_warn_once_something_is_forgotten(memory, log):
     assert warning.startswith("the file:1: ")
     assert warning.endswith("forgotten text may be back")
     assert load(memory, ROW).warnings == []
+
+
+def in_thread(name, *rows):
+    return [row | {"thread": name} for row in rows]
+
+
+SHAPES = {
+    "thread": lambda *rows: in_thread("trip 2026", *rows),
+    "chat": lambda *rows: {"id": "trip 2026", "messages": list(rows)},
+    "roles": lambda *rows: {"id": "new", "messages": [row | {"role": "user"} for row in rows]},
+    "plain": lambda *rows: list(rows),
+    "zeros": lambda *rows: [row | {"id": f"00{row['id']}"} for row in rows],
+}
+NOON = "2025-01-01T12:00Z"
+
+
+def forget_first_of_trip(memory, **more):
+    load(memory, {"id": "trip", "messages": [message(1, "My PIN", **more)]})
+    memory.forget("trip/1")
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_a_forgotten_message_is_known_by_its_number_and_time(memory, shape):
+    forget_first_of_trip(memory, date=NOON)
+    report = load(memory, shape(message(1, "My PIN", date=NOON), message(2, "Fine")))
+    assert (report.forgotten, texts(memory)) == (["trip/1"], ["Fine"])
+    assert "the number and the time of 'trip/1'" in report.warnings[0]
+
+
+def test_a_reply_to_a_forgotten_message_stays_out_when_its_chat_is_renamed(memory):
+    load(memory, in_thread("work", message(1, "Hello")))
+    forget_first_of_trip(memory, date=NOON)
+    rows = message(1, "My PIN", date=NOON), message(2, "Your PIN?", quotes=["1"])
+    load(memory, in_thread("trip 2026", *rows))
+    assert texts(memory) == ["Hello"]
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+@pytest.mark.parametrize(
+    ("date", "warnings"), [(None, 1), ("2025-01-01T13:00Z", 1), ("2025-03-01T12:00Z", 0)]
+)
+def test_a_forgotten_number_is_reported_unless_the_times_differ(memory, shape, date, warnings):
+    forget_first_of_trip(memory, date=NOON)
+    report = load(memory, shape(message(1, "Boots", date=date)))
+    assert texts(memory) == ["Boots"]
+    assert sum(each.endswith("text may be back") for each in report.warnings) == warnings
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        lambda text: [message(1, text)],
+        lambda text: [message(1, text, date="2025-01-01T00:00Z")],
+        lambda text: {"id": "c", "messages": [{"role": "user", "text": t} for t in ("Hi", text)]},
+    ],
+    ids=["undated", "day", "position"],
+)
+def test_a_row_that_only_may_be_the_forgotten_one_is_reported(memory, log):
+    load(memory, log("My PIN"))
+    memory.forget(memory.search("pin")[0].id)
+    (warning,) = load(memory, log("Boots")).warnings
+    assert warning.startswith("the file:1: this row was left out")
+    assert "perhaps another message" in warning
+
+
+def test_the_other_rows_of_a_file_show_that_it_is_the_same_file(memory):
+    rows = [message(1, "My PIN"), message(2, "Fine")]
+    load(memory, rows)
+    memory.forget("1")
+    report = load(memory, rows)
+    assert (report.forgotten, report.warnings) == (["1"], [])

@@ -83,6 +83,9 @@ class ScopeTransaction(Rows, Protocol):
     def has_forgotten(self) -> bool:
         """Whether any of the scope's records is forgotten. It may have to look at them all."""
 
+    def forgotten_ids(self) -> list[str]:
+        """The ids of those that are, oldest first."""
+
     def number(self, id: str) -> int:
         """The record's number. Numbers rise with each new record."""
 

@@ -75,6 +75,10 @@ class SqlTransaction(ABC):
         wanted = "SELECT 1 FROM records WHERE scope = ? AND (erased OR status = 'forgotten')"
         return bool(self._query(f"{wanted} LIMIT 1"))
 
+    def forgotten_ids(self) -> list[str]:
+        wanted = "SELECT id FROM records WHERE scope = ? AND (erased OR status = 'forgotten')"
+        return [id for (id,) in self._query(f"{wanted} ORDER BY key")]
+
     def newest(self) -> int:
         return self._query(f"SELECT max(key) FROM records WHERE {self._by_number} = ?")[0][0] or 0
 

@@ -9,28 +9,23 @@ chat's message, the audit is given a short digest of the chat that took each bar
 """
 
 import hashlib
-import re
 from collections import defaultdict
 from typing import Any
 
 from attrs import define
 
 from ..models.errors import AlreadyExists
-from ..models.instants import optional_instant
 from ..models.rows import Row, Rows
 from ..models.states import Invariant
 from ..storage.protocol import ScopeTransaction
 from .differences import differences, first_version, is_dated
 from .entries import Chat, Entry
+from .forgotten import COUNTER, WAY_OUT, WIDEST_OFFSET, ForgottenRows, perhaps_another, time_gap
 from .history import History
 from .report import Imported, warn
 
-_COUNTER = re.compile(r"[A-Za-z_#-]{0,10}\d{1,7}")
 _NOTE = "chat:"
 _IDS_IN_A_NOTE = 1000
-# In microseconds. One local time, read in two zones, can differ by no more.
-_WIDEST_OFFSET = 26 * 3600 * 10**6
-_WAY_OUT = "if this is another message, give it an id of its own"
 
 
 @define
@@ -51,35 +46,60 @@ class ChatIds:
         self._tallies: dict[str, _Tally] = defaultdict(_Tally)
         self._taken: dict[str, str] = {}  # Bare ids that no field of their record ties to a chat.
         self._unnoted: list[tuple[str, str]] = []  # Notes for the audit, and the id of each.
+        self._forgotten = ForgottenRows(history, report)
+        self._renamed: dict[tuple[Chat | None, str], str] = {}  # Rows forgotten under another id.
 
     def place(self, entry: Entry, place: str) -> None:
         """Give the entry the id under which it is stored, or is to be. So too what it quotes."""
         chat, arguments, engine = entry.chat, entry.arguments, self._history.engine
-        if chat is None:
-            return
         with engine.store.reading(engine.scope) as transaction:
             for name in ("quotes", "derived_from"):
                 if isinstance(refs := arguments.get(name), list):
-                    arguments[name] = [_within(chat, ref, transaction) for ref in refs]
+                    arguments[name] = [self._within(chat, ref, transaction) for ref in refs]
             if "replaces" in arguments:
-                arguments["replaces"] = _within(chat, arguments["replaces"], transaction)
-            id = arguments.get("id")
-            if isinstance(id, str) and _COUNTER.fullmatch(id):
-                arguments["id"] = self._choose(id, chat, entry, place, transaction)
+                arguments["replaces"] = self._within(chat, arguments["replaces"], transaction)
+            if isinstance(arguments.get("id"), str):
+                self._give_id(entry, place, transaction)
         if len(self._unnoted) >= _IDS_IN_A_NOTE:
             self._write_notes()
 
     def finish(self) -> None:
         self._write_notes()
+        self._forgotten.finish()
         for tally in self._tallies.values():
             if tally.doubt is None or tally.has_old:
                 continue
             place, id = tally.doubt
-            doubt = f"{place}: a record with the id {id!r} was forgotten, perhaps in another chat"
             if tally.has_new and id.isdigit():
-                reason = f"{doubt}; {_WAY_OUT}, and if not, take it out of the file"
+                reason = (
+                    f"{place}: a record with the id {id!r} was forgotten, perhaps in another chat; "
+                    f"{WAY_OUT}, and if not, take it out of the file"
+                )
                 raise AlreadyExists("import", Invariant.IDENTITY, reason)
-            warn(self._report, f"{doubt}, so this row was left out; {_WAY_OUT}")
+            warn(self._report, perhaps_another(place, id))
+
+    def _give_id(self, entry: Entry, place: str, transaction: ScopeTransaction) -> None:
+        chat, id = entry.chat, entry.arguments["id"]
+        takes_bare_id = False
+        if chat and COUNTER.fullmatch(id):
+            entry.arguments["id"] = self._choose(id, chat, entry, place, transaction)
+            takes_bare_id = entry.arguments["id"] == id and transaction.latest(id) is None
+        if forgotten := self._forgotten.match(entry, place, transaction):
+            entry.arguments["id"] = self._renamed[chat, id] = forgotten
+        elif chat and takes_bare_id:
+            self._unnoted.append((_note_for(chat), id))
+            if not chat.kept_in:
+                self._taken[id] = _note_for(chat)
+
+    def _within(self, chat: Chat | None, ref: object, rows: Rows) -> object:
+        """An id, or an id and a version, that names this chat's own message if there is one."""
+        if isinstance(ref, list) and ref:
+            return [self._within(chat, ref[0], rows), *ref[1:]]
+        if not isinstance(ref, str):
+            return ref
+        if chat and (full_id := f"{chat.name}/{ref}").isprintable() and rows.latest(full_id):
+            return full_id
+        return self._renamed.get((chat, ref), ref)
 
     def _choose(
         self, id: str, chat: Chat, entry: Entry, place: str, transaction: ScopeTransaction
@@ -92,12 +112,7 @@ class ChatIds:
         holder = transaction.latest(id)
         if holder is None:
             tally.has_new = True
-            if _is_numbered(chat, id):
-                return full_id
-            self._unnoted.append((_note_for(chat), id))
-            if not chat.kept_in:
-                self._taken[id] = _note_for(chat)
-            return id
+            return full_id if _is_numbered(chat, id) else id
         if holder.forgotten:
             is_another = self._was_another(chat, entry, first_version(transaction, holder))
         else:
@@ -135,10 +150,10 @@ class ChatIds:
         if is_elsewhere is False or (is_elsewhere and chat.is_certain):
             return is_elsewhere
         gap = time_gap(entry, first, self._history)
-        if gap is not None and gap > _WIDEST_OFFSET:
+        if gap is not None and gap > WIDEST_OFFSET:
             return True
         if is_elsewhere:
-            reason = f"the id {first.id!r} was forgotten, in a chat of another name; {_WAY_OUT}"
+            reason = f"the id {first.id!r} was forgotten, in a chat of another name; {WAY_OUT}"
             raise AlreadyExists("import", Invariant.IDENTITY, reason)
         return False if gap == 0 else None
 
@@ -157,15 +172,6 @@ class ChatIds:
         self._unnoted.clear()
 
 
-def time_gap(entry: Entry, first: Row, history: History) -> int | None:
-    """How far the entry's time is from the record's, if both were given one."""
-    given = entry.arguments.get("occurred_at")
-    time = optional_instant("occurred_at", given, history.engine.zone)
-    if time is None or first.occurred_at is None or "occurred_at" in entry.assumed:
-        return None
-    return abs(time - first.occurred_at) if is_dated(first) else None
-
-
 def _is_numbered(chat: Chat, id: str) -> bool:
     return chat.is_wrapper and chat.is_certain and id.isdigit()
 
@@ -180,12 +186,3 @@ def _kept_name(chat: Chat, row: Row) -> str | None:
     for key in chat.kept_in:
         value = value.get(key) if isinstance(value, dict) else None
     return None if value is None else str(value)
-
-
-def _within(chat: Chat, ref: object, rows: Rows) -> object:
-    """An id, or an id and a version, that names this chat's own message if there is one."""
-    if isinstance(ref, list) and ref:
-        return [_within(chat, ref[0], rows), *ref[1:]]
-    full_id = f"{chat.name}/{ref}"
-    is_own = isinstance(ref, str) and full_id.isprintable() and rows.latest(full_id)
-    return full_id if is_own else ref

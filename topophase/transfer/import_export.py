@@ -97,6 +97,9 @@ def _admit(
         report.added += 1
     elif transaction.number(row.id) > before:
         raise InvalidInput(f"the export has the id {row.id!r} twice")
+    elif row.linked(Role.REJECTED_BY) and not stored.linked(Role.REJECTED_BY):
+        # It binds new candidates too, so it matters even if this one is no longer served.
+        raise _conflict("no rejection of", row.id)
     elif stored.forgotten:
         report.forgotten.append(row.id)
     else:

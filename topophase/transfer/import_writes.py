@@ -15,9 +15,10 @@ from ..storage.protocol import ScopeTransaction
 from ..tapes.lines import LEDGER_WRITES, SCHEDULING, WRITES, Line
 from ..tapes.matching import strings
 from ..tapes.playback import Playback, call
-from .chats import ChatIds, time_gap
+from .chats import ChatIds
 from .differences import differences, first_version, is_dated, of_text, says_who_and_when
 from .entries import Entry
+from .forgotten import time_gap
 from .history import History
 from .report import Imported, warn
 from .tape_progress import TapeProgress

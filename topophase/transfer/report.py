@@ -34,6 +34,6 @@ class Imported:
 
 
 def warn(report: Imported, message: str) -> None:
-    """Add a warning, unless there are so many that no one would read it."""
-    if len(report.warnings) < _MOST_WARNINGS:
+    """Add a warning, unless it is there or there are so many that no one would read it."""
+    if len(report.warnings) < _MOST_WARNINGS and message not in report.warnings:
         report.warnings.append(message)
