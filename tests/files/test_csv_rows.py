@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import pytest
 
@@ -66,7 +67,9 @@ def test_an_untidy_table_is_read_rightly(text, contents):
         ("id,type,Comment\n1,image,A cat\n2,text,Hello\n3,text,Bye\n", ":3: .*a row of data"),
         ("type,Comment\ntext,Hello\nimage,A cat\n", ":2: .*a row of data"),
         ("1,message,Hello\n2,message,Bye\n", ":1: .*a row of data"),
-        ("bob,text,see you soon\nann,email,hi there\n", ":1: .*a row of data"),
+        ("speaker,text\nann,Hello\n\nMessage,From\nBye,bob\n", ":4: .*like a header"),
+        ("id,by,text\n1,ann,Hello\n\nID,Comment,By\n2,Bye,bob\n", ":4: .*like a header"),
+        ('text,by,topic\nsecond,bob,"\nthird,cy,"\n', ":2: .*joins 2 lines"),
         ("Message\nwho,said\nann,Hello\n", ":1: .*a title above a header on line 2"),
         ("id,text,speaker\n1,Hello,ann\nid,speaker,text\n2,bob,Bye\n", ":3: .*like a header"),
         ('id\ttext\tby\n1\t"so I said\ta\n2\tno\tb\n3\tthat was it"\tc\n', ":2: .*joins 3 lines"),
@@ -105,3 +108,55 @@ def test_a_slight_doubt_is_reported(text, warning):
     contents, report = read(text)
     assert contents == ["Hello"]
     assert [each[: len(warning)] for each in report.warnings] == [warning]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Name,Message,Follow up needed?",
+        "From,Message,Sent by the user",
+        "Name,Message,How did you hear about us",
+    ],
+)
+def test_a_form_s_questions_can_be_headings(header):
+    assert read(f"{header}\nAnn,Hello,no\n")[0] == ["Hello"]
+    assert read(f"{header}\nAnn,Hello there,no\n")[1].warnings == []
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cell"),
+    [("\t", "def f():\n\treturn 1"), (",", "Thanks\nBest,Ann"), (";", "Hallo\nbis dann ;)")],
+)
+def test_a_quoted_cell_of_two_columns_may_have_lines_like_rows(delimiter, cell):
+    contents, report = read(f'by{delimiter}text\nann{delimiter}"{cell}"\n')
+    assert contents == [cell]
+    assert report.warnings[0].startswith("the file:2: a pair of quotes")
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("bob,text,see you soon\nann,email,hi there\n", ":1: .*a row of data"),
+        ('"id","by","text"\n1,ann,a\n2,",b\n3,",c\n', ":3: a pair of quotes"),
+        ('by,text,topic\nann,"I said,a\nbob,no topic\ncy,it is 27",b\n', ":2: a pair of quotes"),
+        ('by,text,topic\nann,"I said\ncy,it is 27"\n', ":2: a pair of quotes"),
+        ("1,ann,I am ill\n\nid,speaker,text\n3,cy,Bye\n", ":3: .*line 1 may be a row"),
+        ("1;ann;I am ill\nid,speaker,text\n3,cy,Bye\n", ":2: .*line 1 may be a row"),
+        ("id,by,text\n1,ann,Hello\nID,Comment,By\n2,Bye,bob\n", ":3: .*another table's header"),
+        ("id,text,by,,\n1,Hi,ann,,\n2,Hello,Bob,ann,\n", ":3: .*after the last heading"),
+        ("by,text\nann,Hello\n---,---\n", ":3: .*only dashes"),
+        ("by,text,\n" + "ann,Hello,x\n" * 500, ":2: .*line 3, 4, .*11 and 490 more"),
+    ],
+    ids=range(10),
+)
+def test_what_may_have_been_misread_is_named(text, warning):
+    (given,) = read(text)[1].warnings
+    assert re.match(f"the file{warning}", given)
+
+
+@pytest.mark.parametrize(
+    "text", ["|by|text|\n|---|:-:|\n|ann|Hello|\n", "sep=;\nNotes, January\n\nby;text\nann;Hello\n"]
+)
+def test_a_title_or_a_markdown_rule_is_passed_over(text):
+    contents, report = read(text)
+    assert (contents, report.warnings) == (["Hello"], [])

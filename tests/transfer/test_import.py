@@ -113,6 +113,27 @@ def test_a_chat_log_keeps_who_said_what_in_order(memory, text):
     ]
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"content": [{"type": "text", "text": "one"}, {"type": "text", "content": "two"}]},
+        {"content": [{"type": "text", "text": {"value": "one\ntwo", "annotations": []}}]},
+        {"parts": [{"type": "text", "content": "one\ntwo"}, {"type": "image", "content": "AA=="}]},
+        {"content": "", "text": "one\ntwo"},
+        {"content": [], "parts": ["one", "two"]},
+        {"content": None, "refusal": "one\ntwo"},
+    ],
+)
+def test_a_message_s_text_is_found_in_other_shapes(message):
+    assert [each.content for each in result(lines({"role": "user"} | message))] == ["one\ntwo"]
+
+
+@pytest.mark.parametrize("part", [{"type": "text", "data": "x"}, {"text": {"data": "x"}}, 7])
+def test_text_that_cannot_be_read_is_an_error(part):
+    with pytest.raises(InvalidInput, match=":1: a part of this message has text"):
+        result(lines({"role": "user", "content": ["Hello", part]}))
+
+
 def test_what_stands_beside_the_rows_is_applied_or_reported(memory):
     chat = {"id": "chat", "messages": MESSAGES, "consent": ["present"], "title": "Greetings"}
     ticket = {"id": "ticket", "text": "Its own text", "source": "desk", "messages": ["seen"]}
@@ -163,6 +184,7 @@ def test_a_tape_can_be_repeated_and_then_grow(memory):
         (TABLE + "c,x,y,01/02/2026,\n", ":5: .*2026-01-02 or 2026-02-01.*--dates"),
         (TABLE + "c,x,y,202601050930,\n", ":5: .*no Unix time"),
         (lines({"role": "user", "said": "x"}), ":1: .*--column content"),
+        (lines(*ROWS, {"photos": []}), ":3: this row lacks .* only 'photos'.*take it out"),
         (lines(ROWS[0] | {"topic": "other"}), ":1: 'topic' is given both"),
         (TABLE + "c,x,y,46027,\n", ":5: .*format the column as dates"),
         (TABLE + "c,one, two,y,2026-01-05T09:00Z,z\n", ":5: .*6 cells"),
@@ -175,7 +197,7 @@ def test_a_tape_can_be_repeated_and_then_grow(memory):
         ("content,Content\n1,x\n", ":1: two columns"),
         (b"PK\x03\x04 and so on", "save it as CSV"),
         (lines(*ROWS) + '{"content": "x"\n{"content": "y"}', ":3: this is not JSON"),
-        (lines(*ROWS, {"content": "x"}), ":3: .*has_origin"),
+        (lines(*ROWS, {"content": "x"}), ":3: .*--column speaker=NAME, or give --source"),
         (lines(*ROWS, {"content": "x", "source": "x", "consnet": []}), ":3: .*means consent"),
         (lines(*ROWS) + '{"content": {"n": NaN}, "source": "x"}', ":3: .*not finite"),
         (lines(*ROWS) + '{"content": "\\ud800", "source": "x"}', ":3: .*surrogate"),
@@ -185,7 +207,7 @@ def test_a_tape_can_be_repeated_and_then_grow(memory):
         (json.dumps(ROWS, indent=1)[:-2], "the ] for what line 1 opens"),
         (json.dumps({"messages": [*MESSAGES, 7]}, indent=1), r":\d\d: a row must be"),
     ],
-    ids=range(25),
+    ids=range(26),
 )
 def test_a_bad_row_is_named_and_nothing_is_imported(memory, text, message):
     with pytest.raises((InvalidInput, AlreadyExists, Refused), match=message):

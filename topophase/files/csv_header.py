@@ -1,7 +1,7 @@
 """Finds the header among the first lines of a table.
 
 A header names the content: "text", say. So may a title above it, or a cell of the data. The lines
-around it tell which it is, and where they leave a real doubt the file is refused.
+around it tell which it is. One sign that it is data gives a warning, and two an error.
 """
 
 import csv
@@ -49,10 +49,12 @@ class HeaderFinder:
         header, *later = candidates
         header = next((each for each in later if self._is_title(header, of=each)), header)
         self._refuse_title(header)
-        self._refuse_data(header)
-        # With one column, nothing tells a title and a header from a header and a row.
-        if len(header.cells) == 1 and self._just_above(header):
-            warn(f"{self._place(header)}: this was read as the header, and what is above as titles")
+        self._check_is_no_data(header, warn)
+        if above := [each for each in range(header.offset) if self._may_be_a_row(each, header)]:
+            warn(
+                f"{self._place(header)}: this was read as the header, and the lines above it were "
+                f"left out, though line {self._first_line + above[0]} may be a row"
+            )
         return header
 
     def _candidate(self, offset: int) -> Header | None:
@@ -87,28 +89,48 @@ class HeaderFinder:
                 "--column content=NAME; if not, add an id column"
             )
 
-    def _refuse_data(self, header: Header) -> None:
-        if not self._looks_like_data(header):
-            return
+    def _check_is_no_data(self, header: Header, warn: Callable[[str], None]) -> None:
         name = header.cells[self._content_column(header)]
-        raise InvalidInput(
-            f"{self._place(header)}: this is the first line to name the content, as {name[:40]!r}, "
-            "but it looks like a row of data. Give the table a header, and name its column of text "
-            "with --column content=NAME. If this is the header, name its column so, and delete "
-            "any lines above it"
+        doubt = (
+            f"{self._place(header)}: this is the first line to name the content, as {name[:40]!r}"
         )
+        advice = "Give the table a header, and name its column of text with --column content=NAME"
+        if self._is_data(header):
+            raise InvalidInput(
+                f"{doubt}, but it looks like a row of data. {advice}. If this is the header, name "
+                "its column so, and delete any lines above it"
+            )
+        if not self._is_plainly_a_header(header) and self._has_values(header):
+            warn(f"{doubt}, so it was read as the header. Is it a row of data? {advice}")
 
-    def _looks_like_data(self, header: Header) -> bool:
-        is_inside_a_table = any(
-            self._is_as_wide(offset, header) for offset in self._just_above(header)
-        )
-        has_values = self._repeats_a_form(header) or self._is_a_category(header)
+    def _is_data(self, header: Header) -> bool:
+        rows_above = sum(self._is_as_wide(offset, header) for offset in self._just_above(header))
         if self._is_plainly_a_header(header):
-            return is_inside_a_table and has_values
+            return rows_above > 0 and self._has_values(header)
         if len(header.cells) == 1:
             # One line above is most likely a title. More are a header and its rows.
             return len(self._just_above(header)) > 1
-        return is_inside_a_table or has_values
+        return rows_above + self._repeats_a_form(header) + bool(self._categories(header)) > 1
+
+    def _has_values(self, header: Header) -> bool:
+        """Whether the line has what a row would have, and a header seldom does."""
+        if len(header.cells) == 1:
+            return False
+        categories = self._categories(header)
+        has_sentence = any(len(cell.split()) > 2 for cell in header.cells)
+        recurs = header.cells[self._content_column(header)] in categories
+        return recurs or (has_sentence and bool(categories)) or self._repeats_a_form(header)
+
+    def _may_be_a_row(self, offset: int, header: Header) -> bool:
+        """Whether a line has something in the column of text, or is a list of cells."""
+        if not self._has_text(offset) or self._lines[offset].startswith("sep="):
+            return False
+        if any(self._cells(offset, header.delimiter)[self._content_column(header) :]):
+            return True
+        return any(
+            len(_filled(self._cells(offset, each))) > 1 and not self._is_prose(offset, each)
+            for each in _DELIMITERS
+        )
 
     def _is_plainly_a_header(self, header: Header) -> bool:
         """A cell of data may well say "text", but hardly "content", or two such names."""
@@ -127,15 +149,12 @@ class HeaderFinder:
             )
         )
 
-    def _is_a_category(self, header: Header) -> bool:
-        """Whether "text" is one of a few words in its column, such as "image" and "video"."""
+    def _categories(self, header: Header) -> list[str]:
+        """The cells below "text", if each is one word, as "image" and "video" would be."""
         column = self._content_column(header)
         rows = [self._cells(each, header.delimiter) for each in self._offsets_below(header.offset)]
         words = [row[column] for row in rows if len(row) > column and row != header.cells]
-        if not words or not all(map(_ONE_WORD.fullmatch, words)):
-            return False
-        has_sentence = any(len(cell.split()) > 2 for cell in header.cells)
-        return has_sentence or header.cells[column] in words
+        return words if all(map(_ONE_WORD.fullmatch, words)) else []
 
     def _starts_a_table(self, offset: int, delimiter: str) -> bool:
         """Whether this line has short names, and the next has as many cells."""

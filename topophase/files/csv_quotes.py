@@ -2,7 +2,8 @@
 
 A program that writes cells without quoting them can leave a `"` at the start of one cell and at the
 end of a later one. That is valid CSV, for one long cell. What gives it away is that each line
-would be a whole row if the quotes were ordinary characters.
+would be a whole row if the quotes were ordinary characters. A proper cell can look so by chance,
+so the file is refused only where chance is a poor explanation.
 """
 
 import re
@@ -10,51 +11,69 @@ from collections.abc import Sequence
 
 from ..models.errors import InvalidInput
 from .csv_header import form
+from .doubts import Doubts
 
 _NUMBER_WITH_COMMAS = re.compile(r"(?<![\d:/-])\d{1,3}(,\d{3})+(?![\d,:/-])")
+_ADVICE = 'If they are part of the text, put each such cell in quotes, and write its own " as ""'
 
 
 class QuoteCheck:
     """For a table whose header is written as `header`, and has `width` cells."""
 
-    def __init__(self, header: str, delimiter: str, width: int) -> None:
+    def __init__(self, header: str, delimiter: str, width: int, doubts: Doubts) -> None:
         self._delimiter = delimiter
         self._width = width
-        # Whatever quoted the header knows how to quote.
-        self._is_trusted = width == 1 or header.lstrip().startswith('"')
+        self._doubts = doubts
+        self._is_header_quoted = header.lstrip().startswith('"')
         # In a sentence, a comma has a space or the end of the line after it.
         is_ever_prose = delimiter != "\t" and f"{delimiter} " not in header
-        self._between = re.compile(re.escape(delimiter) + (r'(?!\s|"?$)' if is_ever_prose else ""))
+        self._between = re.compile(re.escape(delimiter) + (r"(?!\s|$)" if is_ever_prose else ""))
 
     def check(self, place: str, lines: Sequence[str], cells: Sequence[str]) -> None:
         """`cells` are what `lines`, one record, was read as."""
-        if self._is_trusted or '"' not in lines[0]:
+        if self._width == 1 or '"' not in lines[0]:
             return
-        if len(lines) > 1 and self._are_rows(lines):
-            joined = f"{len(lines)} lines that each look like a row"
-        elif len(lines) == 1 and len(cells) < self._width == len(self._split(lines[0])):
-            joined = "what look like several cells"
-        else:
-            return
-        raise InvalidInput(
-            f"{place}: a pair of quotes joins {joined}. If they are part of the text, put each "
-            'such cell in quotes, and write its own " as "". If it is one cell, put the names in '
-            "the header in quotes to say so"
-        )
-
-    def _are_rows(self, lines: Sequence[str]) -> bool:
+        if self._is_header_quoted and any(f'"{self._delimiter}"' in line for line in lines):
+            return  # Whatever wrote this quotes every cell.
         first, *others = (self._split(line) for line in lines if line.strip())
-        key = "" if '"' in first[0] else first[0]  # Often an id or a date.
-        are_rows = [self._is_row(cells, key, len(first)) for cells in others]
+        if others:
+            is_sure = self._are_rows(first, others)
+            is_possible = self._ends_as_a_row(first, others[-1], len(cells))
+            joined = f"{len(lines)} lines that each look like a row"
+        else:
+            is_sure = is_possible = len(cells) < self._width == len(first)
+            joined = "what look like several cells"
+        if is_sure and not self._is_header_quoted:
+            raise InvalidInput(
+                f"{place}: a pair of quotes joins {joined}. {_ADVICE}. If it is one cell, put the "
+                "names in the header in quotes to say so"
+            )
+        if is_sure or is_possible:
+            doubt = f"a pair of quotes made one cell of what may be several, or rows. {_ADVICE}"
+            self._doubts.add(place, doubt)
+
+    def _are_rows(self, first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
+        are_rows = [self._is_row(first, cells) for cells in others]
         # One row among many may have a fault of its own.
         return are_rows[-1] and 2 * sum(are_rows) > len(are_rows)
 
-    def _is_row(self, cells: Sequence[str], key: str, first_width: int) -> bool:
-        if _has_digit(key) and len(cells) > 1 and form(cells[0]) == form(key):
+    def _is_row(self, first: Sequence[str], cells: Sequence[str]) -> bool:
+        key = _key(first)
+        if key and len(cells) > 1 and form(cells[0]) == form(key):
             return True
-        if _has_digit(key) and cells[0] and not _has_digit(cells[0]):
+        is_indented = bool(first[0]) and not cells[0]
+        if is_indented or _lacks_key(first, cells):
             return False
-        return min(len(cells), first_width) >= self._width
+        # With two columns, any line that has one comma would pass.
+        return min(len(cells), len(first)) >= self._width > 2
+
+    def _ends_as_a_row(self, first: Sequence[str], last: Sequence[str], count: int) -> bool:
+        """Whether the last line alone has as many cells as the whole record, which has `count`."""
+        if _lacks_key(first, last):
+            return False
+        # A quote that opens the first cell leaves no other cells to be missing from the last line.
+        fewest = min(len(first), len(last)) if first[0].startswith('"') else len(last)
+        return fewest >= max(2, min(count, self._width))
 
     def _split(self, line: str) -> list[str]:
         """The cells that the line would have if quotes meant nothing."""
@@ -65,6 +84,15 @@ class QuoteCheck:
         if len(cells) > 1 and cells[-1].endswith(self._delimiter):
             cells.append("")  # After other cells, a final comma stands before an empty one.
         return cells
+
+
+def _key(first: Sequence[str]) -> str:
+    """The id or date with which a record starts, if it does."""
+    return first[0] if '"' not in first[0] and _has_digit(first[0]) else ""
+
+
+def _lacks_key(first: Sequence[str], cells: Sequence[str]) -> bool:
+    return bool(_key(first) and cells[0]) and not _has_digit(cells[0])
 
 
 def _has_digit(text: str) -> bool:

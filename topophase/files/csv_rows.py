@@ -2,16 +2,23 @@
 
 import csv
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from ..models.errors import InvalidInput
+from .csv_extras import ExtraLines
 from .csv_header import LINES_NEEDED, LONGEST_LINE, HeaderFinder
 from .csv_quotes import QuoteCheck
 from .csv_shifts import ShiftCheck
+from .doubts import Doubts
 from .headings import Vocabulary, plain
 from .source import Source
+
+_PAST_THE_HEADINGS = (
+    "this row has a value after the last heading, so its cells may have shifted. If so, put the "
+    "cell that was cut in double quotes; if not, give that column a heading"
+)
 
 
 class _Record(NamedTuple):
@@ -32,25 +39,23 @@ def rows(
     delimiter, records = _from_header_on(source, vocabulary, warn)
     header = next(records)
     headings = _headings(header)
-    named = _filled(header.cells)
     content_column = [plain(name) in vocabulary.content for name in headings].index(True)
-    quotes = QuoteCheck(header.lines[0], delimiter, len(headings))
+    last_named = max(column for column, cell in enumerate(header.cells) if cell.strip())
+    doubts = Doubts()
+    extras = ExtraLines(header.place, header.cells, vocabulary, doubts)
+    quotes = QuoteCheck(header.lines[0], delimiter, len(headings), doubts)
     shifts = ShiftCheck(header.lines[0], delimiter, len(headings), content_column)
     for place, lines, cells in records:
-        filled = _filled(cells)
-        if filled == named and len(named) == 1:
-            warn(f"{place}: this row is the same as the header, and was left out")
-        if not filled or filled == named:  # Joining two files repeats the header.
+        if not extras.is_row(place, cells):
             continue
-        if _is_another_header(filled, named, vocabulary):
-            raise InvalidInput(
-                f"{place}: this looks like a header, unlike the one at {header.place}; "
-                "give each table a file of its own, with no other header above it"
-            )
         quotes.check(place, lines, cells)
         shifts.see(place, "".join(lines), cells)
+        if any(cell.strip() for cell in cells[last_named + 1 :]):
+            doubts.add(place, _PAST_THE_HEADINGS)
         yield place, dict(zip_longest(headings, cells[: len(headings)], fillvalue=""))
     shifts.finish(warn)
+    for message in doubts.warnings():
+        warn(message)
 
 
 def _from_header_on(
@@ -77,18 +82,6 @@ def _headings(header: _Record) -> list[str]:
         if count > 1:
             raise InvalidInput(f"{header.place}: two columns are named {heading[:40]!r}")
     return headings
-
-
-def _filled(cells: Sequence[str]) -> list[str]:
-    trimmed = (cell.strip(" \t\n\ufeff\x1a") for cell in cells)
-    return [cell.casefold() for cell in trimmed if cell]
-
-
-def _is_another_header(filled: list[str], named: list[str], vocabulary: Vocabulary) -> bool:
-    """Whether a row names the content, and has little but names, as where two files were joined."""
-    names = [cell for cell in filled if cell in vocabulary.known or cell in named]
-    is_mostly_names = len(set(names)) > 1 and 3 * len(names) > 2 * len(filled)
-    return is_mostly_names and not vocabulary.content.isdisjoint(names)
 
 
 def _records(

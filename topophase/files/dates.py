@@ -17,13 +17,21 @@ _WRITTEN = re.compile(
     (?P<middle> \d{1,2} | [a-z]{3,9} ) (?:st|nd|rd|th)? [-/., ]+
     (?P<last>   \d{1,4} ) \.?
     (?: (?: t | ,? [ ] (?:at[ ])? )
-        (?P<hour> \d\d? ) : (?P<minute> \d\d ) (?: : (?P<second> \d\d (?:[.,]\d+)? ) )?
+        (?P<hour> \d\d? ) (?P<mark> : | (?<=[ ]\d)\. | (?<=[ ]\d\d)\. ) (?P<minute> \d\d )
+        (?: (?P=mark) (?P<second> \d\d (?:[.,]\d+)? ) )?
         [ ]? (?: (?P<meridiem> [ap] ) \.? m \.? )?
         [ ]? (?P<utc> z|utc|gmt )? (?P<offset> [-+]\d\d (?: :? \d\d )? )?
     )?""",
     re.VERBOSE | re.ASCII,
 )
 _NUMBER = re.compile(r"\d{1,20}(\.\d+)?", re.ASCII)
+# Python would read the 45 of "2026-01-05 14.45" as part of a second.
+_FRACTION_BEFORE_SECONDS = re.compile(r"[\dW-]{7,10}\D\d\d(:?\d\d)?[.,]")
+_DATE_AND_HOUR = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])")
+_SPAN = re.compile(
+    r" (?P<start>\d\d?:\d\d)(?P<seconds>:\d\d)? ?-(?P<end>\d\d:\d\d(?(seconds):\d\d))$"
+)
+_WESTERN_OFFSET = re.compile(r"(0\d|1[0-2]):00|0[2349]:30")
 _LONGER_THAN_ANY = 100
 
 
@@ -35,15 +43,30 @@ def read_time(name: str, value: object, order: str | None) -> datetime:
     text = " ".join(str(value).split())[:_LONGER_THAN_ANY]
     shown = f"{name} {text[:40]!r}"
     is_compact_date = len(text) == 8 and text.isdigit()  # Such as 20260501.
+    # As Unix times these are all after 2030, which suits the end of a window but not an event.
+    if name == "occurred_at" and _DATE_AND_HOUR.fullmatch(text):
+        raise InvalidInput(
+            f"{shown} could be a date and an hour, or a Unix time; write it like "
+            "2026-05-01T09:00:00Z"
+        )
     if _NUMBER.fullmatch(text) and not is_compact_date:
         return _unix_time(shown, float(text))
-    with suppress(ValueError):
-        return datetime.fromisoformat(text)
+    if (span := _SPAN.search(text)) and not _WESTERN_OFFSET.fullmatch(span["end"]):
+        raise InvalidInput(f"{shown} looks like a span; give its end as ended_at, or leave it out")
+    if not _FRACTION_BEFORE_SECONDS.match(text):
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
     if written := _WRITTEN.fullmatch(text.lower()):
         day = _day(shown, written.group("first", "middle", "last"), order)
         with suppress(ValueError):
             return datetime.combine(day, _time_of_day(written))
     raise InvalidInput(f"{shown} is not a time; write it like 2026-05-01T09:00:00Z")
+
+
+def may_be_span(value: object) -> bool:
+    """Whether a time such as "2026-01-05 09:00-10:00" may have an end where we read an offset."""
+    span = _SPAN.search(str(value).strip()[:_LONGER_THAN_ANY])
+    return span is not None and span["start"].zfill(5) < span["end"]
 
 
 def looks_like_time(value: object) -> bool:

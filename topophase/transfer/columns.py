@@ -11,8 +11,9 @@ from ..memory.fields import ObservationFields
 from ..models import arguments as check
 from ..models.errors import InvalidInput, unknown
 from .entries import Entry, chat_around, chat_of_row
+from .messages import convert_message
 from .report import Imported, warn
-from .times import inferred_time, may_be_time
+from .times import inferred_time, is_time_name, may_be_time, says_utc
 
 # Columns named `label` or `key` are common, and a label would outlive forgetting.
 FIELDS = (
@@ -58,6 +59,8 @@ class Columns:
                 self._chosen[plain(check.text("a column", name))] = field
         self._unseen = set(self._chosen)
         self.vocabulary = _vocabulary(self._chosen)
+        self._spare_content = {*self.vocabulary.content, "refusal"} - self._chosen.keys()
+        self._has_had_content = False
         self._defaults = defaults
         self._report = report
         # Most rows have the names of the row before, so its mapping is kept.
@@ -147,7 +150,8 @@ class Columns:
         for name in self._latest_names:
             if name in self._warned_of or self._chosen.get(plain(name)) == "metadata":
                 continue
-            if fields.get(name) == "occurred_at":
+            is_empty = name not in fields and values.get(name) in (None, "")
+            if fields.get(name) == "occurred_at" or (is_empty and is_time_name(name)):
                 cause = "is empty"
             elif name not in fields and name in values and may_be_time(name, values[name]):
                 cause = "was not used; if it is their time, give --column occurred_at=NAME"
@@ -183,9 +187,11 @@ class Columns:
         arguments, extras = _split_row(values, fields, metadata_key)
         is_tool_call = "tool_calls" in extras or "function_call" in extras
         if "content" not in fields.values() and not is_tool_call:
-            raise InvalidInput(_NO_CONTENT)
+            raise self._no_content(values)
+        self._has_had_content = True
         if "role" in arguments:
-            _convert_message(arguments, extras)
+            spare = [name for name in extras if plain(name) in self._spare_content]
+            convert_message(arguments, extras, spare)
             if arguments.get("content") in (None, ""):
                 return None
         if "content" not in arguments:
@@ -195,10 +201,23 @@ class Columns:
             _add_new(self._report.kept_as_metadata, extras)
             arguments["metadata"] = _merge_metadata(arguments.get("metadata", {}), extras)
             self._infer_time(entry, values, fields)
+        entry.in_utc = {field for name, field in fields.items() if says_utc(name)}
+        if entry.time_column and says_utc(entry.time_column):
+            entry.in_utc.add("occurred_at")
         for field, default in self._defaults.items():
             if default:
                 arguments.setdefault(field, default)
         return entry
+
+    def _no_content(self, names: Iterable[str]) -> InvalidInput:
+        if not self._has_had_content and "content" not in self._chosen.values():
+            return InvalidInput(f"{_NO_CONTENT} If this row has no text, take it out of the file.")
+        # --column would not help, since it names one key for all the rows.
+        seen = ", ".join(repr(name[:30]) for name in list(names)[:12])
+        return InvalidInput(
+            f"this row lacks the key for content, and has only {seen or 'nothing'}. Put its text "
+            "under that key or, if it has no text, take it out of the file."
+        )
 
     def _infer_time(
         self, entry: Entry, values: Mapping[str, Any], fields: Mapping[str, str]
@@ -318,22 +337,6 @@ def _merge_metadata(metadata: object, extras: dict[str, Any]) -> dict[str, Any]:
         if own.get(name, value) != value:
             raise InvalidInput(f"{name[:40]!r} is given both beside the metadata and in it")
     return extras | own
-
-
-def _convert_message(arguments: dict[str, Any], extras: dict[str, Any]) -> None:
-    """Turn a chat message's `role` into provenance, and join the parts of its text, in place."""
-    role = check.text("role", arguments.pop("role"))
-    parts = arguments.get("content")
-    if isinstance(parts, list):
-        texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
-        arguments["content"] = "\n".join(text for text in texts if isinstance(text, str))
-    if "speaker" not in arguments:
-        has_name = isinstance(extras.get("name"), str)
-        arguments["speaker"] = extras.pop("name") if has_name else role
-    if arguments["speaker"] != role:
-        extras["role"] = role
-    if role.casefold() in ("user", "human"):
-        arguments.setdefault("kind", "user_self_report")
 
 
 def _from_cell(field: str | None, cell: str) -> Any:

@@ -38,12 +38,14 @@ class Entry:
             An earlier import of the same row may have given others.
         time_column: The column such as `ts` that gave its time, and is also in its metadata.
             Earlier releases left such a row undated.
+        in_utc: The arguments that come from a column such as `timestamp_utc`.
     """
 
     arguments: dict[str, Any]
     chat: Chat | None = None
     assumed: set[str] = field(factory=set)
     time_column: str | None = None
+    in_utc: set[str] = field(factory=set)
 
 
 def chat_of_row(

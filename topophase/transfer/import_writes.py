@@ -1,12 +1,12 @@
 """Applies the writes of an import, leaving out what is already there and what was forgotten."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from attrs import define
 
-from ..files.dates import read_time
+from ..files.dates import may_be_span, read_time
 from ..memory.memory import Memory, engine_of
 from ..models.errors import AlreadyExists, InvalidInput, Refused, at
 from ..models.rows import GIVEN_TIMES, Row, Rows
@@ -31,6 +31,10 @@ _NAMED_BY = {
     **dict.fromkeys(LEDGER_WRITES, "seq"),
 }
 _REFS = ("id", "sources", "derived_from", "quotes", "members", "a", "b", "by", "counterevidence")
+_NO_ORIGIN = (
+    "this row does not say who or where it is from; name the key for that with "
+    "--column speaker=NAME, or give --source"
+)
 
 
 class _Key(NamedTuple):
@@ -86,7 +90,7 @@ class WriteImporter:
 
     def observe(self, entry: Entry, place: str) -> None:
         try:
-            self._read_times(entry.arguments)
+            self._read_times(entry, place)
         except InvalidInput as error:
             if entry.time_column is None:
                 raise
@@ -94,7 +98,12 @@ class WriteImporter:
             raise InvalidInput(f"{error}. {advice}") from None
         self._chats = self._chats or ChatIds(self._scope(self._memory).history, self._report)
         self._chats.place(entry, place)
-        self._write(self._memory, "observe", entry, place)
+        try:
+            self._write(self._memory, "observe", entry, place)
+        except Refused as refusal:
+            if refusal.guard != "has_origin":
+                raise
+            raise Refused("import", refusal.invariant, _NO_ORIGIN, refusal.guard) from None
 
     def play(self, line: Line) -> None:
         """Errors name the line, or the earlier one that is at fault."""
@@ -118,10 +127,10 @@ class WriteImporter:
         elif line.op in WRITES or line.op in LEDGER_WRITES:
             writes_nothing = line.refused or line.fault or line.arguments.get("dry_run")
             if not writes_nothing:
-                arguments = dict(line.arguments)
-                arguments.pop("dry_run", None)
-                self._read_times(arguments)
-                self._write(self._playback.memory_for(line), line.op, Entry(arguments), line.place)
+                entry = Entry(dict(line.arguments))
+                entry.arguments.pop("dry_run", None)
+                self._read_times(entry, line.place)
+                self._write(self._playback.memory_for(line), line.op, entry, line.place)
 
     def _schedule(self, line: Line) -> None:
         if line.op in ("commit", "rollback") and not self._batches:
@@ -259,13 +268,22 @@ class WriteImporter:
             self._left_out.add(key)
             self._report.forgotten.append(key.id)
 
-    def _read_times(self, arguments: dict[str, Any]) -> None:
+    def _read_times(self, entry: Entry, place: str) -> None:
         for name in _TIMES:
-            if arguments.get(name) is not None:
-                arguments[name] = self._time(name, arguments[name])
+            if (value := entry.arguments.get(name)) is None:
+                continue
+            entry.arguments[name] = self._time(name, value, name in entry.in_utc)
+            if may_be_span(value):
+                self._warn_once(
+                    place,
+                    f"in rows such as this, what follows the dash in {name} was read as a UTC "
+                    "offset; if it is the end of a span, give it as ended_at",
+                )
 
-    def _time(self, name: str, value: object) -> datetime:
+    def _time(self, name: str, value: object, is_utc: bool) -> datetime:
         found = read_time(name, value, self._dates)
+        if found.tzinfo is None and is_utc:
+            return found.replace(tzinfo=UTC)
         if found.tzinfo is None and engine_of(self._memory).zone is None:
             raise InvalidInput(
                 f"{name} {str(value)[:40]!r} has no UTC offset; say where it was written with "

@@ -46,6 +46,18 @@ def may_be_time(name: str, value: object) -> bool:
     return (is_named_so and any(map(str.isdigit, str(value)))) or looks_like_time(value)
 
 
+def is_time_name(name: str) -> bool:
+    """Whether a time under this name would be taken as the row's own."""
+    return _rank(name) is not None
+
+
+@lru_cache(maxsize=1024)
+def says_utc(name: str) -> bool:
+    """As `timestamp_utc` does, and "Time (UTC+2)" does not."""
+    words = _words(name)
+    return not {"utc", "gmt"}.isdisjoint(words) and not any(map(str.isdigit, words))
+
+
 @lru_cache(maxsize=1024)
 def _rank(name: str) -> int | None:
     """Lower for a name that is more surely the row's own time. `None` if it is not that at all."""
