@@ -60,7 +60,7 @@ class ExtraLines:
                 f"{place}: this looks like a header, unlike the one at {self._place}; "
                 "give each table a file of its own, with no other header above it"
             )
-        if len(names) > 1 or (is_after_gap and names):
+        if (len(names) > 1 and 2 * len(names) > len(filled)) or (is_after_gap and names):
             self._doubts.add(place, "this was read as a row, but may be another table's header")
 
 

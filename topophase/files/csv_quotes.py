@@ -25,8 +25,11 @@ class QuoteCheck:
         self._width = width
         self._doubts = doubts
         self._is_header_quoted = header.lstrip().startswith('"')
+        is_spaced = delimiter != "\t" and f"{delimiter} " in header
+        # With two columns, or a space after each comma, a line of prose can be as wide as a row.
+        self._is_width_telling = width > 2 and not is_spaced
         # In a sentence, a comma has a space or the end of the line after it.
-        is_ever_prose = delimiter != "\t" and f"{delimiter} " not in header
+        is_ever_prose = delimiter != "\t" and not is_spaced
         self._between = re.compile(re.escape(delimiter) + (r"(?!\s|$)" if is_ever_prose else ""))
 
     def check(self, place: str, lines: Sequence[str], cells: Sequence[str]) -> None:
@@ -64,8 +67,7 @@ class QuoteCheck:
         is_indented = bool(first[0]) and not cells[0]
         if is_indented or _lacks_key(first, cells):
             return False
-        # With two columns, any line that has one comma would pass.
-        return min(len(cells), len(first)) >= self._width > 2
+        return self._is_width_telling and min(len(cells), len(first)) >= self._width
 
     def _ends_as_a_row(self, first: Sequence[str], last: Sequence[str], count: int) -> bool:
         """Whether the last line alone has as many cells as the whole record, which has `count`."""
