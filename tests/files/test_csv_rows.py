@@ -70,7 +70,6 @@ def test_an_untidy_table_is_read_rightly(text, contents):
         ("1,message,Hello\n2,message,Bye\n", ":1: .*a row of data"),
         ("speaker,text\nann,Hello\n\nMessage,From\nBye,bob\n", ":4: .*like a header"),
         ("id,by,text\n1,ann,Hello\n\nID,Comment,By\n2,Bye,bob\n", ":4: .*like a header"),
-        ('text,by,topic\nsecond,bob,"\nthird,cy,"\n', ":2: .*joins 2 lines"),
         ("Message\nwho,said\nann,Hello\n", ":1: .*a title above a header on line 2"),
         ("id,text,speaker\n1,Hello,ann\nid,speaker,text\n2,bob,Bye\n", ":3: .*like a header"),
         ('id\ttext\tby\n1\t"so I said\ta\n2\tno\tb\n3\tthat was it"\tc\n', ":2: .*joins 3 lines"),
@@ -142,13 +141,15 @@ def test_a_quoted_cell_of_two_columns_may_have_lines_like_rows(delimiter, cell):
         ('by,text,topic\nann,"I said,a\nbob,no topic\ncy,it is 27",b\n', ":2: a pair of quotes"),
         ('by,text,topic\nann,"I said\ncy,it is 27"\n', ":2: a pair of quotes"),
         ("1,ann,I am ill\n\nid,speaker,text\n3,cy,Bye\n", ":3: .*line 1 may be a row"),
+        ('text,by,topic\nsecond,bob,"\nthird,cy,"\n', ":2: a pair of quotes"),
+        ('by,on,text\nann,x,"Shopping:\neggs,milk,tea"\n', ":2: a pair of quotes"),
         ("1;ann;I am ill\nid,speaker,text\n3,cy,Bye\n", ":2: .*line 1 may be a row"),
         ("id,by,text\n1,ann,Hello\nID,Comment,By\n2,Bye,bob\n", ":3: .*another table's header"),
         ("id,text,by,,\n1,Hi,ann,,\n2,Hello,Bob,ann,\n", ":3: .*after the last heading"),
         ("by,text\nann,Hello\n---,---\n", ":3: .*only dashes"),
         ("by,text,\n" + "ann,Hello,x\n" * 500, ":2: .*line 3, 4, .*11 and 490 more"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_what_may_have_been_misread_is_named(text, warning):
     (given,) = read(text)[1].warnings

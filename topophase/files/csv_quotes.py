@@ -67,6 +67,8 @@ class QuoteCheck:
         is_indented = bool(first[0]) and not cells[0]
         if is_indented or _lacks_key(first, cells):
             return False
+        if first[-1].startswith('"'):
+            return False  # A proper last cell starts just so, whatever its later lines have.
         return self._is_width_telling and min(len(cells), len(first)) >= self._width
 
     def _ends_as_a_row(self, first: Sequence[str], last: Sequence[str], count: int) -> bool:
