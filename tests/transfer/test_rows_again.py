@@ -145,10 +145,22 @@ def forget_first_of_trip(memory, **more):
     memory.forget("trip/1")
 
 
-@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_a_thread_that_may_have_been_renamed_is_refused_with_its_forgotten_message(memory):
+    forget_first_of_trip(memory, date=NOON)
+    with pytest.raises(AlreadyExists, match=r"the file:1: .*the number and the time of 'trip/1'"):
+        load(memory, SHAPES["thread"](message(1, "My PIN", date=NOON)))
+
+
+def test_a_chat_with_another_id_is_another_chat_even_at_the_same_time(memory):
+    forget_first_of_trip(memory, date=NOON)
+    (warning,) = load(memory, SHAPES["chat"](message(1, "Boots", date=NOON))).warnings
+    assert (texts(memory), warning.endswith("text may be back")) == (["Boots"], True)
+
+
+@pytest.mark.parametrize("shape", ["roles", "plain", "zeros"])
 def test_a_forgotten_message_is_known_by_its_number_and_time(memory, shape):
     forget_first_of_trip(memory, date=NOON)
-    report = load(memory, shape(message(1, "My PIN", date=NOON), message(2, "Fine")))
+    report = load(memory, SHAPES[shape](message(1, "My PIN", date=NOON), message(2, "Fine")))
     assert (report.forgotten, texts(memory)) == (["trip/1"], ["Fine"])
     assert "the number and the time of 'trip/1'" in report.warnings[0]
 
@@ -157,7 +169,7 @@ def test_a_reply_to_a_forgotten_message_stays_out_when_its_chat_is_renamed(memor
     load(memory, in_thread("work", message(1, "Hello")))
     forget_first_of_trip(memory, date=NOON)
     rows = message(1, "My PIN", date=NOON), message(2, "Your PIN?", quotes=["1"])
-    load(memory, in_thread("trip 2026", *rows))
+    load(memory, list(rows), thread="trip 2026")
     assert texts(memory) == ["Hello"]
 
 

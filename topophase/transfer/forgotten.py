@@ -8,8 +8,10 @@ import re
 from collections import defaultdict
 from datetime import time
 
+from ..models.errors import AlreadyExists
 from ..models.instants import optional_instant
 from ..models.rows import RecordType, Row
+from ..models.states import Invariant
 from ..storage.protocol import ScopeTransaction
 from .differences import first_version, is_dated
 from .entries import Entry
@@ -57,7 +59,16 @@ class ForgottenRows:
 
     def _match_new(self, entry: Entry, place: str, namesakes: list[Row]) -> str | None:
         gaps = {first.id: time_gap(entry, first, self._history) for first in namesakes}
-        if same := next((id for id, gap in gaps.items() if gap == 0), None):
+        same = next((id for id, gap in gaps.items() if gap == 0), None)
+        # A chat's own id is not renamed as a thread may be, so two of those are two chats.
+        has_chat_id = entry.chat and entry.chat.is_wrapper and entry.chat.is_certain
+        if same and not (has_chat_id and "/" in same):
+            if entry.chat and entry.chat.is_certain:
+                reason = (
+                    f"this row has the number and the time of {same!r}, which was forgotten, "
+                    f"perhaps in another chat; {WAY_OUT}, and if not, take it out of the file"
+                )
+                raise AlreadyExists("import", Invariant.IDENTITY, reason)
             self._warnings.setdefault(
                 "same time",
                 f"{place}: rows such as this were left out, as it has the number and the time of "
