@@ -1,3 +1,4 @@
+import dis
 import os
 import runpy
 import shutil
@@ -118,6 +119,11 @@ def in_process(tmp_path, monkeypatch):
     )
 
 
+def is_thrown_into(frame):
+    """A hook that raised here would skip the generator's `finally`, as no signal can."""
+    return dis.opname[frame.f_code.co_code[frame.f_lasti]] == "YIELD_VALUE"
+
+
 class Interrupter:
     """Raises `KeyboardInterrupt` at a chosen point of a call.
 
@@ -154,7 +160,7 @@ class Interrupter:
         def hook(frame, event, _):
             if not frame.f_code.co_filename.startswith(files):
                 return None
-            if event in events:
+            if event in events and not (event == "call" and is_thrown_into(frame)):
                 place = event, frame.f_code.co_filename, frame.f_lineno or 0
                 passes[place] += 1
                 if (place, passes[place]) == point:

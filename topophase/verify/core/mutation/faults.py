@@ -124,8 +124,8 @@ FAULTS = (
            "self._words.remove(key, length)", "pass"),
     _fault("an undone write's words are indexed", WordIndex.undo_level,
            "del self._levels[depth:]", "self.keep_level(depth)"),
-    _fault("the row cache is not cleared", SQLiteTransaction.__init__, "(self, scope)",
-           "(self, scope); self._rows, self._keys ="
+    _fault("the row cache is not cleared", SQLiteTransaction.__init__, "scope, last_audited)",
+           "scope, last_audited); self._rows, self._keys ="
            " globals().setdefault('_kept', {}).setdefault((connection, name), ({}, {}))"),
     _fault("the hot cache outlives a write", HotCache.find, "revision != current.revision",
            "current.revision is None"),
