@@ -137,7 +137,7 @@ FAULTS = (
     _fault("the scope is left out of the audit", SQLiteTransaction.audit,
            "scope = ?", "(1 OR ?)"),
     _fault("scope names match by prefix", SQLiteTransaction.__init__,
-           "name = ?", "? LIKE name || '%' LIMIT 1"),
+           "_SCOPE", """_SCOPE.replace("name = ?", "? LIKE name || '%' LIMIT 1")"""),
     _fault("forget_scope leaves old versions", SQLiteTransaction.drop, '"versions", ', ""),
     _fault("a failed write is committed", Connection.roll_back, '"ROLLBACK"', '"COMMIT"'),
     _fault("a failed write in a batch is kept", SQLiteWriting.undo_savepoint,
