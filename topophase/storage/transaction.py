@@ -12,6 +12,7 @@ from ..models.states import Tier
 from .columns import COLUMNS, from_columns
 from .protocol import AuditRow, VectorSummary
 
+_FORGOTTEN = "SELECT id FROM records WHERE scope = ? AND (erased OR status = 'forgotten')"
 SELECT = f"SELECT key, {COLUMNS} FROM records WHERE"
 PAGE_BYTES = 500_000  # About how much `walk` reads at once.
 MIN_INTEGER, MAX_INTEGER = -(2**63), 2**63 - 1  # What SQL can hold. They stand for "no bound".
@@ -72,12 +73,10 @@ class SqlTransaction(ABC):
         return int(self._query("SELECT count(*) FROM records WHERE scope = ?")[0][0])
 
     def has_forgotten(self) -> bool:
-        wanted = "SELECT 1 FROM records WHERE scope = ? AND (erased OR status = 'forgotten')"
-        return bool(self._query(f"{wanted} LIMIT 1"))
+        return bool(self._query(f"{_FORGOTTEN} LIMIT 1"))
 
     def forgotten_ids(self) -> list[str]:
-        wanted = "SELECT id FROM records WHERE scope = ? AND (erased OR status = 'forgotten')"
-        return [id for (id,) in self._query(f"{wanted} ORDER BY key")]
+        return [id for (id,) in self._query(f"{_FORGOTTEN} ORDER BY key")]
 
     def newest(self) -> int:
         return self._query(f"SELECT max(key) FROM records WHERE {self._by_number} = ?")[0][0] or 0
