@@ -9,12 +9,15 @@ holds no record, so it can be shared between threads, searched and proved about.
 and every checker run. `compat/` finds a user's guards as the library would, and `source.py`
 reads what they say, the same on every version of Python.
 
+`Live` (`live.py`) compiles nothing. It names a class for the checkers to have the library run.
+
 `memory/` declares the five machines of the memory on the same tables. Nothing else here knows of
 the memory.
 """
 
 from .guard import DeclarationError
+from .live import Live
 from .outcomes import Option, Refusal
 from .system import System
 
-__all__ = ["DeclarationError", "Option", "Refusal", "System"]
+__all__ = ["DeclarationError", "Live", "Option", "Refusal", "System"]

@@ -61,19 +61,30 @@ def ranges(what: str, given: Any) -> Ranges:
     found = {}
     for name, values in mapping(what, given, '{"amount": [1, 2]}').items():
         place = f"{what}[{name!r}]"
-        values = (False, True) if values is bool else values
-        if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-            raise DeclarationError(f"{place} must list values, such as [0, 1] or range(3)")
-        # A set has no order of its own, and specs and seeds need one.
-        ordered = sorted(values, key=repr) if isinstance(values, set | frozenset) else values
-        listed = tuple(islice(ordered, MAX_VALUES + 1))
-        if not 1 <= len(listed) <= MAX_VALUES:
-            raise DeclarationError(
-                f"{place} must have 1 to {MAX_VALUES:,} values; list those on each side of a limit"
-            )
-        require_hashable(place, listed)
-        found[name] = tuple(dict.fromkeys(listed))
+        among = listed(place, values)
+        require_hashable(place, among)
+        found[name] = tuple(dict.fromkeys(among))
     return found
+
+
+def listed(place: str, values: Any) -> tuple[Any, ...]:
+    values = (False, True) if values is bool else values
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise DeclarationError(f"{place} must list values, such as [0, 1] or range(3)")
+    # A set has no order of its own, and specs and seeds need one.
+    ordered = sorted(values, key=repr) if isinstance(values, set | frozenset) else values
+    found = tuple(islice(ordered, MAX_VALUES + 1))
+    if not 1 <= len(found) <= MAX_VALUES:
+        raise DeclarationError(
+            f"{place} must have 1 to {MAX_VALUES:,} values; list those on each side of a limit"
+        )
+    return found
+
+
+def require_distinct(rules: list[Rule]) -> None:
+    names = [rule.name for rule in rules]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise DeclarationError(f"two invariants are called {twice[0]}; rename or remove one")
 
 
 def require_hashable(place: str, value: object) -> None:

@@ -26,6 +26,14 @@ class Graph(Generic[S]):
             self._came_by.append(came_by)
         return number, is_new
 
+    def number_of(self, state: S) -> int | None:
+        return self._numbers.get(state)
+
+    def unexplored(self) -> set[int]:
+        """The states that were not expanded, or that have a step which was not followed."""
+        found = set(range(len(self.outcomes), len(self.states)))
+        return found | {number for number, each in enumerate(self.outcomes) if None in each}
+
     def grow(self, expand: Callable[[int], list[Outcome]], stop: Callable[[int], bool]) -> bool:
         """Expand each state in turn. Returns whether it went on until no new state appeared."""
         # Every state stays alive, so the collector's passes over them would only cost time.

@@ -1,0 +1,112 @@
+"""Searches and fuzzes a real machine, for a verdict on each of its invariants."""
+
+import time
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from ...fsm.parts import Rule
+from ..campaign import campaign
+from ..findings import Finding, FoundError
+from ..systems.check import SAMPLE_STEPS, SMELLS, SystemResult
+from ..systems.walk import CRASH
+from ..verdicts import Verdict
+from .fuzzing import LiveTarget
+from .loading import LoadedLive
+from .search import USUAL, Bounds, LiveSearch
+from .smells import arguments_left_out, smells
+from .stories import LiveFinding
+from .walk import LiveWalk
+
+STRUCTURE_ONLY = (
+    "Structure only: none of its methods ran, and each guard was treated as free, so both answers "
+    "were tried. To run the real code, check Live(lambda: {name}())."
+)
+
+
+def check_live(loaded: LoadedLive, bounds: Bounds = USUAL) -> SystemResult:
+    started, runner = time.perf_counter(), loaded.runner
+    rules = runner.declaration.rules
+    with runner.stage:
+        search = LiveSearch(runner, bounds)
+        is_whole = search.is_complete and not search.failures
+        holds = {rule.name: search.judge(rule) for rule in rules}
+        search.outside.look()
+    target = LiveTarget(loaded, observer=search.compare)
+    sample = campaign(target, seconds=bounds.seconds / 6, seed=0, steps=SAMPLE_STEPS)
+    fuzzed = dict.fromkeys(sample.failure.invariants, sample.failure) if sample.failure else {}
+    failures = fuzzed | _confirmed(loaded, search.failures)  # The search's are the shortest.
+
+    doubts = [*search.two_results.values(), *runner.stage.watcher.doubts]
+    doubts += [] if loaded.is_bare else search.outside.doubts()
+    is_sure = not doubts and not fuzzed.keys() - search.failures.keys()
+    verdicts = {
+        rule.name: _verdict(rule, holds[rule.name], is_sure, CRASH in failures) for rule in rules
+    }
+    verdicts |= dict.fromkeys(failures, Verdict.VIOLATED)
+    # Beyond a failure or a limit, what looks unreachable may not be.
+    smelt = smells(search) if is_whole and not doubts else {kind: [] for kind in SMELLS}
+    warnings = [f"{SMELLS[kind]}: {each}" for kind, found in smelt.items() for each in found]
+    limits = [*search.limits, *doubts, *([] if loaded.is_bare else arguments_left_out(runner))]
+    if unmet := sorted(runner.declaration.ignore - runner.camera.ignored):
+        warnings.append(f"`ignore` names {', '.join(unmet)}, which the machine never had")
+    return SystemResult(
+        verdicts=verdicts,
+        failures=failures,
+        warnings=[*warnings, *search.seen.warnings.values(), *limits],
+        states=len(search.graph.states),
+        reached_pairs=[],
+        sample=sample,
+        seconds=time.perf_counter() - started,
+        steps=sum(map(len, search.graph.outcomes)),
+        is_complete=search.is_complete and not doubts,
+        smells=smelt,
+        limits=limits,
+        notes=list(_notes(loaded, search)),
+    )
+
+
+def _verdict(rule: Rule, holds: bool | None, is_sure: bool, has_crashed: bool) -> Verdict:
+    if holds:
+        return Verdict.EXHAUSTED if is_sure else Verdict.SAMPLED
+    is_about_each_step = rule.kind in ("state", "step")
+    return Verdict.SAMPLED if is_about_each_step and not has_crashed else Verdict.UNKNOWN
+
+
+def _confirmed(loaded: LoadedLive, failures: dict[str, Finding]) -> dict[str, Finding]:
+    """The search puts one machine back between steps, so its stories are tried on a new one."""
+    distinct = {id(finding): finding for finding in failures.values()}
+    for key, finding in distinct.items():
+        is_of_steps = finding.tape and "check" not in finding.tape[-1]
+        if isinstance(finding, LiveFinding) and is_of_steps and not _recurs(loaded, finding):
+            got = f"{finding.got}; the same steps on a new machine did not show it again"
+            distinct[key] = evolve(finding, got=got)
+    return {name: distinct[id(finding)] for name, finding in failures.items()}
+
+
+def _recurs(loaded: LoadedLive, finding: LiveFinding) -> bool:
+    walk = LiveWalk(loaded.runner)
+    try:
+        walk.begin(finding.moves[0].inputs)
+        for move in finding.moves[1:]:
+            if walk.can_take(move.event):
+                walk.take(move)
+    except FoundError as found:
+        return found.finding.invariant == finding.invariant
+    return False
+
+
+def _notes(loaded: LoadedLive, search: LiveSearch) -> Iterator[str]:
+    """What the verdicts rest on, where that is as the user declared it or as the library has it."""
+    runner = loaded.runner
+    declaration = runner.declaration
+    if loaded.is_bare:
+        yield STRUCTURE_ONLY.format(name=runner.chart.name)
+    if declaration.facts:
+        yield f"Not run, but replaced by facts: {', '.join(declaration.facts)}."
+    if declaration.ignore:
+        yield f"Not compared: {', '.join(sorted(declaration.ignore))}."
+    if search.seen.vetoes:
+        yield f"Taken as refusals: {', '.join(search.seen.vetoes)}."
+    if runner.stage.watcher.has_invoked:
+        yield "Invoked work ran as one step, with no other event in the middle of it."

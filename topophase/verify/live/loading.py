@@ -1,0 +1,39 @@
+"""A `Live` or a bare class, ready to be run."""
+
+from functools import cache, cached_property
+from typing import Any
+
+from statemachine import StateChart
+
+from ...fsm import Live
+from ...fsm.live import declaration_of
+from ..systems.loading import found_at
+from .bare import structure_of
+from .runner import Runner
+
+
+class LoadedLive:
+    """With its name, and the address that a worker can load it from."""
+
+    def __init__(self, given: Live | type[StateChart[Any]], address: str = "") -> None:
+        self.given = given
+        self.address = address
+        self.is_bare = not isinstance(given, Live)
+
+    @cached_property
+    def runner(self) -> Runner:
+        given = self.given
+        return Runner(declaration_of(given) if isinstance(given, Live) else structure_of(given))
+
+    @property
+    def name(self) -> str:
+        return self.address.rpartition(":")[2]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Machines need not pickle, so a worker loads it again."""
+        return _load_once, (self.address,)
+
+
+@cache
+def _load_once(address: str) -> LoadedLive:
+    return LoadedLive(found_at(address), address)

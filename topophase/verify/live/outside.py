@@ -1,0 +1,102 @@
+"""What can sway a machine and is no part of its state, so that a search may miss behaviour."""
+
+import random
+from collections.abc import Callable, Iterator
+from functools import partial
+from types import FunctionType, ModuleType
+from typing import Any
+
+from ...fsm import source
+from .kinds import Kind
+from .reading import Sources, surroundings
+from .runner import Runner
+from .snapshots import Camera, Snapshot
+
+_CLOCK = {"localtime", "monotonic", "now", "perf_counter", "time", "time_ns", "today", "utcnow"}
+_AS_A_FACT = "Put that in a method, and name it in `facts`."
+
+
+def sources_of(runner: Runner) -> Sources:
+    """The code of the machine that the runner has, and of the invariants."""
+    camera, declaration = runner.camera, runner.declaration
+    roots = [spec.func for spec in runner.chart.callback_specs()]
+    roots += [*camera.functions.values(), *(rule.test for rule in declaration.rules)]
+    listeners = map(type, runner.machine.active_listeners)
+    return Sources(roots, [*camera.classes, *listeners], runner.owner, declaration.facts)
+
+
+class Outside:
+    """Watches the globals, enclosed variables and class attributes that the code reads."""
+
+    def __init__(self, runner: Runner, sources: Sources, start: Snapshot) -> None:
+        self._runner, self._sources = runner, sources
+        self._camera = Camera(runner.owner, runner.declaration.ignore)
+        self._watched = [
+            (name, get, self._camera.key(name, get()))
+            for name, get in self._variables()
+            if self._is_data(get()) and not start.covers(get())
+        ]
+        self._changed: dict[str, None] = {}
+
+    def look(self) -> None:
+        for name, get, key in self._watched:
+            if name not in self._changed and self._camera.key(name, get()) != key:
+                self._changed[name] = None
+
+    def doubts(self) -> Iterator[str]:
+        self.look()
+        read, camera = self._sources.read, self._runner.camera
+        for name in self._changed:
+            yield (
+                f"{name} is changed and read, and is outside the machine and its model, so it is "
+                "not part of the state. Keep it on one of those."
+            )
+        for name, kind in self._camera.opaque.items():
+            yield f"The code reads {name}, a {kind} outside the machine. {_AS_A_FACT}"
+        for name, kind in camera.opaque.items():
+            yield (
+                f"{name} holds a {kind}, which cannot be saved or compared. Name it in `ignore`, "
+                "and any method that reads it in `facts`."
+            )
+        for name in sorted(camera.ignored & set(camera.ignore)):
+            if name.rpartition(".")[2] in read:
+                yield (
+                    f"{name} is in `ignore`, but the code reads it, so states that were taken for "
+                    "one may behave differently. Name the method that reads it in `facts`."
+                )
+        for function, names in self._sources.functions.items():
+            if what := _unrepeatable(function, names):
+                yield f"{source.name_of(function)} {what}. {_AS_A_FACT}"
+
+    def _variables(self) -> Iterator[tuple[str, Callable[[], Any]]]:
+        for function, names in self._sources.functions.items():
+            for name in sorted(surroundings(function).keys() & names):
+                yield name, partial(_variable, function, name)
+        for namespace, name, member in self._sources.members():
+            is_descriptor = hasattr(type(member), "__get__")
+            if name in self._sources.read and not is_descriptor and not name.startswith("__"):
+                if type(member).__module__.partition(".")[0] != "statemachine":
+                    yield f"{namespace.__name__}.{name}", partial(getattr, namespace, name, None)
+
+    def _is_data(self, value: Any) -> bool:
+        kind = self._runner.owner.kind_of(type(value))
+        is_code = callable(value) and kind is not Kind.OBJECT
+        return not is_code and not isinstance(value, ModuleType)
+
+
+def _variable(function: FunctionType, name: str) -> Any:
+    return surroundings(function).get(name)
+
+
+def _unrepeatable(function: FunctionType, read: set[str]) -> str | None:
+    packages = {name.partition(".")[0] for name in source.names_in(function).imports} & read
+    for name, value in surroundings(function).items():
+        if name in read:
+            is_random = isinstance(getattr(value, "__self__", None), random.Random)
+            module = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+            packages.add("random" if is_random else str(module).partition(".")[0])
+    if packages & {"random", "secrets"}:
+        return "draws at random, and not every draw was tried"
+    if packages & {"datetime", "django", "time"} and read & _CLOCK:
+        return "reads the clock, which did not move"
+    return None
