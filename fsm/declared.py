@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from operator import attrgetter
 from typing import Any
 
-from attrs import NOTHING, evolve
+from attrs import NOTHING
 from statemachine import StateChart
 
 from ..models.errors import InvalidInput, unknown
-from . import parts, source
-from .compat import binding, supported
+from . import parts, records, source
+from .compat import binding, skipped, supported
 from .compat.binding import Binder, BoundGuard
 from .compat.proxy import GuardInput, MachineContext
 from .guard import DeclarationError
@@ -18,10 +18,10 @@ from .parts import Rule, require_known
 from .table import Denial, Edge, Table
 
 MachineTable = Table[Any, GuardInput]
-
+Taken = tuple[MachineTable, Edge[Any, GuardInput]]
 
 # What the guards let happen, before any invariant is asked: the record, and the edges taken.
-Moved = tuple[Any, list[tuple[MachineTable, Edge[Any, GuardInput]]]]
+Moved = tuple[Any, list[Taken]]
 
 
 class Declared:
@@ -41,10 +41,14 @@ class Declared:
         independent: Any,
         reachable: Any,
         stays_reachable: Any,
+        vouched_for: Any = (),
     ) -> None:
         self.record = record
         self.fields = parts.fields_of(record)
-        self.values = parts.ranges("values", values)
+        # Equal for two records only if no code can tell them apart, which `==` does not promise.
+        self.key = records.key_function(record)
+        self.replace = records.replacer(record)
+        self.values = parts.by_field_name(parts.ranges("values", values), self.fields)
         self.facts = parts.ranges("facts", facts)
         self.arguments = {
             event: parts.ranges(f"arguments[{event!r}]", given)
@@ -52,17 +56,21 @@ class Declared:
         }
         self._require_distinct_inputs()
         classes = parts.mapping("machines", machines, '{"status": StatusMachine}')
+        classes = parts.by_field_name(classes, self.fields)
         self.tables = [self._compile(field, machine) for field, machine in classes.items()]
         if not self.tables:
             raise DeclarationError("`machines` is empty; map a field of the record to a class")
         self._states_of = attrgetter(*classes)
         self.callbacks = {t.name: supported.callbacks(t.machine, record) for t in self.tables}
+        # Each callback that the library would run, and whether the user has vouched for it.
+        self.skipped = skipped.vouched(list(classes.values()), record, vouched_for)
         events = dict.fromkeys(event for table in self.tables for event in table.events)
         # For each event, the machines that have it.
         self.movers = {e: [table for table in self.tables if e in table.events] for e in events}
         require_known("event in `arguments`", self.arguments, events)
         self.effects = parts.mapping("effects", effects, '{"pay": function}')
         require_known("event in `effects`", self.effects, events)
+        self._effect_ends = {event: self._ends_asked_for(event) for event in self.effects}
         self._effect_inputs = {event: self._bind_effect(event) for event in self.effects}
         self.rules = [
             *parts.rules("invariants", invariants),
@@ -74,11 +82,13 @@ class Declared:
         if twice := [name for name in names if names.count(name) > 1]:
             raise DeclarationError(f"two invariants are called {twice[0]}; rename or remove one")
         self._at_runtime = [rule for rule in self.rules if rule.kind in ("state", "step")]
-        self.starts = self._starting_records(parts.mapping("start", start, '{"paid": 0}'))
+        start = parts.by_field_name(parts.mapping("start", start, '{"paid": 0}'), self.fields)
+        self.starts = self._starting_records(start)
         self.inputs = {event: self._inputs_of(event) for event in events}
 
-    def new(self, **fields: Any) -> Any:
-        return self.record(**{table.name: table.initial for table in self.tables} | fields)
+    def new(self, /, **fields: Any) -> Any:
+        initial = {table.name: table.initial for table in self.tables}
+        return records.build(self.record, initial | fields)
 
     def move(self, record: Any, event: str, inputs: Mapping[str, Any]) -> Moved | Refusal:
         """An event that several machines have moves all of them, or none."""
@@ -93,19 +103,27 @@ class Declared:
             if outcome.target is not state:
                 states[table.name] = outcome.target
         if event in self.effects:
-            record = self._affected(event, guard_input)
+            record = self._affected(event, guard_input, edges[0])
         if states:
-            record = evolve(record, **states)
+            record = self.replace(record, **states)
         return record, edges
 
-    def _affected(self, event: str, guard_input: GuardInput) -> Any:
+    def _affected(self, event: str, guard_input: GuardInput, taken: Taken) -> Any:
         """The record after the event's effect, which may change data but no machine's state."""
         before, effect, asked = guard_input[0], self.effects[event], self._effect_inputs[event]
-        after = (
-            effect(before) if asked is binding.no_keywords else effect(before, **asked(guard_input))
-        )
+        if ends := self._effect_ends[event]:
+            table, edge = taken
+            states = {end: table.machine.states_map[getattr(edge, end)] for end in ends}
+            after = effect(before, **asked(guard_input), **states)
+        elif asked is binding.no_keywords:
+            after = effect(before)
+        else:
+            after = effect(before, **asked(guard_input))
         if not isinstance(after, self.record):
-            raise DeclarationError(f"the effect of {event} must return attrs.evolve(record, ...)")
+            raise DeclarationError(
+                f"the effect of {event} must return a changed copy of the {self.record.__name__}, "
+                f"not {type(after).__name__}"
+            )
         if self._states_of(after) != self._states_of(before):
             name = next(
                 t.name for t in self.tables if getattr(after, t.name) != getattr(before, t.name)
@@ -120,7 +138,7 @@ class Declared:
             if rule.kind == "state":
                 holds = rule.test(after)
             else:
-                holds = rule.test(before, Event.of(event, inputs), after)
+                holds = rule.test(before, Event.of(event, inputs, self.facts), after)
             if not holds:
                 found.append(rule)
         return found
@@ -158,8 +176,9 @@ class Declared:
             )
         on_instances = supported.instance_attributes(machine)
         context = MachineContext(machine, field, self.record, frozenset(self.facts), on_instances)
+        binder = Binder(context, self.arguments)
         table: MachineTable = Table(
-            field, machine, Binder(context, self.arguments), short_circuit=True
+            field, machine, binder, short_circuit=True, allow_validators=True
         )
         if self.fields[field].default not in (NOTHING, None, table.initial):
             raise DeclarationError(
@@ -168,11 +187,29 @@ class Declared:
             )
         return table
 
-    def _bind_effect(self, event: str) -> Callable[[GuardInput], dict[str, Any]]:
+    def _ends_asked_for(self, event: str) -> list[str]:
+        """Which of `source` and `target` the event's effect takes."""
         effect, place = self.effects[event], f"the effect of {event}"
         if not callable(effect) or not source.parameters(effect):
             raise DeclarationError(f"{place} must be a function from a record to a record")
+        ends = [
+            each.name
+            for each in list(source.parameters(effect).values())[1:]
+            # One with a value of its own, as in `target=target`, keeps that value.
+            if each.name in ("source", "target")
+            and (each.default is each.empty or each.default is None)
+        ]
+        if ends and len(self.movers[event]) > 1:
+            fields = " and ".join(table.name for table in self.movers[event])
+            raise DeclarationError(
+                f"{place} takes `{ends[0]}`, but {fields} each have one; read the record instead"
+            )
+        return ends
+
+    def _bind_effect(self, event: str) -> Callable[[GuardInput], dict[str, Any]]:
+        effect, place = self.effects[event], f"the effect of {event}"
         parameters = list(source.parameters(effect).values())[1:]
+        parameters = [each for each in parameters if each.name not in self._effect_ends[event]]
         on_offer = binding.inputs_on_offer([*self.arguments.get(event, ()), *self.facts])
         return binding.keywords(f"{place}, {source.name_of(effect)},", parameters, on_offer)
 
@@ -186,12 +223,15 @@ class Declared:
             if name in start and start[name] not in self.values.get(name, [start[name]]):
                 raise DeclarationError(f"start[{name!r}] is not among its `values`; add it there")
         among = self.values | {name: (value,) for name, value in start.items()}
-        records = [self.new(**each) for each in parts.combinations("`values`", among)]
-        parts.require_hashable(self.record.__name__, records[0])
-        return list(dict.fromkeys(records))
+        starts = [self.new(**each) for each in parts.combinations("`values`", among)]
+        parts.require_hashable(self.record.__name__, self.key(starts[0]))
+        return records.distinct(starts, self.key)
 
     def _inputs_of(self, event: str) -> parts.Ranges:
-        """Its arguments, and the facts that its guards, effect or the step invariants mention."""
+        """Its arguments, and the facts that its guards, effect or the step invariants mention.
+
+        This is where checking begins. `inputs.py` has how it finds the facts that this misses.
+        """
         others = [self.effects.get(event), *(r.test for r in self.rules if r.kind == "step")]
         names = set(binding.mentioned_by(others))
         for table in self.movers[event]:

@@ -6,11 +6,13 @@ from typing import Generic, TypeVar
 
 from attrs import frozen
 
+from ..models.errors import TopoPhaseError
+
 F = TypeVar("F")
 Test = Callable[[F], bool]
 
 
-class DeclarationError(TypeError):
+class DeclarationError(TopoPhaseError, TypeError):
     """A machine, guard or system cannot be run as it is written."""
 
 

@@ -99,7 +99,7 @@ class _Reader(ast.NodeVisitor):
     def __init__(self, code: CodeType) -> None:
         self.mentioned: set[str] = set()
         self.scopes: list[_Scope] = []
-        self._scope = _Scope(None, _class_around(code))
+        self._scope = _Scope(None, class_around(code))
         self._scope.stored.update(code.co_freevars)
         self._defers_annotations = bool(code.co_flags & __future__.annotations.compiler_flag)
 
@@ -119,9 +119,7 @@ class _Reader(ast.NodeVisitor):
         self._scope = outer
 
     def _mangled(self, name: str) -> str:
-        prefix = self._scope.class_name.lstrip("_")
-        is_private = name.startswith("__") and not name.endswith("__")
-        return f"_{prefix}{name}" if prefix and is_private else name
+        return mangled(name, self._scope.class_name)
 
     def _store(self, name: str | None) -> None:
         if name:
@@ -299,7 +297,14 @@ def _parameters(node: Syntax) -> list[ast.arg]:
     return [each for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg)]
 
 
-def _class_around(code: CodeType) -> str:
+def mangled(name: str, class_name: str) -> str:
+    """What Python makes of a name such as `__limit` that is written inside this class."""
+    prefix = class_name.lstrip("_")
+    is_private = name.startswith("__") and not name.endswith("__")
+    return f"_{prefix}{name}" if prefix and is_private else name
+
+
+def class_around(code: CodeType) -> str:
     """The name of the nearest class around a function, if there is one."""
     classes = [
         name

@@ -1,9 +1,12 @@
 """What a system answers."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any, Literal, Self
 
 from attrs import frozen
+
+from .inputs import missing
 
 
 @frozen
@@ -61,8 +64,30 @@ class Option:
 class Event(str):
     """An event's name, as a step invariant gets it. Its arguments and facts are attributes."""
 
+    __slots__ = ("__given",)
+
     @classmethod
-    def of(cls, name: str, inputs: Mapping[str, Any]) -> Self:
+    def of(cls, name: str, inputs: Mapping[str, Any], facts: Collection[str] = ()) -> Self:
+        """To read one of `facts` that `inputs` cannot supply raises `InvalidInput`."""
         event = cls(name)
-        vars(event).update(inputs)
+        event.__given = inputs, facts
         return event
+
+    def __getattribute__(self, name: str) -> Any:
+        # Not `__getattr__`, since an argument may be called `count` or `title`, as methods are.
+        inputs, facts = super().__getattribute__("_Event__given")
+        if name in inputs or name in facts:
+            try:
+                return inputs[name]
+            except KeyError:
+                raise missing(name) from None
+        if name == "__dict__":  # For `vars(event)`, which reads them all.
+            found = dict(inputs)
+            for fact in facts:
+                with suppress(KeyError):
+                    found[fact] = inputs[fact]
+            return found
+        return super().__getattribute__(name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.of, (str(self), vars(self))

@@ -8,12 +8,12 @@ from typing import Any, Literal
 import attrs
 
 from ..models.errors import unknown
-from . import source
+from . import records, source
 from .guard import DeclarationError
+from .inputs import Ranges as Ranges
 
 MAX_VALUES = 1000
 MAX_COMBINATIONS = 100_000
-Ranges = dict[str, tuple[Any, ...]]
 RuleKind = Literal["state", "step", "independent", "reachable", "stays_reachable"]
 
 
@@ -40,20 +40,31 @@ def mapping(name: str, given: Any, shape: str) -> dict[str, Any]:
     return dict(given or {})
 
 
-def fields_of(record: Any) -> dict[str, Any]:
+def fields_of(record: Any) -> dict[str, records.Field]:
     """The fields of a record class, which must be fit to be a state of the search."""
-    if not isinstance(record, type) or not attrs.has(record):
-        raise DeclarationError("the record must be a class, decorated with @attrs.frozen")
-    if record.__setattr__.__name__ != "_frozen_setattrs" or record.__hash__ is None:
-        raise DeclarationError(f"{record.__name__} can be changed; decorate it with @attrs.frozen")
-    fields = attrs.fields_dict(record)
+    if not isinstance(record, type) or not records.is_record(record):
+        raise DeclarationError(
+            "the record must be a class: one decorated with @attrs.frozen or "
+            "@dataclass(frozen=True), a frozen pydantic model, or a named tuple"
+        )
+    if remedy := records.how_to_freeze(record):
+        raise DeclarationError(f"{record.__name__} can be changed; {remedy}")
+    fields = records.fields_of(record)
     for name, field in fields.items():
-        if not field.init or not field.eq or field.alias != name:
+        if not field.init:
             raise DeclarationError(
-                f"{record.__name__}.{name} must be an ordinary field, or states that differ in it "
-                "would be taken for one; remove its init=False, eq=False, alias or underscore"
+                f"{record.__name__}.{name} cannot be given a value; "
+                "remove its init=False, or make it a property"
             )
     return fields
+
+
+def by_field_name(given: dict[str, Any], fields: Mapping[str, records.Field]) -> dict[str, Any]:
+    """A private field may also go by what the constructor calls it: `tries` for `_tries`."""
+    names = {field.alias: name for name, field in fields.items() if field.alias not in fields}
+    if twice := [alias for alias in given if names.get(alias) in given]:
+        raise DeclarationError(f"{twice[0]} and {names[twice[0]]} are the same field; keep one")
+    return {names.get(name, name): value for name, value in given.items()}
 
 
 def ranges(what: str, given: Any) -> Ranges:
@@ -63,7 +74,7 @@ def ranges(what: str, given: Any) -> Ranges:
         place = f"{what}[{name!r}]"
         among = listed(place, values)
         require_hashable(place, among)
-        found[name] = tuple(dict.fromkeys(among))
+        found[name] = tuple(records.distinct(among))
     return found
 
 

@@ -96,11 +96,12 @@ def words_of(thing: Any) -> str:
 
 def own_attributes(function: FunctionType, context: type[ast.expr_context]) -> set[str]:
     """The attributes of its first parameter that it loads, or stores."""
-    node = syntax(inspect.unwrap(function))
+    function = inspect.unwrap(function)
+    node = syntax(function)
     if node is None or not node.args.args:
         return set()
     return {
-        each.attr
+        names.mangled(each.attr, names.class_around(function.__code__))
         for each in ast.walk(node)
         if isinstance(each, ast.Attribute)
         and isinstance(each.ctx, context)

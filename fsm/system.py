@@ -7,6 +7,7 @@ from statemachine import StateChart
 
 from ..models.errors import unknown
 from .declared import Declared
+from .inputs import required
 from .outcomes import Option, Refusal
 from .parts import combinations
 
@@ -20,7 +21,8 @@ class System(Generic[R]):
     `values`, `arguments` and `facts` list what checking tries; `step` takes any value.
 
     Args:
-        record: A frozen attrs class, with a field for each machine's state and for any data.
+        record: A frozen attrs class, dataclass or pydantic model, or a named tuple, with a field
+            for each machine's state and for any data.
         machines: For each such field, the python-statemachine class whose state it holds.
         values: For each data field, the values to try. Every combination is a starting record, and
             the search stays within them.
@@ -28,13 +30,15 @@ class System(Generic[R]):
         arguments: For each event, its arguments, and the values to try for each.
         facts: What guards may ask of the outside world, and the answers to try for each.
         effects: For each event, a function from the record, and any arguments and facts that it
-            names, to the changed record.
+            names, to the changed record. It may also name the states `source` and `target`.
         invariants: Functions that must be true of every `(record)`, or of every step `(before,
             event, after)`. A step that would break one is refused.
         independent: Pairs of machines whose events must have the same outcome in either order.
         reachable: Functions that must each be true of some reachable record.
         stays_reachable: Functions that must each be able to become true, from every reachable
             record.
+        vouched_for: The names of callbacks that checking may leave out, since each changes nothing
+            that matters or an effect does the same. Any other gets a warning.
     """
 
     def __init__(
@@ -51,6 +55,7 @@ class System(Generic[R]):
         independent: Iterable[tuple[str, str]] = (),
         reachable: Iterable[Callable[[R], object]] = (),
         stays_reachable: Iterable[Callable[[R], object]] = (),
+        vouched_for: Iterable[str] = (),
     ) -> None:
         self._declared = Declared(
             record,
@@ -64,6 +69,7 @@ class System(Generic[R]):
             independent=independent,
             reachable=reachable,
             stays_reachable=stays_reachable,
+            vouched_for=vouched_for,
         )
 
     def new(self, **fields: Any) -> R:
@@ -81,10 +87,17 @@ class System(Generic[R]):
         Args:
             record: It is left as it is.
             event: An event that several machines have moves all of them, or none.
-            **inputs: The event's arguments, and the facts that its guards and effect ask for.
+            **inputs: The event's arguments, and the facts that guards, effect or invariants read.
         """
         declared = self._declared
         declared.require_call(record, event, inputs)
+        if declared.facts.keys() <= inputs.keys():
+            return self._step(record, event, inputs)
+        with required(inputs) as watched:
+            return self._step(record, event, watched)
+
+    def _step(self, record: R, event: str, inputs: dict[str, Any]) -> R | Refusal:
+        declared = self._declared
         moved = declared.move(record, event, inputs)
         if isinstance(moved, Refusal):
             return moved

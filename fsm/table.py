@@ -46,7 +46,8 @@ class Table(Generic[S, F]):
     """By default guards are functions of `facts`, and a denial has every one that said no.
 
     Guards written for the library need another `bind`, and may count on `short_circuit`: it does
-    not call a guard after an earlier one has said no.
+    not call a guard after an earlier one has said no. Validators never run, so only a caller that
+    answers for them itself may `allow_validators`.
     """
 
     def __init__(
@@ -55,8 +56,9 @@ class Table(Generic[S, F]):
         machine: type[StateChart[Any]],
         bind: Binder = _plain_function,
         short_circuit: bool = False,
+        allow_validators: bool = False,
     ) -> None:
-        require_flat(machine)
+        require_flat(machine, allow_validators)
         self.name = name
         self.machine = machine
         self.words = " ".join((machine.__doc__ or "").split())

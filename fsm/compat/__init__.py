@@ -7,8 +7,9 @@ has to be imitated, and this folder is the imitation.
 
 `binding.py` looks a guard's names up, and gives it the arguments that it asks for. `proxy.py` is
 the `self` that a guard method gets. `supported.py` refuses, with a reason, whatever a table cannot
-do as the library would, so that a difference is an error and never silent.
+do as the library would, so that a difference is an error and never silent. `skipped.py` names
+the callbacks, which a table leaves out.
 
-All three use the library's internals. tests/fsm runs the same classes both ways and compares them;
+They all use the library's internals. tests/fsm runs the same classes both ways and compares them;
 look there first when the library's version changes.
 """

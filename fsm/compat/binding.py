@@ -12,7 +12,7 @@ from statemachine.exceptions import InvalidDefinition
 from statemachine.spec_parser import operator_mapping, parse_boolean_expr
 from statemachine.transition import Transition
 
-from .. import source
+from .. import records, source
 from ..guard import DeclarationError, Guard
 from . import supported
 from .proxy import GuardInput, MachineContext, MachineProxy, given
@@ -156,8 +156,16 @@ class Binder:
             self._require_readable({name}, place)
             if name not in context.set_on_instances:
                 leaves.append(self._member(context.machine, name, place, offer))
-        if hasattr(context.record, name) and name != context.field:
-            leaves.append(self._member(context.record, name, place, offer))
+        on_record = name
+        if name in context.set_on_instances:
+            if fact := context.fact_for(name):
+                return [_Leaf(offer[fact])]
+            on_record = context.field_for(name) or name
+        if on_record in records.fields_of(context.record):
+            if on_record != context.field:
+                leaves.append(_Leaf(lambda it: getattr(it[0], on_record)))
+        elif hasattr(context.record, on_record):
+            leaves.append(self._member(context.record, on_record, place, offer))
         if not leaves:
             hint = (
                 f"take `{name}` as a method's parameter" if name in offer else "list it in `facts`"

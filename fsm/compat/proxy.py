@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from statemachine import State, StateChart
 
-from ...models.errors import InvalidInput
+from .. import records
 from ..guard import DeclarationError
+from ..inputs import missing
 from . import supported
 
 # What a guard is asked about: the record, and the event's arguments and facts.
@@ -20,7 +21,7 @@ def given(guard_input: GuardInput, name: str) -> Any:
     try:
         return guard_input[1][name]
     except KeyError:
-        raise InvalidInput(f"this step depends on {name}; pass {name}=...") from None
+        raise missing(name) from None
 
 
 class MachineContext(NamedTuple):
@@ -32,16 +33,39 @@ class MachineContext(NamedTuple):
     facts: frozenset[str]
     set_on_instances: set[str]
 
+    def spellings(self, name: str) -> list[str]:
+        """What a field or fact may be called to stand for `self.name`, which may be private."""
+        for owner in self.machine.__mro__:
+            prefix = f"_{owner.__name__.lstrip('_')}"
+            if name.startswith(f"{prefix}__"):
+                written = name.removeprefix(prefix)
+                return [name, written, written[1:], written[2:]]
+        return [name, name[1:]] if name.startswith("_") else [name]
+
+    def fact_for(self, name: str) -> str | None:
+        if name in self.facts:
+            return name
+        spellings = self.spellings(name)
+        # A method `_is_up` is not replaced by a fact `is_up`: the class may have both.
+        allowed = spellings[1:] if name in self.set_on_instances else spellings[1:-2]
+        return next((each for each in allowed if each in self.facts), None)
+
+    def field_for(self, name: str) -> str | None:
+        fields = records.fields_of(self.record)
+        found = (n for n in self.spellings(name) if n in fields or hasattr(self.record, n))
+        return next(found, None)
+
     def problem_with(self, name: str) -> str | None:
         """Why a guard cannot have `self.name`, if it cannot."""
-        if name in self.facts or name in supported.ABOUT_THE_STATE or name == "model":
+        if self.fact_for(name) or name in supported.ABOUT_THE_STATE or name == "model":
             return None
         if name in supported.senders(self.machine):
             return f"uses self.{name}, but a guard may not send events"
-        if name in self.set_on_instances and not hasattr(self.record, name):
+        if name in self.set_on_instances and not self.field_for(name):
+            field = self.spellings(name)[-1]
             return (
                 f"reads self.{name}, which lives on an instance of the machine; "
-                f"make {name} a field of {self.record.__name__}, or list it in `facts`"
+                f"make {field} a field of {self.record.__name__}, or list it in `facts`"
             )
         if name in vars(StateChart) and name not in vars(self.machine):
             return f"uses self.{name}, which needs a running machine; read self.model instead"
@@ -66,14 +90,14 @@ class MachineProxy:
     def __getattr__(self, name: str) -> Any:
         context = self._context
         member = inspect.getattr_static(context.machine, name, None)
-        if name in context.facts:
+        if fact := context.fact_for(name):
             # A fact takes the place of a method or attribute of that name.
-            value = given(self._guard_input, name)
+            value = given(self._guard_input, fact)
             return (lambda *_, **__: value) if inspect.isfunction(member) else value
         if problem := context.problem_with(name):
             raise DeclarationError(f"{context.machine.__name__}: a guard {problem}")
         if name in context.set_on_instances:
-            return getattr(self.model, name)
+            return getattr(self.model, context.field_for(name) or name)
         if isinstance(member, State):
             return _StateNow(member, member.value == getattr(self.model, context.field))
         if name in supported.ABOUT_THE_STATE:

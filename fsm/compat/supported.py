@@ -15,13 +15,13 @@ Machine = type[StateChart[Any]]
 ABOUT_THE_STATE = {"current_state", "current_state_value", "configuration", "configuration_values"}
 
 
-def require_flat(machine: Machine) -> None:
+def require_flat(machine: Machine, allow_validators: bool = False) -> None:
     """One state at a time, and each move made by a named event."""
-    if problem := next(_shape_problems(machine), None):
+    if problem := next(_shape_problems(machine, allow_validators), None):
         raise DeclarationError(f"{machine.__name__}: {problem}")
 
 
-def _shape_problems(machine: Machine) -> Iterator[str]:
+def _shape_problems(machine: Machine, allow_validators: bool) -> Iterator[str]:
     if not machine.states:
         yield "it has no states"
     if machine.start_configuration_values:
@@ -33,7 +33,7 @@ def _shape_problems(machine: Machine) -> Iterator[str]:
             place = f"a transition from {state.id}"
             if transition.is_eventless:
                 yield f"{place} has no event and would fire by itself; assign it to a name"
-            if list(transition.validators):
+            if list(transition.validators) and not allow_validators:
                 yield f"{place} has validators; write them as `cond` guards that return a bool"
             if len(transition.targets) > 1:
                 yield f"{place} has several targets; give it one"
@@ -83,11 +83,6 @@ def callbacks(machine: Machine, record: type) -> list[str]:
     own, place = methods(machine), machine.__name__
     if "prepare_event" in own or hasattr(record, "prepare_event"):
         raise DeclarationError(f"{place}: prepare_event is not supported; declare `facts` instead")
-    if getattr(machine, "_class_listeners", None):
-        raise DeclarationError(
-            f"{place}: class-level listeners could add guards or send events; "
-            "pass them to the instance, as Machine(listeners=[...])"
-        )
     if overridden := sorted(own.keys() & {"send", "raise_"}):
         raise DeclarationError(
             f"{place}: it overrides {overridden[0]}; make what that checks a guard"
@@ -97,7 +92,7 @@ def callbacks(machine: Machine, record: type) -> list[str]:
             f"{place}: it sets its own state; mark the first one initial=True, and use transitions"
         )
     found = []
-    for spec in _callback_specs(machine):
+    for spec in callback_specs(machine):
         name = spec.attr_name
         if spec.is_convention and name not in own and not hasattr(record, name):
             continue
@@ -127,7 +122,7 @@ def _chooses_start(initializer: FunctionType | None) -> bool:
     return any(k.arg == "start_value" and not isinstance(k.value, ast.Name) for k in keywords)
 
 
-def _callback_specs(machine: Machine) -> Iterator[CallbackSpec]:
+def callback_specs(machine: Machine) -> Iterator[CallbackSpec]:
     for state in machine.states:
         yield from (*state.enter, *state.exit, *state.invoke)
         for transition in state.transitions:

@@ -12,15 +12,18 @@ Outcome = int | str | None
 class Graph(Generic[S]):
     """States are numbered as they are reached, so a lower number is never further away."""
 
-    def __init__(self) -> None:
+    def __init__(self, key: Callable[[S], Hashable] | None = None) -> None:
+        """Two states are one if they are equal or, given `key`, if their keys are."""
+        self._key = key
         self.states: list[S] = []
         self.outcomes: list[list[Outcome]] = []  # By state, then by step.
-        self._numbers: dict[S, int] = {}
+        self._numbers: dict[Hashable, int] = {}
         self._came_by: list[tuple[int, int] | None] = []
 
     def reach(self, state: S, came_by: tuple[int, int] | None = None) -> tuple[int, bool]:
         """The state's number, and whether it is new. `came_by` is a state and a step."""
-        number = self._numbers.setdefault(state, len(self.states))
+        key = self._key(state) if self._key else state
+        number = self._numbers.setdefault(key, len(self.states))
         if is_new := number == len(self.states):
             self.states.append(state)
             self._came_by.append(came_by)

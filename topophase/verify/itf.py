@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Any
 
-import attrs
-
+from ..fsm import records
 from .findings import Finding, Json, TraceState
 from .values import plain
 
@@ -60,8 +59,8 @@ def _expression(value: Any) -> Any:
         if _reads_back_as_record(value):
             return _record(value)
         return {"#map": [[_expression(key), _expression(each)] for key, each in value.items()]}
-    if attrs.has(type(value)):
-        return _record(attrs.asdict(value, recurse=False))
+    if records.is_record(type(value)):
+        return _record(records.values_of(value))
     if value is None or isinstance(value, float):  # The format has no null and no fractions.
         return {"#unserializable": str(value)}
     return str(value)

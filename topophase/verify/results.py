@@ -1,6 +1,6 @@
 """What a check came to, whatever was checked."""
 
-from attrs import frozen
+from attrs import field, frozen
 
 from .campaign import Report
 from .findings import Finding, Json
@@ -18,6 +18,9 @@ class CheckResult:
     reached_pairs: list[str]  # The states that the first two machines were in together.
     sample: Report  # The short fuzz that goes with every check.
     seconds: float
+    # The callbacks that were not run, and whether the user has vouched for each.
+    skipped: dict[str, bool] = field(factory=dict)
+    notes: list[str] = field(factory=list)  # What else was tried or left out. None is a fault.
 
     def findings(self) -> list[Finding]:
         """Each counterexample once."""

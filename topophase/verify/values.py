@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import Any
 
-import attrs
-
+from ..fsm import records
 from .findings import Json
 
 
@@ -23,13 +22,14 @@ def plain(value: Any) -> Any:
         return [plain(each) for each in value]
     if isinstance(value, Mapping):
         return {str(plain(key)): plain(each) for key, each in value.items()}
-    if attrs.has(type(value)):
+    # Approved specs have other records inside a record as text, and named tuples as lists.
+    if records.is_attrs(type(value)):
         return fields(value)
     return str(value)
 
 
 def fields(record: Any) -> Json:
-    return {field.name: plain(getattr(record, field.name)) for field in attrs.fields(type(record))}
+    return {name: plain(value) for name, value in records.values_of(record).items()}
 
 
 def restored(written: Any, among: Iterable[Any]) -> Any:

@@ -14,7 +14,7 @@ from ..shrinking import shrink, with_fewer
 from ..tally import Tally, transition_name
 from ..values import plain
 from .loading import Loaded
-from .walk import Walk, WalkFinding, every_move, walked
+from .walk import Walk, WalkFinding, chosen_move, every_move, walked
 
 _SEEDS = st.integers(0, 2**32)
 _STEPS_PER_RULE = 4
@@ -83,7 +83,8 @@ class _Machine(RuleBasedStateMachine):
             self._count_pair()
             return
         for _ in range(_STEPS_PER_RULE):
-            self._step(random.choice(self._choices[event]))
+            seed_of_facts = hash((seed, len(self._walk.choices), self._salt)) % 2**32
+            self._step(random.choice(self._choices[event]) + seed_of_facts * len(self._moves))
             record = self._walk.record
             tables = self._declared.tables
             near = [e.event for t in tables for e in t.edges if e.source == getattr(record, t.name)]
@@ -92,9 +93,10 @@ class _Machine(RuleBasedStateMachine):
             event = random.choice(near)
 
     def _step(self, choice: int) -> None:
-        self._tally.operations[self._moves[choice].event] += 1
+        move = chosen_move(self._declared, self._moves, choice)
+        self._tally.operations[move.event] += 1
         self._walk.choices.append(choice)
-        moved = self._walk.take(self._moves[choice])
+        moved = self._walk.take(move)
         if isinstance(moved, Refusal):
             self._tally.guards.update(moved.guards)
             return

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
-from ...fsm import Refusal
+from ...fsm import DeclarationError, Refusal
 from ...fsm.declared import Declared
+from ...fsm.inputs import FactWatch
 from ...fsm.parts import Rule
 from ..findings import Finding, FoundError
 from ..graph import Graph, Outcome
+from ..tally import transition_name
 from .loading import explained
-from .walk import CRASH, Walk, every_move, side
+from .walk import CRASH, Walk, side, watched_moves
 
 MAX_STATES = 200_000
 DEEP_STATES = 3_000_000
@@ -21,20 +23,47 @@ class Search:
 
     def __init__(self, declared: Declared, limit: int = MAX_STATES, start: Any = None) -> None:
         self.declared = declared
-        self.moves = every_move(declared.inputs)
-        self.graph: Graph[Any] = Graph()
+        # Why a step may have other results than the one that was seen. `chance.py` finds that.
+        self.unrepeatable: list[str] = []
+        self._bounds = {name: frozenset(values) for name, values in declared.values.items()}
+        self._starts = declared.starts if start is None else [start]
+        self._watch = FactWatch(declared.inputs, declared.facts)
+        self._explore(limit)
+        while self._watch.learn():
+            self._explore(limit)
+
+    def _explore(self, limit: int) -> None:
+        """Search from the start, until a step reads a fact that is not being tried for it."""
+        self.moves = watched_moves(self._watch)
+        self.graph: Graph[Any] = Graph(self.declared.key)
         self.taken: set[int] = set()  # The edges, by identity.
         self.failures: dict[str, Finding] = {}
         self.out_of_bounds: set[str] = set()
-        self._bounds = {name: frozenset(values) for name, values in declared.values.items()}
-        self._starts = declared.starts if start is None else [start]
+        self._dropped: set[int] = set()  # The edges of steps that left the listed values.
+        self._followed: set[int] = set()  # The edges of steps that led to another state.
         for number, record in enumerate(self._starts):
             self.graph.reach(record)
             self._record_failure(number, [])
         # From a start that is already wrong, every later failure would be the same one again.
         self.is_complete = not self.failures and self.graph.grow(
-            self._expand, lambda _: len(self.graph.states) > limit
+            self._expand, lambda _: len(self.graph.states) > limit or bool(self._watch.missed)
         )
+
+    @property
+    def never_followed(self) -> list[str]:
+        """The transitions that left the listed values whenever they changed anything."""
+        never = self._dropped - self._followed
+        return [
+            transition_name(table.name, edge.source, edge.event, edge.target)
+            for table in self.declared.tables
+            for edge in table.edges
+            if id(edge) in never
+        ]
+
+    @property
+    def is_exhaustive(self) -> bool:
+        """Whether it came to an end, and also has a right to speak of every transition."""
+        return self.is_complete and not self.never_followed and not self.unrepeatable
 
     def judge(self, rule: Rule) -> bool | None:
         """Whether it holds of the states found. `None` if steps not followed could change that."""
@@ -50,7 +79,7 @@ class Search:
             return None
         if rule.name in self.failures:
             return False
-        return True if self.is_complete and CRASH not in self.failures else None
+        return True if self.is_exhaustive and CRASH not in self.failures else None
 
     def walk_to(self, state: int, last: list[int], independent: Sequence[Rule] = ()) -> Walk:
         """Walk there again, to have the story of whatever fails."""
@@ -74,6 +103,8 @@ class Search:
                 broken = declared.broken(before, event, inputs, after)
                 beyond = self._beyond(after) if self._bounds else None
                 outcome = None if broken or beyond else reach(after, (number, step))[0]
+            except DeclarationError:
+                raise
             except Exception as error:
                 outcome = None
                 # Some faults only a search meets, such as a field that cannot be hashed.
@@ -81,10 +112,14 @@ class Search:
             else:
                 for _, edge in edges:
                     self.taken.add(id(edge))
+                    if outcome is not None and outcome != number:
+                        self._followed.add(id(edge))
                 if beyond:
                     self.out_of_bounds.update(beyond)
+                    self._dropped.update(id(edge) for _, edge in edges)
                 if broken and any(rule.name not in self.failures for rule in broken):
                     self._record_failure(number, [step])
+                    self._record_unrepeated(number, step, broken)
             outcomes.append(outcome)
         return outcomes
 
@@ -104,6 +139,16 @@ class Search:
                 self.failures.setdefault(name, found.finding)
         if fallback:
             self.failures.setdefault(CRASH, Finding(CRASH, CRASH, fallback, ()))
+
+    def _record_unrepeated(self, state: int, step: int, broken: list[Rule]) -> None:
+        """An invariant that broke is violated, also if it held on the walk to have its story."""
+        for rule in broken:
+            if rule.name not in self.failures:
+                way = ", ".join(
+                    str(self.moves[each]) for each in [*self.graph.path(state)[1], step]
+                )
+                got = f"it was false after {way}, but not when the same steps were taken again"
+                self.failures[rule.name] = Finding(rule.name, rule.words or rule.name, got, ())
 
     def _independent(self, rule: Rule) -> None:
         sides = [side(self.declared, rule, move.event) for move in self.moves]
@@ -135,6 +180,8 @@ class Search:
         goals = {number for number, record in enumerate(graph.states) if rule.test(record)}
         unexplored = set(range(len(graph.outcomes), len(graph.states)))
         unexplored |= {number for number, each in enumerate(graph.outcomes) if None in each}
+        if self.unrepeatable:
+            unexplored = set(range(len(graph.states)))
         if rule.kind == "reachable":
             if goals:
                 return True
@@ -146,4 +193,4 @@ class Search:
         if stuck := everywhere - graph.leading_to(goals | unexplored):
             got = "from here, no sequence of events reaches it"
             self.walk_to(min(stuck), []).fail([rule], got, {"check": rule.name})
-        return True if self.is_complete and graph.leading_to(goals) == everywhere else None
+        return True if self.is_exhaustive and graph.leading_to(goals) == everywhere else None

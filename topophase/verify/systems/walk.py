@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from attrs import asdict, frozen
+from attrs import frozen
 
-from ...fsm import Refusal
+from ...fsm import DeclarationError, Refusal
 from ...fsm.declared import Declared, Moved
+from ...fsm.inputs import FactWatch, drawn
 from ...fsm.parts import Ranges, Rule, combinations
+from ...fsm.records import values_of
 from ..findings import Finding, FoundError, Json, TraceState
 from ..itf import trace_state
 from ..values import fields, plain, shown
@@ -32,6 +34,19 @@ def every_move(by_event: dict[str, Ranges]) -> list[Move]:
     ]
 
 
+def watched_moves(watch: FactWatch) -> list[Move]:
+    """Every move, with inputs that tell `watch` when another fact is asked for."""
+    moves = every_move(watch.by_event)
+    return [Move(event, watch.watched(event, inputs)) for event, inputs in moves]
+
+
+def chosen_move(declared: Declared, moves: list[Move], choice: int) -> Move:
+    """A choice counts round `moves`. The number of rounds seeds any fact that the move lacks."""
+    seed, number = divmod(choice, len(moves))
+    event, inputs = moves[number]
+    return Move(event, drawn(inputs, declared.facts, seed))
+
+
 @frozen(kw_only=True)
 class WalkFinding(Finding):
     """`states` has the starting record's fields, and then those after each step."""
@@ -39,13 +54,13 @@ class WalkFinding(Finding):
     states: tuple[Json, ...]
     traced: tuple[TraceState, ...]  # The same for a trace, in which sets and maps keep their types.
     first: int | None  # Which of the declared starting records it was, to walk it again.
-    choices: tuple[int, ...]  # Likewise, which of `every_move`.
+    choices: tuple[int, ...]  # Likewise, the steps, for `chosen_move`.
 
     def events(self) -> list[str]:
         lines = [f"start: {shown(self.states[0])}"]
         for number, step in enumerate(self.steps, 1):
             before, after = self.states[number - 1], self.states[number]
-            changed = {name: value for name, value in after.items() if value != before[name]}
+            changed = {name: value for name, value in after.items() if _differ(value, before[name])}
             line = f"{number}. {Move(step['event'], step.get('with', {}))}"
             if step.get("refused"):
                 line += " is refused"
@@ -59,6 +74,10 @@ class WalkFinding(Finding):
 
     def trace(self) -> list[TraceState]:
         return list(self.traced)
+
+
+def _differ(one: Any, other: Any) -> bool:
+    return repr(one) != repr(other)  # As `!=` would have it, 1 and True do not.
 
 
 class Walk:
@@ -126,6 +145,8 @@ class Walk:
         )
 
     def _crash(self, error: Exception) -> NoReturn:
+        if isinstance(error, DeclarationError):
+            raise error  # A mistake in how the system is written, and no counterexample.
         raise FoundError(self._finding(CRASH, CRASH, explained(error), (), None)) from None
 
     def _finding(
@@ -145,7 +166,7 @@ class Walk:
         if last:
             tape.append(last)
         traced = tuple(
-            trace_state(move.event, move.inputs, asdict(record, recurse=False))
+            trace_state(move.event, move.inputs, values_of(record))
             for move, record in zip([Move("init", {}), *self._moves], self._records, strict=True)
         )
         return WalkFinding(
@@ -170,7 +191,7 @@ class Walk:
                 return [rule], f"{events[-1]} moves both machines"
             if len(sides) == 2 and sorted(sides) == sorted([[name] for name in rule.machines]):
                 record, refused = self._swapped()
-                if (record, refused) != (self.record, self._refused[-2:]):
+                if values_of(record) != values_of(self.record) or refused != self._refused[-2:]:
                     return [rule], self._other_order(record, refused)
         return None
 
@@ -203,5 +224,5 @@ def walked(declared: Declared, moves: list[Move], first: int, choices: Iterable[
     walk.begin()
     for choice in choices:
         walk.choices.append(choice)
-        walk.take(moves[choice])
+        walk.take(chosen_move(declared, moves, choice))
     return walk
