@@ -65,6 +65,7 @@ class Event(str):
     """An event's name, as a step invariant gets it. Its arguments and facts are attributes."""
 
     __slots__ = ("__given",)
+    __given: tuple[Mapping[str, Any], Collection[str]]
 
     @classmethod
     def of(cls, name: str, inputs: Mapping[str, Any], facts: Collection[str] = ()) -> Self:

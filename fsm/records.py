@@ -103,7 +103,7 @@ def _pydantic_fields(kind: Any) -> list[Field]:
 
 
 def values_of(record: Any) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in fields_of(type(record))}
+    return {name: getattr(record, name) for name in fields_of(record.__class__)}
 
 
 def build(kind: Any, values: Mapping[str, Any]) -> Any:
@@ -151,7 +151,7 @@ def identity(value: Any) -> Hashable:
 
     `==` will not do: it merges 1 with True and 1.0, and whatever a class's own `__eq__` ignores.
     """
-    kind = type(value)
+    kind: Any = type(value)
     if kind in _SIMPLE or isinstance(value, Enum):
         return kind, value
     if isinstance(value, tuple | list):

@@ -9,7 +9,7 @@ from ..verify.results import CheckResult
 from ..verify.verdicts import Verdict
 from . import failures, output
 from .options import itf_option, save_option, system_argument, workers_option
-from .output import BAD, GOOD, WARNING, say
+from .output import BAD, GOOD, QUIET, WARNING, many, say
 from .subjects import subject_at
 
 
@@ -54,6 +54,10 @@ def check(
         output.say_json(subject.identity | result.as_json() | {"tapes": saved})
     else:
         subject.show_check(result)
+        if vouched := [name for name, is_vouched_for in result.skipped.items() if is_vouched_for]:
+            say(("note: ", QUIET), f"Not run, and vouched for: {', '.join(vouched)}.")
+        for note in result.notes:
+            say(("note: ", QUIET), note)
         for warning in result.warnings:
             say(("warning: ", WARNING), warning)
         for finding, tape in zip(findings, tapes, strict=True):
@@ -75,6 +79,11 @@ def _conclude(result: CheckResult, required: Verdict, fails_strict: bool) -> Non
         say(("Failed: --strict allows no warnings.", BAD))
     elif result.verdicts:
         weakest = min(result.verdicts.values(), key=list(Verdict).index)
-        say((f"Every invariant is at least {weakest}", GOOD), took)
+        left_out = f", with {many(len(result.skipped), 'callback')} not run"
+        say(
+            (f"Every invariant is at least {weakest}", GOOD),
+            left_out if result.skipped else "",
+            took,
+        )
     else:
         say(("No invariant is declared", WARNING), took)

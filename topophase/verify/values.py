@@ -35,7 +35,7 @@ def fields(record: Any) -> Json:
 def restored(written: Any, among: Iterable[Any]) -> Any:
     """The listed value that was written like this or, failing that, what was written."""
     for value in among:
-        if (as_json := plain(value)) == written and type(as_json) is type(written):
+        if repr(plain(value)) == repr(written):  # With `==`, [1] would match [True].
             return value
     return tuple(written) if isinstance(written, list) else written
 

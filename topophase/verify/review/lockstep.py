@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from ...fsm import Refusal
 from ...fsm.declared import Declared
+from ...fsm.inputs import FactWatch, Inputs
+from ...fsm.parts import Ranges
 from ..findings import Json
 from ..graph import Graph, Outcome
-from ..systems.walk import Move, every_move
+from ..systems.walk import Move, watched_moves
 from ..values import fields, plain, restored, shown
 from .transitions import REFUSED, edges, outcome, truth_tables, variables_in
 
@@ -47,14 +49,24 @@ class LockstepSearch:
         self._our_spec = our_spec
         self._theirs = theirs
         self._their_spec = their_spec
-        self._moves = _moves_of_either(ours, theirs)
-        self._graph: Graph[Any] = Graph()
+        facts = (theirs.facts if theirs is not None else {}) | ours.facts
+        self._watch = FactWatch(_inputs_of_either(ours, theirs), facts)
+        self._explore()
+        while self._watch.learn():
+            self._explore()
+
+    def _explore(self) -> None:
+        """Search from the start, until a step reads a fact that is not being tried for it."""
+        self._moves = watched_moves(self._watch)
+        self._graph: Graph[Any] = Graph(self._ours.key)
         # Their own record for each state, where known: their enums and classes are not ours.
         self._their_records: dict[int, Any] = {}
         self.divergences: list[Divergence] = []  # Nearest first.
 
         self._add_starting_states()
-        self.is_complete = self._graph.grow(self._expand, stop=lambda state: state > MAX_STATES)
+        self.is_complete = self._graph.grow(
+            self._expand, stop=lambda state: state > MAX_STATES or bool(self._watch.missed)
+        )
 
     @property
     def ran_both(self) -> bool:
@@ -130,22 +142,22 @@ def variables_of(record: Json, move: Move) -> Json:
     return variables
 
 
-def _moves_of_either(ours: Declared, theirs: Declared | None) -> list[Move]:
+def _inputs_of_either(ours: Declared, theirs: Declared | None) -> dict[str, Ranges]:
     """An event takes the inputs that either version gives it, with our values where both do."""
     inputs = dict(theirs.inputs) if theirs is not None else {}
     for event, ranges in ours.inputs.items():
         inputs[event] = inputs.get(event, {}) | ranges
-    return every_move(inputs)
+    return inputs
 
 
 def _in_terms_of(declared: Declared, move: Move) -> Move:
     """The same move with this version's own values, such as the members of its own enums."""
-    ranges = declared.inputs.get(move.event, {})
+    ranges = declared.facts | declared.arguments.get(move.event, {})
     inputs = {}
     for name, value in move.inputs.items():
         candidates = [*ranges.get(name, ()), value]
         inputs[name] = restored(plain(value), candidates)
-    return Move(move.event, inputs)
+    return Move(move.event, Inputs(inputs, move.inputs.__getitem__))
 
 
 def _run(declared: Declared, record: Any, move: Move) -> tuple[Any, _Result]:

@@ -4,12 +4,11 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import attrs
-
-from ...fsm import source
+from ...fsm import records, source
 from ...fsm.compat.binding import BoundGuard, mentioned_by
 from ...fsm.declared import Declared
 from ...fsm.guard import Guard
+from ...fsm.inputs import FactWatch
 from ...fsm.table import Table
 from ..findings import Json
 from ..systems.loading import Loaded
@@ -40,7 +39,7 @@ def system_spec(loaded: Loaded) -> Json:
             variables = {k: v if k.split()[-1] in said else v[:1] for k, v in variables.items()}
 
         def judge(chosen: Json) -> object:
-            record = declared.record(**{name: chosen[name] for name in of_record})
+            record = records.build(declared.record, {name: chosen[name] for name in of_record})
             return test(record, {name: chosen[_input(declared, name)] for name in inputs})
 
         return accepted_cases(variables, judge)
@@ -50,7 +49,16 @@ def system_spec(loaded: Loaded) -> Json:
             assert isinstance(guard, BoundGuard)
             code = describe_code(guard.parts, [table.machine, *classes], guard.name)
             names = {*guard.mentions, *_mentioned_through(declared.record, guard.mentions)}
-            accepts = accepted(declared.inputs[event], names, lambda *it: guard.test(it))
+            watch = FactWatch(declared.inputs, declared.facts)
+
+            def test(record: Any, inputs: Json) -> object:
+                return guard.test((record, watch.watched(event, inputs)))
+
+            accepts = accepted(watch.by_event[event], names, test)
+            while watch.missed:
+                names |= {fact for _, fact in watch.missed}
+                watch.learn()
+                accepts = accepted(watch.by_event[event], names, test)
             return {"words": guard.words, "accepts": accepts, **code}
 
         return describe
@@ -93,7 +101,7 @@ def _classes_in(value: Any) -> Iterator[type]:
     if isinstance(value, list | tuple | frozenset):
         parts = sorted(value, key=repr)
     else:
-        parts = list(attrs.astuple(value, recurse=False)) if attrs.has(type(value)) else []
+        parts = list(records.values_of(value).values()) if records.is_attrs(type(value)) else []
     for part in parts:
         yield from _classes_in(part)
 
@@ -110,10 +118,10 @@ def _record_variables(declared: Declared) -> dict[str, list[Any]]:
     """A field that is not listed ranges over the first values that a search finds it to take."""
     known = declared.values | {table.name: table.states for table in declared.tables}
     changing = declared.effects and declared.fields.keys() - known.keys()
-    records = Search(declared, _STATES_FOR_VALUES).graph.states if changing else declared.starts
+    states = Search(declared, _STATES_FOR_VALUES).graph.states if changing else declared.starts
     found = {}
     for name in [*(table.name for table in declared.tables), *declared.fields]:
-        seen = list(dict.fromkeys(getattr(record, name) for record in records))[:_VALUES_SEEN]
+        seen = list(dict.fromkeys(getattr(record, name) for record in states))[:_VALUES_SEEN]
         is_numeric = all(isinstance(each, int | float) for each in seen)
         found[name] = list(known.get(name) or sorted(seen, key=float if is_numeric else repr))
     return found
@@ -137,7 +145,7 @@ def _ranges(declared: Declared) -> Json:
     machines = {table.name for table in declared.tables}
     found: Json = {f"field {name}": values for name, values in declared.values.items()}
     for name in (name for name in declared.fields if name not in machines):
-        starts = tuple(dict.fromkeys(getattr(record, name) for record in declared.starts))
+        starts = tuple(records.distinct(getattr(record, name) for record in declared.starts))
         if starts != declared.values.get(name):
             found[f"start {name}"] = starts
     for event, listed in declared.arguments.items():

@@ -20,13 +20,13 @@ def smells(search: Search) -> Json:
         if id(edge) not in search.taken
     ]
     return {
-        "dead_ends": _dead_ends(search),
+        "dead_ends": dead_ends(search),
         "unreachable_transitions": unreached,
         "idle_guards": list(_idle_guards(search)),
     }
 
 
-def _dead_ends(search: Search) -> list[str]:
+def dead_ends(search: Search) -> list[str]:
     """Nothing can change, and yet a machine is not in a final state. One for each mix of states."""
     tables = search.declared.tables
     found: dict[tuple[Any, ...], str] = {}

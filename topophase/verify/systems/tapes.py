@@ -1,17 +1,22 @@
 """Tapes for a user's system: a starting record, then events."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
 from ...fsm import Refusal
 from ...fsm.declared import Declared
+from ...fsm.inputs import required
+from ...fsm.parts import by_field_name
+from ...fsm.records import distinct
 from ...models import arguments as check
 from ...models.errors import InvalidInput, at, unknown
 from ...tapes.matching import Mismatch, mismatch
 from ...tapes.runner import PlayLine, TapeRunner, steps_in
 from ..findings import FoundError, Json
-from ..values import fields, restored, shown
+from ..restoring import annotations_of, typed
+from ..values import fields, plain, shown
+from .chance import unrepeatable
 from .loading import explained
 from .search import Search
 from .walk import Move, Walk
@@ -71,16 +76,20 @@ def _check_keys(line: object, is_first: bool) -> None:
         raise unknown("key", min(strangers), _KEYS[kind])
 
 
+def _field(declared: Declared, name: str, written: Any) -> Any:
+    states = [state for table in declared.tables if table.name == name for state in table.states]
+    used = distinct(getattr(record, name) for record in declared.starts)
+    examples = [*states, *used, *declared.values.get(name, ())]
+    with at(name):
+        return typed(written, examples, annotations_of(declared.record).get(name))
+
+
 def _start(declared: Declared, written: object) -> Any:
-    states = {table.name: table.states for table in declared.tables}
     given = {}
-    for name, value in check.json_object("start", written).items():
+    for name, value in by_field_name(check.json_object("start", written), declared.fields).items():
         if name not in declared.fields:
             raise unknown("field", name, list(declared.fields))
-        used = dict.fromkeys(getattr(record, name) for record in declared.starts)
-        given[name] = restored(
-            value, [*states.get(name, ()), *used, *declared.values.get(name, ())]
-        )
+        given[name] = _field(declared, name, value)
     try:
         return declared.new(**given)
     except Exception as error:
@@ -91,15 +100,36 @@ def _event(declared: Declared, walk: Walk, line: Json) -> Mismatch | None:
     event = check.text("event", line["event"])
     listed = declared.facts | declared.arguments.get(event, {})
     written = check.json_object("with", line.get("with", {}))
-    inputs = {name: restored(value, listed.get(name, ())) for name, value in written.items()}
+    inputs = {}
+    for name, value in written.items():
+        with at(name):
+            inputs[name] = typed(value, listed.get(name, ()))
     declared.require_call(walk.record, event, inputs)
-    moved, refused = walk.take(Move(event, inputs)), line.get("refused", False)
+    with required(inputs) as watched:
+        moved = walk.take(Move(event, watched))
+    refused = line.get("refused", False)
     if not isinstance(moved, Refusal):
         if refused:
             return Mismatch("a refusal", f"success: {shown(fields(walk.record))}")
     elif refused is not True and refused not in moved.guards:
         return Mismatch(f"a refusal by {refused}" if refused else "success", str(moved))
-    return mismatch(line.get("expect", {}), fields(walk.record))
+    return mismatch(_expected(declared, walk.record, line.get("expect", {})), fields(walk.record))
+
+
+def _expected(declared: Declared, record: Any, written: Any) -> Any:
+    """A value that is right is written as the record's is, so that "9.0" matches "9.00"."""
+    if not isinstance(written, dict):
+        return written
+    expected = dict(written)
+    for name in written.keys() & declared.fields.keys():
+        with suppress(InvalidInput):
+            actual = getattr(record, name)
+            if (
+                not isinstance(actual, int | str)
+                and _field(declared, name, written[name]) == actual
+            ):
+                expected[name] = plain(actual)
+    return expected
 
 
 def _check(declared: Declared, walk: Walk, name: str) -> Mismatch | None:
@@ -107,6 +137,7 @@ def _check(declared: Declared, walk: Walk, name: str) -> Mismatch | None:
     if name not in rules:
         raise unknown("invariant", name, list(rules))
     search = Search(declared, start=walk.record)
+    search.unrepeatable = unrepeatable(search)
     if search.judge(rules[name]):
         return None
     failure = search.failures.get(name)

@@ -15,7 +15,8 @@ def as_test(system: System[Any], *, strict: bool = False) -> Callable[[], None]:
 
     Args:
         system: What to check. The test fails if an invariant is broken, or gets no verdict.
-        strict: Have it fail on warnings too: dead ends, unreachable transitions and idle guards.
+        strict: Have it fail on warnings too: callbacks that nobody vouched for, dead ends, misspelt
+            names, and the others that `topophase check` gives.
     """
 
     def test() -> None:
