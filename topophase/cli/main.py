@@ -15,6 +15,7 @@ from .output import BAD, say
 # Each command's module.
 _COMMANDS = {
     **{name: name for name in ("demo", "run", "fuzz", "check", "mutate", "ablate", "spec")},
+    "monitor": "monitor",
     **dict.fromkeys(["import", "export", "backup", "copy"], "transfer"),
     **dict.fromkeys(["search", "show", "disclose"], "lookup"),
     **{name: name for name in ("forget", "doctor", "track", "mcp")},

@@ -36,9 +36,9 @@ def rows(
 
     Some faults show only against the rest of the file, so an error may come after its row.
     """
-    delimiter, records = _from_header_on(source, vocabulary, warn)
+    delimiter, records = from_header_on(source, vocabulary, warn)
     header = next(records)
-    headings = _headings(header)
+    headings = headings_of(header)
     content_column = [plain(name) in vocabulary.content for name in headings].index(True)
     last_named = max(column for column, cell in enumerate(header.cells) if cell.strip())
     doubts = Doubts()
@@ -58,7 +58,7 @@ def rows(
         warn(message)
 
 
-def _from_header_on(
+def from_header_on(
     source: Source, vocabulary: Vocabulary, warn: Callable[[str], None]
 ) -> tuple[str, Iterator[_Record]]:
     """The delimiter, and the records, of which the header is the first."""
@@ -76,7 +76,7 @@ def _from_header_on(
     return delimiter, _records(source, rest, first_line + offset, delimiter)
 
 
-def _headings(header: _Record) -> list[str]:
+def headings_of(header: _Record) -> list[str]:
     headings = [cell.strip() or f"column {number}" for number, cell in enumerate(header.cells, 1)]
     for heading, count in Counter(map(str.casefold, headings)).items():
         if count > 1:

@@ -36,7 +36,8 @@ class Source:
     """The text of `file`, in which every line ends in `\\n`. The file is never closed.
 
     `name` is what errors call the file. `encoding` is used unless the file has a byte-order mark.
-    `progress` is told how many bytes have been read so far.
+    `progress` is told how many bytes have been read so far. `command` is the one whose --encoding
+    an error recommends.
 
     `line` is the number of the line that will be read next. `limit` is the most characters that
     one row can have, and may be changed between rows.
@@ -48,6 +49,7 @@ class Source:
         name: str,
         encoding: str | None = None,
         progress: Callable[[int], object] | None = None,
+        command: str = "import",
     ) -> None:
         if encoding:
             _check_encoding(encoding)
@@ -55,6 +57,7 @@ class Source:
         self.line = 1
         self.limit = MAX_ROW
         self.bytes_read = 0
+        self._command = command
         self._peeked = ""  # Part of one line, which was looked at and is still to be read.
 
         chunks = self._chunks(file, progress)
@@ -143,7 +146,7 @@ class Source:
             encoding = self._text.encoding.upper().removesuffix("-SIG")
             raise InvalidInput(
                 f"{self.name}:{line}: this is not {encoding} text; save the file as UTF-8, or "
-                "give `topophase import` its --encoding"
+                f"give `topophase {self._command}` its --encoding"
             )
         return text
 
