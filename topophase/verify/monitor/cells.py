@@ -39,19 +39,30 @@ _LONGEST_REMEMBERED = 50
 
 
 class Declaration(NamedTuple):
-    """What is known of the type of a field, argument or fact: values that it has, and any hint."""
+    """What is known of the type of a field, argument or fact.
 
-    listed: tuple[Any, ...]
+    Attributes:
+        values: Some that it can have.
+        is_listed: Whether the user listed those. If not, they are just its default.
+    """
+
+    values: tuple[Any, ...]
     annotation: Any = Any
+    is_listed: bool = True
 
 
 class Converter:
-    """Reads the cells of the value called `name`. `dates` says how to read 01/02/2026."""
+    """Reads the cells of the value called `name`. `dates` says how to read 01/02/2026.
+
+    `unlisted` is the first text that was none of the listed values. It may be one, misspelt.
+    """
 
     def __init__(self, name: str, declaration: Declaration, dates: str | None = None) -> None:
         self._name = name
         self._dates = dates
-        self._listed = declaration.listed
+        self._listed = declaration.values
+        self._is_listed = declaration.is_listed
+        self.unlisted: str | None = None
         # Where 0 and Decimal("0.5") are both listed, the 0 is an amount too. Anything can be text.
         listed_types = sorted(map(type, self._listed), key=lambda each: each is not Decimal)
         types = dict.fromkeys([*_alternatives(declaration.annotation), *listed_types])
@@ -109,7 +120,11 @@ class Converter:
     def _as(self, kind: Any, cell: Any, text: str) -> Any:
         """The cell as one type, or `ABSENT` if it is none of that type's values."""
         if kind is str:
-            return ABSENT if isinstance(cell, list | dict) else text
+            if isinstance(cell, list | dict):
+                return ABSENT
+            if self._is_listed and self.unlisted is None and text not in self._listed:
+                self.unlisted = text[:40]
+            return text
         if kind is bool:
             return _BOOLEANS.get(text.casefold(), ABSENT)
         if kind in (int, float, Decimal, Fraction):

@@ -24,7 +24,7 @@ _NAMES_SHOWN = 20
 
 
 class _Entity:
-    """Until it has a `record`, it gathers starting `fields`. It is lost once a row is unreadable."""
+    """It gathers starting `fields` until it has a `record`, and is lost if a row has an error."""
 
     __slots__ = ("fields", "has_violated", "is_lost", "last_step", "record")
 
@@ -59,7 +59,8 @@ class Monitor:
         self._history = history
         self._report = report
         self._entities: dict[str, _Entity] = {}
-        self._defaulted: Counter[str] = Counter()
+        self._started = 0
+        self._given: Counter[str] = Counter()  # How many entities the log gave each field for.
         self._events = Names("events", machine.inputs)
         with at("--ignore"):
             self._ignore = {self._events.match(name) or letters(name): name for name in ignore}
@@ -143,9 +144,9 @@ class Monitor:
             start = self._machine.start(fields)
             if isinstance(start, Fault):
                 return start
-            for name in self._machine.varying:
-                if name not in fields:
-                    self._defaulted[name] += 1
+            self._started += 1
+            for name in fields:
+                self._given[name] += 1
             entity.record, entity.fields = start, None
         return self._machine.step(entity.record, event, inputs)
 
@@ -217,9 +218,16 @@ class Monitor:
 
     def _data_left_out(self) -> Iterable[str]:
         columns = self._columns
-        if self._defaulted:
-            counts = _counted(self._defaulted.items())
-            yield f"Entities that started with a default, since the log gave no value: {counts}."
+        # A field that is neither listed nor logged, such as a counter, is meant to start so.
+        assumed = [
+            (name, self._started - self._given[name])
+            for name, declaration in self._machine.fields.items()
+            if self._given[name] < self._started and (declaration.is_listed or self._given[name])
+        ]
+        if assumed:
+            yield f"Starting fields that the log lacks, taken from the system: {_counted(assumed)}."
+        if unlisted := columns.unlisted_text():
+            yield f"Text that is none of the listed values, used as it is: {shown(unlisted)}."
         if columns.of_fields:
             yield f"Columns read as fields only at an entity's start: {_listed(columns.of_fields)}."
         if columns.of_states:

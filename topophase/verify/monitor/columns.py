@@ -70,6 +70,15 @@ class Columns:
         if layout.id == layout.event:
             raise InvalidInput("--id and --event name the same column")
 
+    def unlisted_text(self) -> dict[str, str]:
+        """By name, an example of text in the log that is none of the listed values."""
+        return {
+            name: convert.unlisted
+            for converters in (self._fields, *self._inputs.values())
+            for name, convert in converters.items()
+            if convert.unlisted is not None
+        }
+
     def _layout(self, columns: tuple[str, ...]) -> Layout:
         chosen = Names("columns", columns)
         id_column, event_column = chosen.match(self.id_column), chosen.match(self.event_column)

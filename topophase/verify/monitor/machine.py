@@ -10,7 +10,7 @@ from ...fsm.outcomes import Event
 from ...fsm.parts import Rule
 from ...models.errors import InvalidInput
 from ..systems.loading import explained
-from ..values import plain, shown
+from ..values import shown
 from .cells import Declaration
 
 # A guard that calls `sys.exit()` must not end the command as if all were well.
@@ -53,7 +53,9 @@ class SystemMachine:
         }
         hints = _annotations(declared.record)
         self.fields = {
-            name: Declaration((*declared.values.get(name, ()), *values), hints.get(name, Any))
+            name: Declaration(
+                declared.values.get(name, values), hints.get(name, Any), name in declared.values
+            )
             for name, values in starts.items()
         }
         self.varying = [name for name, values in starts.items() if len(values) > 1]
@@ -112,7 +114,7 @@ class SystemMachine:
         if rules := [r.name for r in self._declared.rules if r.kind not in ("state", "step")]:
             said.append(f"Rules that only a search can check: {'; '.join(rules)}.")
         if callbacks := [name for each in self._declared.callbacks.values() for name in each]:
-            said.append(f"Callbacks, which never run: {', '.join(map(plain, callbacks))}.")
+            said.append(f"Callbacks, which never run: {', '.join(callbacks)}.")
         return said
 
 
