@@ -22,12 +22,19 @@ from .names import Names
 ABSENT: Any = object()  # What a cell gives if it has no value.
 
 # How pandas, R, spreadsheets and databases write a missing value.
-_MISSING = frozenset(["", "nan", "nat", "na", "<na>", "n/a", "#n/a", "null", "none", "\\n", "-"])
+_NULLS = frozenset(["null", "none", "\\n"])
+_MISSING = _NULLS | {"", "nan", "nat", "na", "<na>", "n/a", "#n/a", "-"}
 _BOOLEANS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False),
 }
 _NUMBER = re.compile(r"[-+]?(\d{1,100}(\.\d{0,100})?|\.\d{1,100})([eE][-+]?\d{1,3})?", re.ASCII)
+# Most cells. They can mean only one thing, so they go straight to their type.
+_PLAIN_NUMBER = {
+    int: re.compile(r"-?[0-9]{1,18}"),
+    **dict.fromkeys([float, Decimal], re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,2})?")),
+}
+_RATIO = re.compile(r"-?[0-9]{1,100}/[1-9][0-9]{0,100}")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 # For each decimal mark, a number that has it, perhaps with its thousands set apart.
 _WITH_MARK = {
@@ -68,6 +75,7 @@ class Converter:
         types = dict.fromkeys([*_alternatives(declaration.annotation), *listed_types])
         self._takes_none = NoneType in types
         self._types = sorted((t for t in types if t is not NoneType), key=lambda t: t is str)
+        self._is_number = len(self._types) == 1 and self._types[0] in _PLAIN_NUMBER
         self._has_decimal_comma = False
         self._has_doubtful_point = False
         self._remembered = lru_cache(maxsize=1024)(self._from_text)
@@ -87,6 +95,8 @@ class Converter:
 
     def _from_text(self, cell: str) -> Any:
         text = cell.strip()
+        if self._is_number and _PLAIN_NUMBER[self._types[0]].fullmatch(text):
+            return self._types[0](text)
         if text.casefold() in _MISSING:
             for value in self._listed:
                 if plain(value) == text:
@@ -101,7 +111,7 @@ class Converter:
 
     def _as_word(self, text: str) -> Any:
         for kind in self._types:
-            if kind is str and not (self._takes_none and text.casefold() in ("null", "\\n")):
+            if kind is str and not (self._takes_none and text.casefold() in _NULLS):
                 return text
             if isinstance(kind, type) and issubclass(kind, Enum):
                 return _member(kind, text)
@@ -127,6 +137,8 @@ class Converter:
             return text
         if kind is bool:
             return _BOOLEANS.get(text.casefold(), ABSENT)
+        if kind is Fraction and _RATIO.fullmatch(text):
+            return Fraction(text)
         if kind in (int, float, Decimal, Fraction):
             return self._number(kind, text, is_json_number=not isinstance(cell, str))
         if kind in (datetime, date):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from ...files.source import Source
 from ...models.errors import InvalidInput, at, unknown
@@ -244,7 +245,7 @@ def _text(cells: Sequence[Any], position: int | None) -> str:
     """An id or an event's name. In JSON, 1, 1.0 and "1" are the same."""
     cell = None if position is None else cells[position]
     if isinstance(cell, str):
-        return cell.strip()
+        return normalize("NFC", cell.strip())  # There are two ways to encode an "é".
     if cell is None or isinstance(cell, list | dict):
         return ""
     if isinstance(cell, float) and math.isnan(cell):

@@ -32,9 +32,11 @@ def rows(source: Source, needed: Collection[str], warn: Callable[[str], None]) -
     first = source.peek()
     if not first:
         return iter(())
-    if first not in "{[" or source.name.casefold().endswith((".csv", ".tsv")):
+    name = source.name.casefold()
+    is_json = first in "{[" or name.endswith((".json", ".jsonl", ".ndjson"))
+    if not is_json or name.endswith((".csv", ".tsv")):
         return _table(source, needed, warn)
-    return _json_lines(source) if first == "{" else _json_list(source)
+    return _json_list(source) if first == "[" else _json_lines(source)
 
 
 def _table(source: Source, needed: Collection[str], warn: Callable[[str], None]) -> Iterator[Row]:
