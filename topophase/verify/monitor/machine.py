@@ -39,13 +39,7 @@ class SystemMachine:
         self._declared = declared
         self.final = {table.name: table.final for table in declared.tables}
         self.states = attrgetter(*self.final)
-        self.inputs = {
-            event: {
-                name: Declaration(listed)
-                for name, listed in (declared.arguments.get(event, {}) | declared.facts).items()
-            }
-            for event in declared.movers
-        }
+        self.inputs = {event: _inputs(declared, event) for event in declared.movers}
         starts = {
             name: tuple(dict.fromkeys(getattr(record, name) for record in declared.starts))
             for name in declared.fields
@@ -118,9 +112,15 @@ class SystemMachine:
         return said
 
 
-def _annotations(record: type) -> dict[str, Any]:
+def _inputs(declared: Declared, event: str) -> dict[str, Declaration]:
+    hints = _annotations(declared.effects[event]) if event in declared.effects else {}
+    listed = declared.arguments.get(event, {}) | declared.facts
+    return {name: Declaration(values, hints.get(name, Any)) for name, values in listed.items()}
+
+
+def _annotations(class_or_function: Any) -> dict[str, Any]:
     try:
-        return get_type_hints(record)
+        return get_type_hints(class_or_function)
     except (NameError, TypeError):  # A type that is imported only for type checkers, say.
         return {}
 
