@@ -38,5 +38,5 @@ setup: .venv/installed
 	@echo "Installing into .venv ..."
 	@$(PYTHON) -m venv .venv
 	@$(PIP) install -c constraints.txt -e '.[all]' \
-		build import-linter mypy pytest pytest-xdist ruff setuptools
+		build import-linter mypy pytest pytest-xdist ruff setuptools SQLAlchemy
 	@touch $@

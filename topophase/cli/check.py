@@ -46,7 +46,7 @@ def check(
         say(f"Checking {subject.heading}")
     result = subject.check(deep, workers)
     findings = result.findings()
-    tapes = failures.keep(findings, subject, save, itf)
+    tapes = failures.keep(findings, subject.name, save, itf)
     too_weak = result.weaker_than(Verdict(require))
     fails_strict = strict and bool(result.warnings)
     if as_json:

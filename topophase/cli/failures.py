@@ -10,7 +10,6 @@ from pathlib import Path
 from ..verify.findings import Finding
 from ..verify.itf import itf
 from .output import BAD, many, say, write_file
-from .subjects.base import Subject
 
 
 def tell(finding: Finding) -> None:
@@ -21,13 +20,13 @@ def tell(finding: Finding) -> None:
 
 
 def keep(
-    findings: Sequence[Finding], subject: Subject, folder: Path, trace: Path | None
+    findings: Sequence[Finding], source: str, folder: Path, trace: Path | None
 ) -> list[Path | None]:
     """Save the tape of each finding that has one, and the first of those as an ITF trace."""
     tapes = [_save(finding, folder) if finding.tape else None for finding in findings]
     replayable = [finding for finding in findings if finding.tape]
     if trace and replayable:
-        write_file(trace, json.dumps(itf(replayable[0], subject.name), indent=1) + "\n")
+        write_file(trace, json.dumps(itf(replayable[0], source), indent=1) + "\n")
     return tapes
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from . import failures, fuzz_store, output
+from . import failures, fuzz_service, fuzz_store, output
 from .options import SECONDS, itf_option, save_option, system_argument
 from .output import GOOD, say
 from .running import summary, watched_fuzz
@@ -18,7 +18,10 @@ _BACKENDS = {"ram": "", "file": ", on files"}
 
 @click.command()
 @system_argument
-@click.option("--seconds", type=SECONDS, metavar="N", help="[default: 20, or 5 for a SYSTEM]")
+@click.option(
+    "--implementation", metavar="CLASS", help="Compare a service with SYSTEM: file.py:Class."
+)
+@click.option("--seconds", type=SECONDS, metavar="N", help="[default: 20, or 5 for a SYSTEM alone]")
 @click.option("--seed", type=int, metavar="N", help="Repeat a run.  [default: a new seed]")
 @click.option("--workers", type=click.IntRange(1, 256), default=1, metavar="N", help="[default: 1]")
 @click.option(
@@ -34,6 +37,7 @@ _BACKENDS = {"ram": "", "file": ", on files"}
 @output.json_option
 def fuzz(
     system: str | None,
+    implementation: str | None,
     seconds: float | None,
     seed: int | None,
     workers: int,
@@ -47,12 +51,19 @@ def fuzz(
 
     SYSTEM is file.py:name or module:name. Without it, the memory core is compared with its
     reference model, and with the word `ledger` a Ledger is.
+
+    With --implementation, the service is taken through every transition and refusal that a search
+    of SYSTEM finds, and then at random. It must accept, refuse and apply each step as SYSTEM does.
     """
     seed = random.randrange(10**6) if seed is None else seed
-    if store and (system or backend or itf or workers > 1):
+    if store and (system or implementation or backend or itf or workers > 1):
         raise click.UsageError("--store goes only with --seconds, --seed and --json")
     if store:
         fuzz_store.run(store, seconds or 10, seed, as_json)
+    elif implementation is not None:
+        if not system or backend:
+            raise click.UsageError("--implementation needs a SYSTEM, and takes no --backend")
+        fuzz_service.run(system, implementation, seconds or 20, seed, workers, save, itf, as_json)
     else:
         subject = subject_to_fuzz(system)
         _run(subject, seconds or subject.fuzz_seconds, seed, workers, backend, save, itf, as_json)
@@ -75,7 +86,7 @@ def _run(
     report = watched_fuzz(target, seconds, seed, workers)
     failure, tape = report.failure, None
     if failure:
-        (tape,) = failures.keep([failure], subject, save, itf)
+        (tape,) = failures.keep([failure], subject.name, save, itf)
     if as_json:
         output.say_json(subject.identity | report.as_json() | {"tape": str(tape) if tape else None})
     elif failure:

@@ -129,8 +129,10 @@ def _round(target: Target, seed: int, end: float, number: int) -> tuple[Tally, F
         base.__init__(self, tally=tally, salt=hash((seed, number, tally.steps)))
 
     def take(self: RuleBasedStateMachine, *arguments: Any) -> None:
+        # However short the time, the first round takes a step: "no failure" must rest on something.
+        is_over = time.time() > end and (number > 0 or tally.steps > 0)
         # Stopping with an exception would have Hypothesis replay the run, so the rest idles.
-        if found or time.time() > end:
+        if found or is_over:
             return
         try:
             base.take(self, *arguments)

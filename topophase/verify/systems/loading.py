@@ -49,7 +49,7 @@ def module_at(address: str, what: str) -> tuple[ModuleType, str]:
     if is_file and not Path(place).is_file():
         raise InvalidInput(f"cannot load {address}: there is no file {place}")
     try:
-        with _importing_from(Path(place).resolve().parent if is_file else Path.cwd()):
+        with importing_from(Path(place).resolve().parent if is_file else Path.cwd()):
             module = _run(Path(place).resolve()) if is_file else importlib.import_module(place)
     except (Exception, SystemExit) as error:
         raise InvalidInput(f"cannot load {address}: {explained(error)}") from None
@@ -100,7 +100,7 @@ def _run(path: Path) -> ModuleType:
 
 
 @contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
+def importing_from(folder: Path) -> Iterator[None]:
     # Two versions of one system may each have a `config.py`, and must not share it.
     while _neighbours:
         sys.modules.pop(_neighbours.pop(), None)

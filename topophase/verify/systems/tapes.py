@@ -13,7 +13,7 @@ from ...models import arguments as check
 from ...models.errors import InvalidInput, at, unknown
 from ...tapes.matching import Mismatch, mismatch
 from ...tapes.runner import PlayLine, TapeRunner, steps_in
-from ..findings import FoundError, Json
+from ..findings import Finding, FoundError, Json
 from ..restoring import annotations_of, typed
 from ..values import fields, plain, shown
 from .chance import unrepeatable
@@ -54,17 +54,23 @@ class SystemTapes(TapeRunner[Line]):
             wrong = None
             try:
                 if "start" in line.source:
-                    walk = Walk(declared, _start(declared, line.source["start"]))
+                    walk = self.walk_from(_start(declared, line.source["start"]))
                     walk.begin()
                 elif "event" in line.source:
                     wrong = _event(declared, walk, line.source)
                 else:
                     wrong = _check(declared, walk, check.text("check", line.source["check"]))
             except FoundError as found:
-                wrong = Mismatch(f"{found.finding.invariant} to hold", found.finding.got)
+                wrong = self.mismatch_of(found.finding)
             return fields(walk.record), wrong
 
         yield play
+
+    def walk_from(self, record: Any) -> Walk:
+        return Walk(self._declared, record)
+
+    def mismatch_of(self, finding: Finding) -> Mismatch:
+        return Mismatch(f"{finding.invariant} to hold", finding.got)
 
 
 def _check_keys(line: object, is_first: bool) -> None:

@@ -1,0 +1,130 @@
+"""Which steps a service is given. They are chosen by the system alone, before the service runs."""
+
+from collections.abc import Iterator
+from random import Random
+from typing import NamedTuple
+
+from ...fsm import Refusal
+from ..systems.search import Search
+from .implementation import Implementation
+from .walk import Route
+
+_NEW_STEPS_PER_LEG = 50  # Longer legs would take long to shrink.
+_LENGTHS = (10, 30, 30, 100, 300)
+_WEIGHTS = (1, 20, 20, 400)
+_TRIES = 20
+_STEPS_WHEN_STUCK = 3
+
+
+class Leg(NamedTuple):
+    route: Route
+    approach: int  # So many of its steps only lead to where the new ones begin.
+
+
+class Tour:
+    """Every move from every state that the search explored, nearest states first.
+
+    A service can only be made from a starting record, so each leg goes from one by the shortest way
+    to a state with moves left. From there it goes on for as long as it meets moves not yet made.
+    """
+
+    def __init__(self, implementation: Implementation, search: Search) -> None:
+        self._graph = search.graph
+        inputs = implementation.declared.inputs
+        numbers = {
+            (event, *(given[name] for name in inputs[event])): number
+            for number, (event, given) in enumerate(search.moves)
+        }
+        # Moves that differ only in a fact that the system never reads are one move to the search.
+        self._in_search = [
+            numbers[event, *(given[name] for name in inputs[event])]
+            for event, given in implementation.moves
+        ]
+        self._from_search = {number: choice for choice, number in enumerate(self._in_search)}
+        self.steps = len(self._graph.outcomes) * len(self._in_search)
+
+    def legs(self) -> Iterator[Leg]:
+        left: dict[int, list[int]] = {}
+        for state in range(len(self._graph.outcomes)):
+            while self._moves_left(left, state):
+                first, approach = self.route_to(state)
+                yield Leg(Route(first, (*approach, *self._onward(left, state))), len(approach))
+
+    def route_to(self, state: int) -> Route:
+        first, steps = self._graph.path(state)
+        return Route(first, tuple(self._from_search[step] for step in steps))
+
+    def shortcut(self, route: Route) -> Route:
+        """The same last step from the same state, by the shortest way that the search knows."""
+        state = route.first
+        for choice in route.choices[:-1]:
+            if (after := self._after(state, choice)) is None:
+                return route
+            state = after
+        first, approach = self.route_to(state)
+        return Route(first, approach + route.choices[-1:])
+
+    def _onward(self, left: dict[int, list[int]], state: int) -> Iterator[int]:
+        for _ in range(_NEW_STEPS_PER_LEG):
+            if not (choices := self._moves_left(left, state)):
+                return
+            yield (choice := choices.pop())
+            if (after := self._after(state, choice)) is None:
+                return
+            state = after
+
+    def _moves_left(self, left: dict[int, list[int]], state: int) -> list[int]:
+        """To be taken from the end: first those that stay in this state, then those that leave."""
+        if state >= len(self._graph.outcomes):
+            return []
+        if state not in left:
+            choices = range(len(self._in_search))
+            left[state] = sorted(choices, key=lambda each: self._after(state, each) != state)[::-1]
+        return left[state]
+
+    def _after(self, state: int, choice: int) -> int | None:
+        """`None` if the search did not follow this move."""
+        if state >= len(self._graph.outcomes):
+            return None
+        outcome = self._graph.outcomes[state][self._in_search[choice]]
+        return state if isinstance(outcome, str) else outcome
+
+
+def random_route(implementation: Implementation, random: Random) -> Route:
+    """A walk for what the tour cannot see: whatever the service remembers and the record does not.
+
+    Even odds would soon reach a final state. So each walk favours some events, and some values for
+    each, and that makes long runs of one event likely.
+    """
+    declared, moves = implementation.declared, implementation.moves
+    by_event: dict[str, list[int]] = {}
+    for choice, move in enumerate(moves):
+        by_event.setdefault(move.event, []).append(choice)
+    groups = [
+        [random.choice(choices)] * 3 * len(choices) + choices if random.random() < 0.5 else choices
+        for choices in by_event.values()
+    ]
+    weights = [random.choice(_WEIGHTS) for _ in groups]
+    share_of_any = random.choice((0.1, 0.3, 0.7))  # The other steps look for a move that works.
+
+    first = random.randrange(len(declared.starts))
+    record, taken, stuck = declared.starts[first], [], 0
+    for _ in range(random.choice(_LENGTHS)):
+        tries = 1 if random.random() < share_of_any else _TRIES
+        for attempt in range(tries):
+            # The favourites may all be refused here, so the later tries have none.
+            (group,) = random.choices(groups, weights if attempt < _TRIES // 2 else None)
+            choice = random.choice(group)
+            try:
+                moved = declared.move(record, *moves[choice])
+            except Exception:
+                return Route(first, (*taken, choice))  # The walk meets it again, and reports it.
+            if not isinstance(moved, Refusal):
+                record, stuck = moved[0], 0
+                break
+        else:
+            stuck += tries > 1
+        taken.append(choice)
+        if stuck == _STEPS_WHEN_STUCK:
+            break
+    return Route(first, tuple(taken))
