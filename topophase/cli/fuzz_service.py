@@ -51,6 +51,7 @@ def run(
     elif report.at_fault == "system":
         say("The system itself is at fault. Mend it first: this is no verdict on the service.")
         failures.tell_with_replay(report.failure, tape, ["--system", system])
+        _warn_of_limits(report)
     else:
         options = ["--system", system, "--implementation", implementation]
         failures.tell_with_replay(report.failure, tape, options)

@@ -1,4 +1,4 @@
-"""Compares a service with its system: the tour, then random walks, until one fails or time is up."""
+"""Compares a service with its system: the tour, then random walks, until one fails or time ends."""
 
 import itertools
 import multiprocessing

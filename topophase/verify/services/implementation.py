@@ -27,6 +27,8 @@ class Implementation:
         self.name: str = getattr(make, "__name__", "the implementation")
         if not callable(make):
             raise InvalidInput(f"the implementation must be a class, not a {type(make).__name__}")
+        if not declared.movers:
+            raise InvalidInput("the system has no events, so there is nothing to compare")
         if taken := declared.movers.keys() & {"state", "refusals"}:
             raise InvalidInput(f"a service needs the name `{min(taken)}`; rename that event")
         try:
@@ -39,6 +41,10 @@ class Implementation:
             self._require_fields(service)
             self.refusals = self._refusals_of(service)
             self._parameters = {e: self._parameters_of(service, e) for e in declared.movers}
+        except InvalidInput:
+            raise
+        except RAISED as error:
+            raise InvalidInput(f"reading a new {self.name} raised {explained(error)}") from error
         finally:
             with suppress(*RAISED):  # The first walk meets it again, and reports it.
                 self.close(service)
@@ -84,10 +90,7 @@ class Implementation:
             )
 
     def _require_fields(self, service: Any) -> None:
-        try:
-            state = self.state(service)
-        except RAISED as error:
-            raise InvalidInput(f"{self.name}.state() raised {explained(error)}") from error
+        state = self.state(service)
         if lacking := [name for name, value in state.items() if value is MISSING]:
             raise InvalidInput(
                 f"what {self.name}.state() returns has no {', '.join(lacking)}; it must be a "

@@ -108,7 +108,8 @@ def random_route(implementation: Implementation, random: Random) -> Route:
     share_of_any = random.choice((0.1, 0.3, 0.7))  # The other steps look for a move that works.
 
     first = random.randrange(len(declared.starts))
-    record, taken, stuck = declared.starts[first], [], 0
+    record, stuck = declared.starts[first], 0
+    taken: list[int] = []
     for _ in range(random.choice(_LENGTHS)):
         tries = 1 if random.random() < share_of_any else _TRIES
         for attempt in range(tries):
