@@ -70,6 +70,17 @@ def test_the_example_is_caught_and_its_tape_replays(in_process, orders_file):
     assert mended.exit_code == 0
 
 
+def test_an_error_of_the_database_names_the_line_of_the_service(in_process, orders_file):
+    text = (ROOT / "examples/order_service.py").read_text()
+    Path("null.py").write_text(text.replace('shipping = "delivered"', "shipping = None"))
+    Path("tape.jsonl").write_text(
+        '{"start": {"total": 1, "shipping": "shipped"}}\n{"event": "deliver"}'
+    )
+    options = ["--system", "orders.py:orders", "--implementation", "null.py:Service"]
+    said = in_process("run", "tape.jsonl", *options).stdout
+    assert ("IntegrityError" in said, "(null.py, line" in said) == (True, True)
+
+
 def test_a_correct_service_is_told_with_what_was_tried(in_process, service):
     done = fuzz(in_process, service(), "--seconds", 0.5)
     assert done.exit_code == 0

@@ -55,6 +55,10 @@ class Implementation:
                 for event, inputs in declared.inputs.items()
             }
         )
+        # For each event, which of the moves are its own.
+        self.choices: dict[str, list[int]] = {event: [] for event in declared.movers}
+        for choice, move in enumerate(self.moves):
+            self.choices[move.event].append(choice)
 
     def open(self, record: Any) -> Any:
         return _finished(self._make(record))

@@ -21,6 +21,8 @@ def load_both(system: str, implementation: str) -> tuple[Loaded, Implementation]
             stack.enter_context(importing_from(file.parent if file else Path.cwd()))
         # The service comes first, so that the system's file has the name by which it is imported.
         module_address = _imported(implementation, "implementation")
+        if _file_of(system) and _file_of(system) == _file_of(implementation):
+            system = f"{module_address.rpartition(':')[0]}:{system.rpartition(':')[2]}"
         loaded = load(_imported(system, "system"))
         module, name = module_at(module_address, "implementation")
     if not hasattr(module, name):

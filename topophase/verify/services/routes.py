@@ -97,13 +97,7 @@ def random_route(implementation: Implementation, random: Random) -> Route:
     each, and that makes long runs of one event likely.
     """
     declared, moves = implementation.declared, implementation.moves
-    by_event: dict[str, list[int]] = {}
-    for choice, move in enumerate(moves):
-        by_event.setdefault(move.event, []).append(choice)
-    groups = [
-        [random.choice(choices)] * 3 * len(choices) + choices if random.random() < 0.5 else choices
-        for choices in by_event.values()
-    ]
+    groups = [_with_a_favourite(choices, random) for choices in implementation.choices.values()]
     weights = [random.choice(_WEIGHTS) for _ in groups]
     share_of_any = random.choice((0.1, 0.3, 0.7))  # The other steps look for a move that works.
 
@@ -129,3 +123,10 @@ def random_route(implementation: Implementation, random: Random) -> Route:
         if stuck == _STEPS_WHEN_STUCK:
             break
     return Route(first, tuple(taken))
+
+
+def _with_a_favourite(choices: list[int], random: Random) -> list[int]:
+    """Half of the time, one of them is repeated until it makes up most of the list."""
+    if random.random() < 0.5:
+        return choices
+    return choices + [random.choice(choices)] * 3 * len(choices)

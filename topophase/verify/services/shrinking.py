@@ -10,6 +10,8 @@ from .walk import Failure, Route, replay
 
 _SECONDS = 30
 _REPLAYS = 10
+_SHORT = 10
+_OTHER_VALUES = 8
 
 
 def shrunk(
@@ -57,8 +59,17 @@ def _simpler(implementation: Implementation, tour: Tour, failure: Failure) -> It
         yield Route(first, tuple(fewer))
     for earlier in range(first):
         yield Route(earlier, choices)
-    moves = implementation.moves
+    yield from _with_other_values(implementation, failure.route)
+    if len(choices) <= _SHORT:
+        # One step with a larger amount may do for two.
+        for place in range(len(choices)):
+            without = Route(first, choices[:place] + choices[place + 1 :])
+            yield from _with_other_values(implementation, without)
+
+
+def _with_other_values(implementation: Implementation, route: Route) -> Iterator[Route]:
+    """With one step given other arguments or facts."""
+    first, choices = route
     for place, choice in enumerate(choices):
-        for earlier in range(choice):
-            if moves[earlier].event == moves[choice].event:
-                yield Route(first, (*choices[:place], earlier, *choices[place + 1 :]))
+        for other in implementation.choices[implementation.moves[choice].event][:_OTHER_VALUES]:
+            yield Route(first, (*choices[:place], other, *choices[place + 1 :]))

@@ -74,12 +74,15 @@ def explained(error: BaseException) -> str:
     """An exception from the user's code, with the last line of theirs that it passed."""
     libraries = ("topophase", "statemachine", "attr", "importlib", "_frozen_importlib")
     places = [
-        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        (Path(frame.f_code.co_filename), line)
         for frame, line in traceback.walk_tb(error.__traceback__)
         if not str(frame.f_globals.get("__name__")).startswith(libraries)
         and not frame.f_code.co_filename.startswith("<")
     ]
-    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"
+    # An error from a database's library is of use only with the line that called the library.
+    own = [(file, line) for file, line in places if "site-packages" not in file.parts] or places
+    where = "".join(f" ({file.name}, line {line})" for file, line in own[-1:])
+    return f"{type(error).__name__}: {error}{where}"
 
 
 def _run(path: Path) -> ModuleType:
