@@ -104,6 +104,7 @@ def test_a_partial_tour_is_in_the_last_line(in_process, service):
         ("app/spec.py:cards", "app/api.py:Service"),
         ("app/spec.py:cards", "app.api:Service"),
         ("queue.py:cards", "queue.py:Service"),
+        ("shop.v2.py:cards", "shop.v2.py:Service"),
     ],
 )
 def test_both_files_share_their_enums(in_process, service, tmp_path, system, implementation):
@@ -112,7 +113,7 @@ def test_both_files_share_their_enums(in_process, service, tmp_path, system, imp
     (tmp_path / "app").mkdir()
     (tmp_path / "app/__init__.py").touch()
     (tmp_path / "app/api.py").write_text("from .spec import Service")
-    for copy in ("app/spec.py", "queue.py"):
+    for copy in ("app/spec.py", "queue.py", "shop.v2.py"):
         shutil.copy(tmp_path / "shop.py", tmp_path / copy)
     done = fuzz(in_process, implementation, "--seconds", 0.15, "--json", system=system)
     said = json.loads(done.stdout)

@@ -15,8 +15,9 @@ from ..campaign import Report, deadline
 from ..findings import Json
 from ..parallel import in_order
 from ..systems.search import MAX_STATES, Search
+from ..systems.walk import every_move
 from ..tally import Tally
-from .implementation import Implementation
+from .implementation import Implementation, InputNames
 from .rounds import Addresses, Counts, Round, play, play_in_worker
 from .routes import Leg, Tour, random_route
 from .shrinking import shrunk
@@ -72,9 +73,11 @@ def compare(
     Workers need the `addresses`, and with them a failure is also replayed in a new process.
     """
     declared = implementation.declared
-    within_reach = int(seconds * _MOST_STEPS_PER_SECOND / max(1, len(implementation.moves)))
+    within_reach = int(seconds * _MOST_STEPS_PER_SECOND / len(every_move(declared.inputs)))
     limit = max(within_reach, len(declared.starts) + _FEWEST_STATES)
     search = Search(declared, min(limit, MAX_STATES))
+    read = tuple({move.event: tuple(move.inputs) for move in search.moves}.items())
+    implementation.list_moves(read)
     tour = Tour(implementation, search)
     counts, started = Counts(Tally.of(declared.tables)), time.time()
     finding = next(iter(search.failures.values()), None)
@@ -86,7 +89,7 @@ def compare(
         )
         work = partial(play, implementation)
         if addresses and workers > 1:
-            work = partial(play_in_worker, addresses)
+            work = partial(play_in_worker, addresses, read)
         with closing(in_order(work, rounds, workers, ahead=2 * workers)) as results:
             for counted, found in results:
                 if not failure:
@@ -100,7 +103,7 @@ def compare(
         failure, limits = shrunk(implementation, tour, failure)
         finding = failure.finding
         if addresses and failure.is_the_services and not limits:
-            limits = _in_a_new_process(addresses, failure)
+            limits = _in_a_new_process(addresses, read, failure)
     else:
         limits = [] if finding else list(_left_out(search, tour, counts))
     return ServiceReport(
@@ -163,12 +166,12 @@ def _left_out(search: Search, tour: Tour, counts: Counts) -> Iterator[str]:
         yield f"Only random walks went on from states with {names} outside the listed values."
 
 
-def _in_a_new_process(addresses: Addresses, failure: Failure) -> list[str]:
+def _in_a_new_process(addresses: Addresses, read: InputNames, failure: Failure) -> list[str]:
     """What earlier services left in this process can make every replay fail, but not the tape."""
     round_ = Round([Leg(failure.route, approach=0)], is_tour=False, end=None)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         try:
-            _, found = pool.apply(play_in_worker, (addresses, round_))
+            _, found = pool.apply(play_in_worker, (addresses, read, round_))
         except InvalidInput as error:
             return [f"The tape may not replay: {error}"]
     if found:

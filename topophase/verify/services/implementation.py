@@ -17,6 +17,8 @@ from .comparing import MISSING, field_of
 
 # What a service can raise. Were `sys.exit()` let through, it would look like a run that passed.
 RAISED = (Exception, SystemExit, asyncio.CancelledError)
+# Each event, with the arguments and facts that the system reads.
+InputNames = tuple[tuple[str, tuple[str, ...]], ...]
 
 
 class Implementation:
@@ -48,15 +50,17 @@ class Implementation:
         finally:
             with suppress(*RAISED):  # The first walk meets it again, and reports it.
                 self.close(service)
-        # The system's inputs leave out the facts that only the service asks for.
-        self.moves = every_move(
-            {
-                event: inputs | {n: v for n, v in declared.facts.items() if self._takes(event, n)}
-                for event, inputs in declared.inputs.items()
-            }
-        )
-        # For each event, which of the moves are its own.
-        self.choices: dict[str, list[int]] = {event: [] for event in declared.movers}
+        self.moves: list[Move] = []  # Until `list_moves`. A tape brings its own.
+        self.choices: dict[str, list[int]] = {}  # For each event, which of the moves are its own.
+
+    def list_moves(self, read: InputNames) -> None:
+        """Each move of the system, at every value of the facts that only the service asks for."""
+        declared, by_event = self.declared, {}
+        for event, names in read:
+            listed = declared.arguments.get(event, {}) | declared.facts
+            by_event[event] = {name: listed[name] for name in (*names, *self._parameters[event])}
+        self.moves = every_move(by_event)
+        self.choices = {event: [] for event in by_event}
         for choice, move in enumerate(self.moves):
             self.choices[move.event].append(choice)
 
@@ -64,7 +68,7 @@ class Implementation:
         return _finished(self._make(record))
 
     def send(self, service: Any, move: Move) -> Any:
-        given = {n: value for n, value in move.inputs.items() if self._takes(move.event, n)}
+        given = {n: value for n, value in move.inputs.items() if n in self._parameters[move.event]}
         return _finished(getattr(service, move.event)(**given))
 
     def state(self, service: Any) -> dict[str, Any]:
@@ -81,9 +85,6 @@ class Implementation:
         for name, is_required in self._parameters[move.event].items():
             if is_required and name not in move.inputs:
                 raise InvalidInput(f"{self.name}.{move.event} needs {name}=...")
-
-    def _takes(self, event: str, name: str) -> bool:
-        return name in self._parameters[event]
 
     def _require_methods(self, service: Any) -> None:
         needed = [*self.declared.movers, "state"]

@@ -1,6 +1,7 @@
 """From two addresses to a system and the class that implements it."""
 
 import importlib
+import importlib.util
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -20,10 +21,8 @@ def load_both(system: str, implementation: str) -> tuple[Loaded, Implementation]
             file = _file_of(address)
             stack.enter_context(importing_from(file.parent if file else Path.cwd()))
         # The service comes first, so that the system's file has the name by which it is imported.
-        module_address = _imported(implementation, "implementation")
-        if _file_of(system) and _file_of(system) == _file_of(implementation):
-            system = f"{module_address.rpartition(':')[0]}:{system.rpartition(':')[2]}"
-        loaded = load(_imported(system, "system"))
+        module_address = _imported(implementation)
+        loaded = load(_imported(system))
         module, name = module_at(module_address, "implementation")
     if not hasattr(module, name):
         classes = [key for key, each in vars(module).items() if isinstance(each, type)]
@@ -36,24 +35,33 @@ def _file_of(address: str) -> Path | None:
     return path.resolve() if path.suffix == ".py" and path.is_file() else None
 
 
-def _imported(address: str, what: str) -> str:
+def _imported(address: str) -> str:
     """Imports what the address names, and gives it as `module:name`."""
     place, _, name = address.rpartition(":")
     file = _file_of(address)
     if not place or not name.isidentifier() or (place.endswith(".py") and not file):
         return address  # `module_at` says what is wrong with it.
     try:
-        if not file:
+        if file:
+            place = _module_of(file) or _import_by_name(file) or _import_by_path(file)
+        else:
             importlib.import_module(place)
-            return address
-        module_name = _module_of(file) or _import_file(file)
     except (Exception, SystemExit) as error:
         raise InvalidInput(f"cannot load {address}: {explained(error)}") from None
-    return f"{module_name or module_at(address, what)[0].__name__}:{name}"
+    return f"{place}:{name}"
 
 
-def _import_file(file: Path) -> str | None:
-    """The name of its module. `None` if it cannot have its own, as `queue.py` cannot."""
+def _module_of(file: Path) -> str | None:
+    """The name under which the file has been imported, if it has."""
+    for name, module in list(sys.modules.items()):
+        spec = getattr(module, "__spec__", None) if file.stem in name else None
+        if spec and spec.origin and Path(spec.origin).resolve() == file:
+            return name
+    return None
+
+
+def _import_by_name(file: Path) -> str | None:
+    """`None` if its name cannot be imported, or is another module's, as that of `queue.py` is."""
     parts, root = [file.stem], file.parent
     while (root / "__init__.py").exists():
         parts.insert(0, root.name)
@@ -62,14 +70,18 @@ def _import_file(file: Path) -> str | None:
         return None
     sys.path.insert(0, str(root))
     importlib.invalidate_caches()
-    importlib.import_module(".".join(parts))
+    name = ".".join(parts)
+    if not importlib.util.find_spec(name):
+        return None
+    importlib.import_module(name)
     return _module_of(file)
 
 
-def _module_of(file: Path) -> str | None:
-    for name, module in list(sys.modules.items()):
-        if name.rpartition(".")[2] == file.stem:
-            origin = getattr(module, "__file__", None)
-            if origin and Path(origin).resolve() == file:
-                return name
-    return None
+def _import_by_path(file: Path) -> str:
+    name = f"{file.stem}_{len(sys.modules)}"
+    spec = importlib.util.spec_from_file_location(name, file)
+    assert spec is not None
+    assert spec.loader is not None
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return name

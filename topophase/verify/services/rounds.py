@@ -15,7 +15,7 @@ from ...models.errors import InvalidInput
 from ..findings import FoundError
 from ..systems.fuzzing import pair_of
 from ..tally import Tally, transition_name
-from .implementation import Implementation
+from .implementation import Implementation, InputNames
 from .loading import load_both
 from .routes import Leg
 from .walk import Failure, Route, ServiceWalk
@@ -95,13 +95,15 @@ def _play_leg(
     return None
 
 
-def play_in_worker(addresses: Addresses, round_: Round) -> tuple[Counts, Failure | None]:
+def play_in_worker(
+    addresses: Addresses, read: InputNames, round_: Round
+) -> tuple[Counts, Failure | None]:
     """A class need not pickle, so a worker loads it again."""
     # After Ctrl-C the pool terminates its workers. As an exception, that lets `close()` run.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with redirect_stdout(sys.stderr):
-            return play(_load_once(addresses), round_)
+            return play(_load_once(addresses, read), round_)
     except KeyboardInterrupt:
         sys.exit()
     finally:
@@ -109,8 +111,10 @@ def play_in_worker(addresses: Addresses, round_: Round) -> tuple[Counts, Failure
 
 
 @cache
-def _load_once(addresses: Addresses) -> Implementation:
+def _load_once(addresses: Addresses, read: InputNames) -> Implementation:
     try:
-        return load_both(*addresses)[1]
+        _, implementation = load_both(*addresses)
     except InvalidInput as error:
         raise InvalidInput(f"in a second process, {error}") from None
+    implementation.list_moves(read)
+    return implementation

@@ -1,5 +1,6 @@
 """Which steps a service is given. They are chosen by the system alone, before the service runs."""
 
+from collections import Counter
 from collections.abc import Iterator
 from random import Random
 from typing import NamedTuple
@@ -30,17 +31,17 @@ class Tour:
 
     def __init__(self, implementation: Implementation, search: Search) -> None:
         self._graph = search.graph
-        inputs = implementation.declared.inputs
-        numbers = {
-            (event, *(given[name] for name in inputs[event])): number
-            for number, (event, given) in enumerate(search.moves)
-        }
-        # Moves that differ only in a fact that the system never reads are one move to the search.
+        # Moves that differ only in facts that the system never reads are one move to the search.
+        # They are listed next to each other, and in the search's order.
+        searched = Counter(move.event for move in search.moves)
         self._in_search = [
-            numbers[event, *(given[name] for name in inputs[event])]
-            for event, given in implementation.moves
+            number
+            for number, move in enumerate(search.moves)
+            for _ in range(len(implementation.choices[move.event]) // searched[move.event])
         ]
-        self._from_search = {number: choice for choice, number in enumerate(self._in_search)}
+        self._from_search: dict[int, int] = {}
+        for choice, number in enumerate(self._in_search):
+            self._from_search.setdefault(number, choice)
         self.steps = len(self._graph.outcomes) * len(self._in_search)
 
     def legs(self) -> Iterator[Leg]:
