@@ -20,6 +20,7 @@ class LiveDeclaration(NamedTuple):
     facts: Ranges
     ignore: frozenset[str]
     rules: list[Rule]
+    is_bare: bool = False  # `make` gives a class's states and transitions, without its methods.
 
 
 class Live:

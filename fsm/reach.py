@@ -23,8 +23,14 @@ _MAX_ITEMS = 1000  # Of one collection.
 class Reach:
     """A member of a class or module counts if any function that was reached mentions its name."""
 
-    def __init__(self, parts: Iterable[Any], classes: Iterable[type] = ()) -> None:
-        """`parts` are functions or values. `classes` are those of the objects they are given."""
+    def __init__(
+        self, parts: Iterable[Any], classes: Iterable[type] = (), leaving_out: Iterable[str] = ()
+    ) -> None:
+        """`parts` are functions or values. `classes` are those of the objects they are given.
+
+        Members whose names are in `leaving_out` are not followed.
+        """
+        self._left_out = set(leaving_out)
         parts = list(parts)
         self.functions: list[FunctionType] = []  # The user's own, and no library's.
         self.values: list[Any] = []  # Everything else, with collections taken apart.
@@ -89,7 +95,7 @@ class Reach:
             if is_instance and records.is_record(kind):
                 fields = records.values_of(namespace)
                 yield from (fields[name] for name in fields if name in self.mentioned)
-            for name in sorted(self.mentioned):
+            for name in sorted(self.mentioned - self._left_out):
                 member = inspect.getattr_static(namespace, name, None)
                 is_own = is_instance or self._is_own(namespace)
                 if is_own or issubclass(type(member), ModuleType):

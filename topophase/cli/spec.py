@@ -14,7 +14,7 @@ from ..verify.review.report import Evidence, page
 from ..verify.review.witness import Side, with_sequences
 from . import output, spec_text
 from .options import FILE, SECONDS, system_argument, workers_option
-from .output import BAD, GOOD, say
+from .output import BAD, GOOD, QUIET, say
 from .running import no_litter, watched_fuzz
 from .subjects import subject_at
 
@@ -133,6 +133,8 @@ def diff(old: str, new: str, fail_on: tuple[str, ...], as_markdown: bool, as_jso
     else:
         say(f"From {old} (spec {before.spec['digest']})")
         say(f"to   {new} (spec {after.spec['digest']})")
+        if "note" in after.spec:
+            say((after.spec["note"], QUIET))
         if found:
             spec_text.show_changes(found)
         else:
@@ -172,7 +174,7 @@ def report(
         checked.as_json(),
         fuzzed.as_json(),
         subject.guards_behind(),
-        checked.warnings,
+        checked.warnings + checked.notes,
         before.spec if before else None,
         tuple(_compared(before, subject.side())) if before else (),
     )

@@ -15,6 +15,8 @@ _STYLES = {"permitted": GOOD, "refused": BAD, "invariant": BAD, "other": "bold"}
 
 
 def show_spec(spec: Json) -> None:
+    if "note" in spec:
+        output.show(Text(safe(spec["note"]), QUIET))
     for name, machine in spec["machines"].items():
         _show_machine(spec, name, machine)
 
@@ -55,6 +57,8 @@ def _show_detail(detail: Detail) -> None:
 
 def _show_machine(spec: Json, name: str, machine: Json) -> None:
     _show_heading(name, f"{machine['words']} It starts {machine['initial']}.".strip())
+    for part, words in machine.get("structure", {}).items():
+        output.show(Text.assemble((safe(part), "bold"), safe(f" {words}")), indent=2)
     for event, sources, target, conditions in reading.transition_groups(machine):
         route = f"  {listed(sources, ' | ')} → {target}"
         output.show(Text.assemble((event, "bold cyan"), safe(route)), indent=2)

@@ -4,7 +4,9 @@ import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..fsm import System
+from statemachine import StateChart
+
+from ..fsm import DeclarationError, Live, System
 from .verdicts import Verdict
 
 if TYPE_CHECKING:
@@ -16,7 +18,7 @@ _SERVICE_RANDOM_STEPS = 3000
 
 
 def as_test(
-    system: System[Any],
+    system: System[Any] | Live | type[StateChart[Any]],
     *,
     strict: bool = False,
     implementation: Callable[[Any], object] | None = None,
@@ -24,23 +26,31 @@ def as_test(
     """`test_orders = as_test(orders)` searches the system, then fuzzes it with a fixed seed.
 
     Args:
-        system: What to check. The test fails if an invariant is broken, or gets no verdict.
-        strict: Have it fail on warnings too: dead ends, unreachable transitions, idle guards, and
-            an implementation that was not taken through every transition and refusal.
+        system: What to check: a `System`, a `Live`, or a bare class for its structure alone. The
+            test fails if an invariant is broken, or gets no verdict.
+        strict: Have it fail on warnings too: those that `topophase check` gives, and an
+            implementation that was not taken through every transition and refusal.
         implementation: A service's class, which is made from a starting record. The test also fails
             if that accepts, refuses or applies a step differently from the system.
     """
+    if implementation is not None and not isinstance(system, System):
+        raise DeclarationError("`implementation` needs a System, whose record it is made from")
 
     def test() -> None:
         __tracebackhide__ = True  # Has pytest show the story and not this function.
         # Imported here so that a module which declares this test does not load Hypothesis.
+        from .live.check import check_live
+        from .live.loading import LoadedLive
         from .systems.check import check_system
         from .systems.loading import Loaded
 
-        loaded = Loaded.of(system)
-        problems = _problems(check_system(loaded), strict)
-        if implementation is not None:
-            problems = problems or _differences(loaded, implementation, strict)
+        if isinstance(system, System):
+            loaded = Loaded.of(system)
+            problems = _problems(check_system(loaded), strict)
+            if implementation is not None:
+                problems = problems or _differences(loaded, implementation, strict)
+        else:
+            problems = _problems(check_live(LoadedLive(system)), strict)
         if problems:
             raise AssertionError("\n".join(problems))
 
@@ -54,6 +64,12 @@ def _problems(result: "CheckResult", strict: bool) -> list[str]:
     unknown = [name for name, verdict in result.verdicts.items() if verdict == Verdict.UNKNOWN]
     if unknown and not lines:
         return [f"unknown: {', '.join(unknown)}", *result.warnings]
+    sampled = [name for name, verdict in result.verdicts.items() if verdict == Verdict.SAMPLED]
+    if sampled and not lines and not strict:
+        # A test that passes prints nothing else, and this one has shown less than it might.
+        warnings.warn(
+            " ".join([f"Only sampled: {', '.join(sampled)}.", *result.warnings]), stacklevel=1
+        )
     return lines + result.warnings if strict else lines
 
 

@@ -29,7 +29,9 @@ def structure_of(machine: type[StateChart[Any]]) -> LiveDeclaration:
     skeleton = type.__new__(type(_Skeleton), machine.__name__, (_Skeleton,), attributes)
     # With no callback to fail or finish, the events that stand for that are sent from outside.
     events = [each for each in chart.events if not each.startswith("done.state.")]
-    return LiveDeclaration(skeleton, {event: {} for event in events}, {}, frozenset(), [])
+    return LiveDeclaration(
+        skeleton, {event: {} for event in events}, {}, frozenset(), [], is_bare=True
+    )
 
 
 def is_true(spec: CallbackSpec, ask: Ask) -> bool:

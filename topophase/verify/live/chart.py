@@ -1,7 +1,7 @@
 """The states and transitions that a class declares, read without running any of its code."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -73,13 +73,20 @@ class Chart:
         states = transition.targets or [transition.source]
         return " and ".join(self.names[state.value] for state in states)
 
-    def callback_specs(self) -> Iterator[CallbackSpec]:
+    def callback_specs(self) -> list[CallbackSpec]:
+        return [spec for _, spec in self.placed_specs()]
+
+    def placed_specs(self) -> Iterator[tuple[str, CallbackSpec]]:
         """Guards too, and each name that the library would look for by convention."""
-        yield from self.machine.prepare
+        yield from (("prepare", spec) for spec in self.machine.prepare)
         for state in self.states:
-            yield from (*state.enter, *state.exit, *state.invoke)
+            name = self.names[state.value]
+            for spec in (*state.enter, *state.exit, *state.invoke):
+                yield f"{spec.group.name.lower()} {name}", spec
             for each in state.transitions:
-                yield from (*each.validators, *each.cond, *each.before, *each.on, *each.after)
+                place = f"{each.event or EVENTLESS} from {name} to {self.targets(each)}"
+                for spec in (*each.validators, *each.cond, *each.before, *each.on, *each.after):
+                    yield f"{spec.group.name.lower()} {place}", spec
 
     def _add_edges(self, transition: Transition) -> None:
         events = [str(each) for each in transition.events]
@@ -91,14 +98,16 @@ class Chart:
 
 
 # A `make` that loads its chart from a file has a new class each time.
-chart_of = lru_cache(maxsize=64)(Chart)
+chart_of: Callable[[Any], Chart] = lru_cache(maxsize=64)(Chart)
 
 
 def callback_name(spec: CallbackSpec) -> str:
     if isinstance(spec.func, str):
         return spec.func
     is_lambda = spec.attr_name == "<lambda>"
-    return source.name_of(spec.func) if is_lambda else getattr(spec.func, "__name__", spec.attr_name)
+    return (
+        source.name_of(spec.func) if is_lambda else getattr(spec.func, "__name__", spec.attr_name)
+    )
 
 
 def is_weighted(spec: CallbackSpec) -> bool:
@@ -127,5 +136,7 @@ def _compete(one: Transition, other: Transition) -> bool:
     if one.is_eventless or other.is_eventless:
         return bool(one.is_eventless and other.is_eventless)
     return any(
-        a.match(_sendable(str(event))) for a, b in ((one, other), (other, one)) for event in b.events
+        a.match(_sendable(str(event)))
+        for a, b in ((one, other), (other, one))
+        for event in b.events
     )

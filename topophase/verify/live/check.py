@@ -5,23 +5,23 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
+from ...fsm import DeclarationError
 from ...fsm.parts import Rule
 from ..campaign import campaign
 from ..findings import Finding, FoundError
 from ..systems.check import SAMPLE_STEPS, SMELLS, SystemResult
 from ..systems.walk import CRASH
 from ..verdicts import Verdict
+from .chart import callback_name, is_weighted
 from .fuzzing import LiveTarget
 from .loading import LoadedLive
+from .runner import Runner
 from .search import USUAL, Bounds, LiveSearch
-from .smells import arguments_left_out, smells
+from .smells import arguments_left_out, misspelt_names, smells
 from .stories import LiveFinding
 from .walk import LiveWalk
 
-STRUCTURE_ONLY = (
-    "Structure only: none of its methods ran, and each guard was treated as free, so both answers "
-    "were tried. To run the real code, check Live(lambda: {name}())."
-)
+_WITHOUT_A_GUARD = Bounds(states=5000, values=200, seconds=2)
 
 
 def check_live(loaded: LoadedLive, bounds: Bounds = USUAL) -> SystemResult:
@@ -37,8 +37,7 @@ def check_live(loaded: LoadedLive, bounds: Bounds = USUAL) -> SystemResult:
     fuzzed = dict.fromkeys(sample.failure.invariants, sample.failure) if sample.failure else {}
     failures = fuzzed | _confirmed(loaded, search.failures)  # The search's are the shortest.
 
-    doubts = [*search.two_results.values(), *runner.stage.watcher.doubts]
-    doubts += [] if loaded.is_bare else search.outside.doubts()
+    doubts = search.doubts()
     is_sure = not doubts and not fuzzed.keys() - search.failures.keys()
     verdicts = {
         rule.name: _verdict(rule, holds[rule.name], is_sure, CRASH in failures) for rule in rules
@@ -48,6 +47,7 @@ def check_live(loaded: LoadedLive, bounds: Bounds = USUAL) -> SystemResult:
     smelt = smells(search) if is_whole and not doubts else {kind: [] for kind in SMELLS}
     warnings = [f"{SMELLS[kind]}: {each}" for kind, found in smelt.items() for each in found]
     limits = [*search.limits, *doubts, *([] if loaded.is_bare else arguments_left_out(runner))]
+    warnings += misspelt_names(search)
     if unmet := sorted(runner.declaration.ignore - runner.camera.ignored):
         warnings.append(f"`ignore` names {', '.join(unmet)}, which the machine never had")
     return SystemResult(
@@ -98,15 +98,36 @@ def _recurs(loaded: LoadedLive, finding: LiveFinding) -> bool:
 
 def _notes(loaded: LoadedLive, search: LiveSearch) -> Iterator[str]:
     """What the verdicts rest on, where that is as the user declared it or as the library has it."""
-    runner = loaded.runner
-    declaration = runner.declaration
-    if loaded.is_bare:
-        yield STRUCTURE_ONLY.format(name=runner.chart.name)
-    if declaration.facts:
-        yield f"Not run, but replaced by facts: {', '.join(declaration.facts)}."
-    if declaration.ignore:
-        yield f"Not compared: {', '.join(sorted(declaration.ignore))}."
+    yield from loaded.notes()
     if search.seen.vetoes:
         yield f"Taken as refusals: {', '.join(search.seen.vetoes)}."
-    if runner.stage.watcher.has_invoked:
+    if loaded.runner.stage.watcher.has_invoked:
         yield "Invoked work ran as one step, with no other event in the middle of it."
+
+
+def guards_behind(loaded: LoadedLive) -> dict[str, list[str]]:
+    """For each invariant, the guards without any one of which it would break."""
+    runner = loaded.runner
+    needed: dict[str, list[str]] = {rule.name: [] for rule in runner.declaration.rules}
+    guards: dict[str, set[int]] = {}
+    for edge in runner.chart.edges:
+        for spec in (each for each in edge.transition.cond if not is_weighted(each)):
+            label = f"{'' if spec.expected_value else 'unless '}{callback_name(spec)}"
+            guards.setdefault(f"{label} on {edge.event}", set()).add(id(spec))
+    already = _broken_without(runner, set())
+    for label, specs in guards.items() if needed else ():
+        for name in _broken_without(runner, specs) - already:
+            needed[name].append(label)
+    return needed
+
+
+def _broken_without(runner: Runner, guards: set[int]) -> set[str]:
+    runner.stage.watcher.lifted = guards
+    try:
+        with runner.stage:
+            search = LiveSearch(runner, _WITHOUT_A_GUARD)
+            return {rule.name for rule in runner.declaration.rules if search.judge(rule) is False}
+    except DeclarationError:  # The guard keeps the machine from code that cannot be run.
+        return set()
+    finally:
+        runner.stage.watcher.lifted = set()

@@ -50,4 +50,4 @@ def every_way(run: Callable[[Choices], T]) -> Iterator[T]:
         yield run(choices)
         for name, among in choices.picked:
             waiting += [given | {name: other} for other in among[1:]]
-            given = given | {name: among[0]}  # noqa: PLW2901
+            given = given | {name: among[0]}

@@ -46,6 +46,7 @@ class Watcher:
     def __init__(self) -> None:
         self.pending = Pending()
         self.doubts: dict[str, None] = {}  # Reasons why a search may miss something.
+        self.lifted: set[int] = set()  # The guards to let pass, by the `id` of their specs.
         self.has_invoked = False
         self.is_in_invoked_work = False
         self.begin(Choices({}))
@@ -124,6 +125,8 @@ class _WatchedGuard(CallbackWrapper):
 
     def _noted(self, passes: Any) -> Any:
         if not passes:
+            if id(self.meta) in self.watcher.lifted:
+                return True
             self.watcher.objections.append(self.meta)
         return passes
 
@@ -143,14 +146,14 @@ class _Watched:
 
 
 class _WatchedSync(_Watched, SyncEngine):
-    def _enter_states(self, transitions: Any, trigger: TriggerData, *rest: Any) -> Any:  # type: ignore[override]
+    def _enter_states(self, transitions: Any, trigger: TriggerData, *rest: Any) -> Any:
         result = super()._enter_states(transitions, trigger, *rest)
         self.watcher.taken += [(each, trigger.event) for each in transitions]
         return result
 
 
 class _WatchedAsync(_Watched, AsyncEngine):
-    async def _enter_states(self, transitions: Any, trigger: TriggerData, *rest: Any) -> Any:  # type: ignore[override]
+    async def _enter_states(self, transitions: Any, trigger: TriggerData, *rest: Any) -> Any:
         result = await super()._enter_states(transitions, trigger, *rest)
         self.watcher.taken += [(each, trigger.event) for each in transitions]
         return result

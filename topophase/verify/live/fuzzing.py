@@ -1,4 +1,4 @@
-"""A real machine as something to fuzz. Each run has a new one, and goes past the search's bounds."""
+"""A real machine as something to fuzz. Each run has a new one, which is never put back."""
 
 from collections import Counter
 from random import Random
@@ -112,10 +112,14 @@ class _Machine(RuleBasedStateMachine):
             return None
         if events and (not near or self._random.random() < 0.2):
             near = events
-        event = self._random.choice(near) if near else None
-        return self._random.choice([each for each in moves if each.event == event] or [None])
+        if not near:
+            return None
+        event = self._random.choice(near)
+        return self._random.choice([each for each in moves if each.event == event])
 
     def _count(self, step: Step) -> None:
         self._tally.transitions.update(map(self._runner.chart.edge_name, step.edges))
         objecting = (spec for spec in step.objections if not is_weighted(spec))
-        self._tally.guards.update(name for name in map(callback_name, objecting) if name in self._tally.guards)
+        self._tally.guards.update(
+            name for name in map(callback_name, objecting) if name in self._tally.guards
+        )

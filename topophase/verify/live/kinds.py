@@ -10,7 +10,7 @@ import re
 import sys
 import threading
 from collections import UserDict, UserList, deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum, IntEnum, auto
 from functools import cache, partial
 from pathlib import PurePath
@@ -93,19 +93,20 @@ class Owner:
         return self._kinds[cls]
 
     def _kind_of(self, cls: type) -> Kind:
-        if cls is object or cls.__module__ == "asyncio.locks" and cls.__name__ == "Lock":
+        if cls is object or (cls.__module__ == "asyncio.locks" and cls.__name__ == "Lock"):
             return Kind.STATELESS
         for kind, bases in _BY_BASE:
             if issubclass(cls, bases):
                 return kind
         is_record = dataclasses.is_dataclass(cls) or attrs.has(cls) or hasattr(cls, "model_dump")
         # A subclass of a type that is written in C has data that no attribute shows.
-        in_python = all(base.__new__ is object.__new__ or _has_new(base) for base in cls.__mro__)
+        in_python = all(map(_is_written_in_python, cls.__mro__[:-1]))
         return Kind.OBJECT if in_python and (is_record or self.is_own(cls)) else Kind.OPAQUE
 
 
-def _has_new(cls: type) -> bool:
-    return inspect.isfunction(cls.__new__)
+def _is_written_in_python(cls: type) -> bool:
+    is_generic = cls.__module__ == "typing"  # In C from Python 3.12 on, and holds nothing.
+    return is_generic or not inspect.isbuiltin(vars(cls).get("__new__"))
 
 
 def _package(thing: Any) -> str:
@@ -121,8 +122,7 @@ def _is_library(package: str) -> bool:
     return package != "__main__" and (is_installed or package in known)
 
 
-@cache
-def slots_of(cls: type) -> Mapping[str, Any]:
+def _slots_of(cls: type) -> Mapping[str, Any]:
     return {
         name: member
         for base in cls.__mro__
@@ -130,6 +130,9 @@ def slots_of(cls: type) -> Mapping[str, Any]:
         for name, member in vars(base).items()
         if inspect.ismemberdescriptor(member)
     }
+
+
+slots_of: Callable[[Any], Mapping[str, Any]] = cache(_slots_of)
 
 
 def readable(key: Any) -> Any:

@@ -19,10 +19,15 @@ _AS_A_FACT = "Put that in a method, and name it in `facts`."
 def sources_of(runner: Runner) -> Sources:
     """The code of the machine that the runner has, and of the invariants."""
     camera, declaration = runner.camera, runner.declaration
+    if runner.declaration.is_bare:
+        return Sources([], [], ())
     roots = [spec.func for spec in runner.chart.callback_specs()]
+    roots = [getattr(each, "_invoke_handler", each) for each in roots]
     roots += [*camera.functions.values(), *(rule.test for rule in declaration.rules)]
     listeners = map(type, runner.machine.active_listeners)
-    return Sources(roots, [*camera.classes, *listeners], runner.owner, declaration.facts)
+    roots += [each.run for each in roots if runner.owner.is_own(each) and hasattr(each, "run")]
+    classes = filter(runner.owner.is_own, [*camera.classes, *listeners])
+    return Sources(roots, list(classes), declaration.facts)
 
 
 class Outside:
@@ -72,11 +77,12 @@ class Outside:
         for function, names in self._sources.functions.items():
             for name in sorted(surroundings(function).keys() & names):
                 yield name, partial(_variable, function, name)
-        for namespace, name, member in self._sources.members():
-            is_descriptor = hasattr(type(member), "__get__")
-            if name in self._sources.read and not is_descriptor and not name.startswith("__"):
-                if type(member).__module__.partition(".")[0] != "statemachine":
-                    yield f"{namespace.__name__}.{name}", partial(getattr, namespace, name, None)
+        for namespace, name, member in self._sources.members:
+            is_read = name in self._sources.read and not name.startswith("__")
+            is_declaration = type(member).__module__.startswith("statemachine")
+            is_plain = not is_declaration and not hasattr(type(member), "__get__")
+            if is_read and is_plain and self._runner.owner.is_own(namespace):
+                yield f"{namespace.__name__}.{name}", partial(getattr, namespace, name, None)
 
     def _is_data(self, value: Any) -> bool:
         kind = self._runner.owner.kind_of(type(value))
@@ -93,7 +99,11 @@ def _unrepeatable(function: FunctionType, read: set[str]) -> str | None:
     for name, value in surroundings(function).items():
         if name in read:
             is_random = isinstance(getattr(value, "__self__", None), random.Random)
-            module = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+            module = (
+                value.__name__
+                if isinstance(value, ModuleType)
+                else getattr(value, "__module__", "")
+            )
             packages.add("random" if is_random else str(module).partition(".")[0])
     if packages & {"random", "secrets"}:
         return "draws at random, and not every draw was tried"

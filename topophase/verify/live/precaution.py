@@ -56,7 +56,7 @@ class Precaution:
         thread = threading.current_thread()
         if thread.ident == self._thread or thread.name.startswith(_POOLS):
             what = _EVENTS[event]
-            stopped = Stopped(f"{what} ({arguments[0]})" if what == _FILE else what)
+            stopped = Stopped(f"{what}, {arguments[0]}" if what == _FILE else what)
             self.stopped = self.stopped or stopped
             raise stopped
 

@@ -5,7 +5,6 @@ alone. It errs towards "read", which can only weaken a verdict or make a state f
 """
 
 import ast
-import inspect
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -15,76 +14,36 @@ from typing import Any
 from statemachine import StateChart
 
 from ...fsm import source
-from .kinds import Owner
+from ...fsm.reach import Reach
 
 _ADDING = {"add", "append", "appendleft", "extend", "insert", "update", "write"}
 _LOGGING = {"critical", "debug", "error", "exception", "info", "log", "print", "warning"}
-_NOT_IN_A_STEP = {"__init__", "__post_init__", "__attrs_post_init__", "__repr__", "__annotate__"}
+_OPERATORS = {"bool", "call", "contains", "getattr", "getitem", "iter", "len", "setattr", "setitem"}
 
 
 class Sources:
     """`functions` are those that a step or an invariant can run, with the names that each reads."""
 
-    def __init__(
-        self, roots: Iterable[Any], classes: Iterable[type], owner: Owner, facts: Collection[str]
-    ) -> None:
+    def __init__(self, roots: list[Any], classes: list[type], facts: Collection[str]) -> None:
         """A root is a function, or the name of a method, or an expression over such names."""
-        self._owner, self._facts = owner, facts
-        self.namespaces: dict[Any, None] = {}  # The classes and modules whose members count.
-        self.functions: dict[FunctionType, set[str]] = {}
-        self._mentioned: set[str] = {"send", "raise_"}
-        self.read: set[str] = set()
-        for cls in classes:
-            self._add(cls)
-        for root in roots:
-            text = root if isinstance(root, str) else getattr(root, "action", "")
-            self.read.update(re.findall(r"\w+", str(text)))
-            self._add(root)
-        self._mentioned |= self.read
-        self._follow_members()
+        texts = [root if isinstance(root, str) else getattr(root, "action", "") for root in roots]
+        self.read: set[str] = set(re.findall(r"\w+", " ".join(map(str, texts))))
+        members = [(name, member) for _, name, member in _members(classes) if name not in facts]
+        parts = [each for each in roots if source.name_of(each) not in facts]
+        parts += [member for name, member in members if name in self.read or _runs_unnamed(name)]
+        parts += [member.fset for _, member in members if isinstance(member, property)]
+        reach = Reach(parts, classes, leaving_out=facts)
+        self.functions: dict[FunctionType, set[str]] = {
+            function: set() for function in reach.functions
+        }
+        namespaces = [each for each in reach.values if isinstance(each, type | ModuleType)]
+        self.members = [each for each in _members([*classes, *namespaces]) if each[1] not in facts]
         self._find_reads()
-
-    def members(self) -> Iterator[tuple[Any, str, Any]]:
-        for namespace in list(self.namespaces):
-            for name, member in list(vars(namespace).items()):
-                if name not in self._facts:
-                    yield namespace, name, member
-
-    def _add(self, thing: Any) -> None:
-        if isinstance(thing, type | ModuleType):
-            bases = thing.__mro__ if isinstance(thing, type) else [thing]
-            self.namespaces |= dict.fromkeys(filter(self._owner.is_own, bases))
-            return
-        function = source.function_in(thing)
-        if isinstance(thing, property) and thing.fset:
-            self._add(thing.fset)
-        if function is None:
-            if self._owner.is_own(type(thing)):
-                self._add(type(thing))
-        elif hasattr(function, "__wrapped__") and function not in self.functions:
-            self.functions[function] = set()
-            self._add(function.__wrapped__)
-        elif function not in self.functions and self._owner.is_own(function):
-            if function.__name__ not in self._facts:
-                self.functions[function] = set()
-                self._mentioned |= source.mentions(function)
-                for each in surroundings(function).values():
-                    self._add(each)
-
-    def _follow_members(self) -> None:
-        count = None
-        while count != (count := (len(self.functions), len(self.namespaces))):
-            for namespace, name, member in self.members():
-                is_special = name.startswith("__") and name.endswith("__")
-                if is_special and (name in _NOT_IN_A_STEP or not inspect.isfunction(member)):
-                    continue
-                is_mentioned = name in self._mentioned or _unmangled(namespace, name) in self._mentioned
-                if is_mentioned or (is_special and not member.__code__.co_filename.startswith("<")):
-                    self._add(member)
 
     def _find_reads(self) -> None:
         """What is only stored under a name that nothing reads is not read either."""
-        methods = {name for _, name, member in self.members() if source.function_in(member)}
+        functions = {name: source.function_in(member) for _, name, member in self.members}
+        methods = {name for name, function in functions.items() if function in self.functions}
         methods |= set(dir(StateChart))
         count = None
         while count != (count := len(self.read)):
@@ -109,8 +68,14 @@ def surroundings(function: FunctionType) -> dict[str, Any]:
     return {}
 
 
-def _unmangled(namespace: Any, name: str) -> str:
-    return name.removeprefix(f"_{namespace.__name__.lstrip('_')}")
+def _members(namespaces: Iterable[Any]) -> Iterator[tuple[Any, str, Any]]:
+    bases = (base for each in namespaces for base in getattr(each, "__mro__", [each]))
+    for base in dict.fromkeys(bases):
+        yield from ((base, name, member) for name, member in list(vars(base).items()))
+
+
+def _runs_unnamed(name: str) -> bool:
+    return name in ("send", "raise_") or (name.startswith("__") and name.strip("_") in _OPERATORS)
 
 
 class _Reads(ast.NodeVisitor):

@@ -194,7 +194,11 @@ class Runner:
         if error and (is_accepted or not isinstance(error, TransitionNotAllowed)):
             raised = Raised.of(error)
             _require_arguments(raised, sent)
-            if not is_accepted and isinstance(error, Exception) and raised.is_veto(self.owner.is_own):
+            if (
+                not is_accepted
+                and isinstance(error, Exception)
+                and raised.is_veto(self.owner.is_own)
+            ):
                 veto = raised
             else:
                 crash = _in_words(error)
@@ -230,13 +234,17 @@ class Runner:
 
         def judge() -> None:
             for rule in rules:
-                if not (rule.test(machine) if rule.kind == "state" else rule.test(before, event, machine)):
+                if not (
+                    rule.test(machine)
+                    if rule.kind == "state"
+                    else rule.test(before, event, machine)
+                ):
                     broken.append(rule)
 
         error = self._guarded(judge)
         self._is_at = None  # An invariant may have changed the machine.
         move = Move(step.move.event, step.move.inputs | self._watcher.choices.made)
-        return step._replace(move=move, broken=broken, crash=error and _in_words(error))
+        return step._replace(move=move, broken=broken, crash=_in_words(error) if error else None)
 
 
 class _Event(Event):
@@ -266,16 +274,17 @@ def _require_arguments(raised: Raised, sent: str | None) -> None:
 
 def _stopped_in_words(stopped: Stopped) -> str:
     raised = Raised.of(stopped)
-    where = explained(stopped).removeprefix("Stopped: ")
+    what = explained(stopped).removeprefix("Stopped: ")
     if raised.callback is None:
         return (
-            f"stopped code that {where}, since a check would repeat that many times. "
-            "Have `make` give the machine a stand-in, or name the method that does it in `facts`."
+            f"stopped code that {what}, since a check would do that many times. "
+            "Name the method that does it in `facts`, or have `make` pass in a stand-in."
         )
-    kind = "guard" if raised.group == CallbackGroup.COND else "callback"
-    answers = "bool" if kind == "guard" else "[None]"
+    kind, answers = (
+        ("guard", "bool") if raised.group == CallbackGroup.COND else ("callback", "[None]")
+    )
     return (
-        f"stopped {kind} {raised.callback}, which {where}, since a check would repeat that many "
-        f'times. Replace it, or the method that it calls, with a fact: facts={{"{raised.callback}": '
-        f"{answers}}}. Or have `make` give the machine a stand-in."
+        f"stopped {kind} {raised.callback}, which {what}, since a check would do that many times. "
+        f'Replace it with a fact, as in facts={{"{raised.callback}": {answers}}}, or replace the '
+        "method that it calls, or have `make` pass in a stand-in."
     )

@@ -42,9 +42,7 @@ _REPEATS = 3
 class LiveSearch:
     """A step is not followed if it fails. Use it inside `with runner.stage:`."""
 
-    def __init__(
-        self, runner: Runner, bounds: Bounds = USUAL, start: Step | None = None
-    ) -> None:
+    def __init__(self, runner: Runner, bounds: Bounds = USUAL, start: Step | None = None) -> None:
         self.runner = runner
         self.graph: Graph[Snapshot] = Graph()
         self.failures: dict[str, Finding] = {}
@@ -73,6 +71,11 @@ class LiveSearch:
     def steps_to(self, state: int) -> list[Step]:
         first, later = self.graph.path(state)
         return [self._reached_by[number] for number in [first, *later]]
+
+    def doubts(self) -> list[str]:
+        """Reasons to think that the machine can do more than the search saw."""
+        watcher = self.runner.stage.watcher
+        return [*self.two_results.values(), *watcher.doubts, *self.outside.doubts()]
 
     def judge(self, rule: Rule) -> bool | None:
         """Whether it holds of the states found. `None` if steps not followed could change that."""
@@ -221,8 +224,7 @@ class LiveSearch:
                 crash = stories.told(self.steps_to(number), CRASH, CRASH, explained(error))
                 self.failures.setdefault(CRASH, evolve(crash, tape=()))
                 return None
-        is_exact = not self.two_results and not any(self.outside.doubts())
-        unexplored = graph.unexplored() if is_exact else set(range(len(graph.states)))
+        unexplored = set(range(len(graph.states))) if self.doubts() else graph.unexplored()
         if rule.kind == "reachable":
             if goals or unexplored:
                 return bool(goals) or None

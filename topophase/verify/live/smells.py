@@ -9,11 +9,13 @@ from statemachine.callbacks import CallbackSpec
 from ...fsm import source
 from ...fsm.compat.binding import LIBRARY_ARGUMENTS
 from ..findings import Json
-from ..values import shown
+from ..systems.spelling import misspellings, words_in
+from ..values import plain, shown
 from .chart import callback_name, is_weighted
 from .runner import Runner
 from .search import LiveSearch
 
+_STATES_FOR_WORDS = 500
 _GIVEN = {*LIBRARY_ARGUMENTS, "event_data", "previous_configuration", "new_configuration"}
 
 
@@ -38,7 +40,9 @@ def _dead_ends(search: LiveSearch) -> list[str]:
         is_stuck = all(isinstance(each, str) or each == number for each in outcomes)
         if is_stuck and active & unfinished and active not in found:
             way = ", ".join(str(step.move) for step in search.steps_to(number)[1:])
-            found[active] = f"{shown(state.readable())}, {f'after {way}' if way else 'at the start'}"
+            found[active] = (
+                f"{shown(state.readable())}, {f'after {way}' if way else 'at the start'}"
+            )
     return list(found.values())
 
 
@@ -54,6 +58,22 @@ def _idle_guards(search: LiveSearch) -> list[str]:
         if callback_name(spec) not in search.seen.objecting and not is_weighted(spec)
     }
     return list(idle)
+
+
+def misspelt_names(search: LiveSearch) -> list[str]:
+    runner = search.runner
+    functions = {rule.name: rule.test for rule in runner.declaration.rules}
+    if not functions:
+        return []
+    chart, declaration = runner.chart, runner.declaration
+    values = [state.value for state in chart.states]
+    data = [state.readable() for state in search.graph.states[:_STATES_FOR_WORDS]]
+    listed = plain([declaration.facts, *declaration.arguments.values()])
+    words = {word.removeprefix("model.") for word in words_in([*data, listed])}
+    words |= {text for state in chart.states for text in (state.id, state.name)}
+    events = [*chart.events, *(f"done.invoke.{state.id}" for state in chart.states)]
+    states = dict.fromkeys(("configuration_values", "current_state_value"), values)
+    return misspellings(functions, events, states, words)
 
 
 def arguments_left_out(runner: Runner) -> Iterator[str]:

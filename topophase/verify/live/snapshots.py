@@ -15,7 +15,7 @@ from operator import itemgetter
 from types import CellType, FunctionType, MethodType
 from typing import Any
 
-from statemachine import State, StateChart
+from statemachine import State
 from statemachine.callbacks import CallbacksRegistry
 
 from .chart import Chart, chart_of
@@ -140,7 +140,7 @@ class _Reading:
             fields.append((HISTORY, (Kind.OBJECT, dict, tuple(remembered))))
         # These are marked first, so that an attribute which leads to one does not take its data.
         parts = [each for each in (model, *machine._listeners.values()) if self._is_new(each)]
-        fields += self._attributes(machine, _not_data(type(machine)), "", is_outermost)
+        fields += self._attributes(machine, _not_data(chart), "", is_outermost)
         for part in parts:
             if part is model:
                 fields += self._attributes(model, (machine.state_field,), "model.", is_outermost)
@@ -259,7 +259,7 @@ class _Reading:
         return found
 
     def _slot_data(self, filled: Mapping[str, Any]) -> dict[str, Any]:
-        found = {}
+        found: dict[str, Any] = {}
         for name, value in filled.items():
             if name.startswith("__pydantic"):
                 # Two of these are dicts of more attributes. The third lists those that were set.
@@ -279,8 +279,8 @@ def _names(chart: Chart, values: Iterable[Any]) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=64)
-def _not_data(machine: type[StateChart[Any]]) -> frozenset[str]:
-    return frozenset({*_LIBRARY_ATTRIBUTES, *(state.id for state in chart_of(machine).states)})
+def _not_data(chart: Chart) -> frozenset[str]:
+    return frozenset({*_LIBRARY_ATTRIBUTES, *(state.id for state in chart.states)})
 
 
 def _slot_value(slot: Any, thing: Any) -> Any:
@@ -335,7 +335,7 @@ def _put_back_machine(machine: Any, held: tuple[Any, dict[str, Any], bool]) -> N
 
 def _fill(shell: Any, machine: Any, memo: dict[int, Any]) -> None:
     """The library's own `deepcopy` binds every callback again, which takes most of a step."""
-    skipped = _not_data(type(machine)) - {"model", "_listeners"}
+    skipped = _not_data(chart_of(type(machine))) - {"model", "_listeners"}
     data = {name: value for name, value in vars(machine).items() if name not in skipped}
     vars(shell).update(vars(machine) | deepcopy(data, memo))
     shell.history_values = dict(machine.history_values)

@@ -5,7 +5,7 @@ They are in place only inside `with stage:`, so the rest of a test suite sees th
 
 import asyncio
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import ExitStack
 from copy import deepcopy
 from typing import Any
@@ -37,10 +37,10 @@ class Stage:
         self._depth = 0
         self._undo = ExitStack()
         self._changes: list[tuple[Any, str, Any]] = [
-            (StateMachineMetaclass, "__call__", lambda *a, **k: self._construct(*a, **k)),
-            (StateChart, "_register_callbacks", lambda *a: self._bind(*a)),
-            (StateChart, "_get_engine", lambda machine: self._watched_engine(machine)),
-            (_WeightedGroup, "select", lambda group: self._branch(group)),
+            (StateMachineMetaclass, "__call__", _as_method(self._construct)),
+            (StateChart, "_register_callbacks", _as_method(self._bind)),
+            (StateChart, "_get_engine", _as_method(self._watched_engine)),
+            (_WeightedGroup, "select", _as_method(self._branch)),
             (time, "sleep", lambda seconds: None),
             (asyncio, "sleep", lambda delay, result=None: _sleep(0, result)),
         ]
@@ -99,6 +99,11 @@ class Stage:
         choices = self.watcher.choices
         group._selected = choices.answer(choices.unused(BRANCH), range(len(group.weights)))
         return group._selected
+
+
+def _as_method(bound: Callable[..., Any]) -> Callable[..., Any]:
+    """On a class, only a plain function is given the instance."""
+    return lambda *args, **kwargs: bound(*args, **kwargs)
 
 
 def own_copy(value: Any) -> Any:

@@ -31,15 +31,18 @@ class LiveFinding(Finding):
         return lines
 
     def as_json(self) -> Json:
-        return super().as_json() | {"states": self.states}
+        return super().as_json() | {"states": self._with_every_name()}
 
     def trace(self) -> list[TraceState]:
-        # The format wants every variable in every state.
-        absent = dict.fromkeys(name for state in self.states for name in state)
         return [
-            trace_state(move.event, move.inputs, absent | state)
-            for move, state in zip(self.moves, self.states, strict=True)
+            trace_state(move.event, move.inputs, state)
+            for move, state in zip(self.moves, self._with_every_name(), strict=True)
         ]
+
+    def _with_every_name(self) -> list[Json]:
+        """A table or a trace needs the same names in each state, though attributes come and go."""
+        absent = dict.fromkeys(name for state in self.states for name in state)
+        return [absent | state for state in self.states]
 
 
 def changes(before: Json, after: Json) -> Json:

@@ -16,7 +16,9 @@ Observer = Callable[[Snapshot | None, Step], None]
 class LiveWalk:
     """Each method raises `FoundError` if an invariant breaks or the machine crashes."""
 
-    def __init__(self, runner: Runner, pick: Pick = first, observer: Observer | None = None) -> None:
+    def __init__(
+        self, runner: Runner, pick: Pick = first, observer: Observer | None = None
+    ) -> None:
         """`pick` makes the choices that a move does not give."""
         self.steps: list[Step] = []
         self._runner, self._pick, self._observer = runner, pick, observer

@@ -104,6 +104,16 @@ def _outline_changes(name: str, before: Json, after: Json) -> Iterator[Change]:
         yield change("range", "has states", before["states"], after["states"])
     if before["final"] != after["final"]:
         yield change("range", "ends in", before["final"], after["final"])
+    for part in ("structure", "settings"):
+        was, now = before.get(part, {}), after.get(part, {})
+        for key in names_in_either(was, now):
+            if was.get(key) != now.get(key):
+                summary = (
+                    f"{name}: {key} {now.get(key, 'is plain')} (before: {was.get(key, 'plain')})"
+                )
+                yield Change(
+                    "unknown", summary, note="what it does to each event was not worked out"
+                )
     if before.get("callbacks") != after.get("callbacks"):
         yield change(
             "other", "has callbacks", before.get("callbacks", []), after.get("callbacks", [])
@@ -237,7 +247,7 @@ def _range_changes(old: Json, new: Json) -> Iterator[Change]:
             continue
         if before is None:
             # Listing a field's values also bounds the search by them.
-            kind: Kind = "range" if name.startswith(("field", "start")) else "other"
+            kind: Kind = "range" if name.startswith(("field", "start", "ignored")) else "other"
             yield Change(kind, f"{name} added: {listed(after)}")
         elif after:
             yield Change("range", f"{name} is now {listed(after)} (was {listed(before)})")
@@ -251,7 +261,10 @@ def _guard_changes(old: Json, new: Json, explained: set[str]) -> Iterator[Change
         subject = f"guard {name}"
         causes = rule_causes(subject, before, after)
         if not explained.issuperset(causes):
-            yield Change("code", subject, causes=causes)
+            if before and after and (before.get("free") or after.get("free")):
+                yield Change("unknown", subject, causes=causes, note="its code was not run")
+            else:
+                yield Change("code", subject, causes=causes)
         yield from _rewording(subject, before, after)
 
 

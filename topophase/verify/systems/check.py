@@ -31,14 +31,15 @@ SMELLS = {
 
 @frozen(kw_only=True)
 class SystemResult(CheckResult):
-    search: Search
+    steps: int  # How many the search took.
+    is_complete: bool
     smells: Json  # By kind, as in `SMELLS`.
     limits: list[str]  # Where the search stopped short.
 
     def as_json(self) -> Json:
         return super().as_json() | {
-            "steps": sum(map(len, self.search.graph.outcomes)),
-            "complete": self.search.is_exhaustive,
+            "steps": self.steps,
+            "complete": self.is_complete,
             "limits": self.limits,
             **self.smells,
             "skipped_callbacks": [
@@ -78,7 +79,8 @@ def check_system(loaded: Loaded, limit: int = MAX_STATES) -> SystemResult:
         reached_pairs=sorted({pair_of(declared, record) for record in search.graph.states}),
         sample=sample,
         seconds=time.perf_counter() - started,
-        search=search,
+        steps=sum(map(len, search.graph.outcomes)),
+        is_complete=search.is_exhaustive,
         smells=smelt,
         limits=limits,
     )

@@ -12,8 +12,9 @@ from types import ModuleType
 from typing import Any
 
 from attrs import frozen
+from statemachine import StateChart
 
-from ...fsm import System
+from ...fsm import Live, System
 from ...fsm.declared import Declared
 from ...fsm.system import declaration_of
 from ...models.errors import InvalidInput, unknown
@@ -30,10 +31,10 @@ class Loaded:
     address: str
 
     @classmethod
-    def of(cls, system: System[Any]) -> "Loaded":
+    def of(cls, system: System[Any], address: str = "") -> "Loaded":
         declared = declaration_of(system)
-        name = declared.record.__name__
-        return cls(declared, name, name)
+        address = address or declared.record.__name__
+        return cls(declared, address.rpartition(":")[2], address)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Guards need not pickle, so a worker loads the system again."""
@@ -56,14 +57,38 @@ def module_at(address: str, what: str) -> tuple[ModuleType, str]:
     return module, name
 
 
-def load(address: str) -> Loaded:
+def found_at(address: str) -> Any:
+    """The `System`, `Live` or machine class that the address names."""
     module, name = module_at(address, "system")
-    systems = {key: each for key, each in vars(module).items() if isinstance(each, System)}
-    if name not in systems:
-        if name in vars(module):
-            raise InvalidInput(f"{address} is no System; wrap it in topophase.fsm.System(...)")
-        raise unknown(f"system in {address.removesuffix(name)}", name, list(systems))
-    return Loaded(declaration_of(systems[name]), name, address)
+    found = {key: each for key, each in vars(module).items() if _can_be_checked(each)}
+    if name in found:
+        return found[name]
+    if name not in vars(module):
+        raise unknown(f"system in {address.removesuffix(name)}", name, list(found))
+    if isinstance(vars(module)[name], StateChart):
+        raise InvalidInput(
+            f"{address} is one running machine; name its class, or declare "
+            f"topophase.fsm.Live(lambda: {type(vars(module)[name]).__name__}(...))"
+        )
+    raise InvalidInput(
+        f"{address} is no System, Live or machine class; "
+        "wrap it in topophase.fsm.System(...) or topophase.fsm.Live(...)"
+    )
+
+
+def _can_be_checked(thing: object) -> bool:
+    is_machine = isinstance(thing, type) and issubclass(thing, StateChart)
+    return isinstance(thing, System | Live) or (is_machine and bool(getattr(thing, "states", ())))
+
+
+def load(address: str) -> Loaded:
+    found = found_at(address)
+    if not isinstance(found, System):
+        raise InvalidInput(
+            f"{address} is no System, and this needs a record's fields; "
+            "declare its machine in topophase.fsm.System(...)"
+        )
+    return Loaded.of(found, address)
 
 
 _load_once = cache(load)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
 
 from ...fsm.declared import Declared, MachineTable
 from ...fsm.records import values_of
 from ..values import plain
 from .search import Search
-from .spelling import misspellings
+from .spelling import misspellings, words_in
 
 _STATES_FOR_WORDS = 5000
 
@@ -50,14 +49,6 @@ def _misspelt(search: Search) -> list[str]:
         return []
     listed = [declared.values, declared.facts, *declared.arguments.values()]
     records = [values_of(record) for record in search.graph.states[:_STATES_FOR_WORDS]]
-    words = {*declared.fields, *_words_in(plain([*listed, *records]))}
+    words = {*declared.fields, *words_in(plain([*listed, *records]))}
     states = {table.name: table.states for table in declared.tables}
     return misspellings(functions, list(declared.movers), states, words, [declared.record])
-
-
-def _words_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for each in value if isinstance(value, list) else [*value, *value.values()]:
-            yield from _words_in(each)

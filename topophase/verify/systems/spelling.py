@@ -73,6 +73,14 @@ def misspellings(
     return warnings
 
 
+def words_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for each in value if isinstance(value, list) else [*value, *value.values()]:
+            yield from words_in(each)
+
+
 def _nearly(text: str, names: Mapping[str, list[str]]) -> dict[str, str]:
     kinds = {name: kind for kind, each in names.items() for name in each}
     close = difflib.get_close_matches(text.casefold(), kinds, n=1, cutoff=_NEARLY)

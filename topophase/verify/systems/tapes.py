@@ -30,9 +30,8 @@ class Line(NamedTuple):
     source: Json
 
 
-class SystemTapes(TapeRunner[Line]):
-    def __init__(self, declared: Declared) -> None:
-        self._declared = declared
+class EventTapes(TapeRunner[Line]):
+    """The format, which a `System` and a `Live` share."""
 
     def read(self, file: IO[bytes], name: str) -> list[Line]:
         lines: list[Line] = []
@@ -43,6 +42,14 @@ class SystemTapes(TapeRunner[Line]):
         if not lines:
             raise InvalidInput(f"{name}: the tape has no lines")
         return lines
+
+    def mismatch_of(self, finding: Finding) -> Mismatch:
+        return Mismatch(f"{finding.invariant} to hold", finding.got)
+
+
+class SystemTapes(EventTapes):
+    def __init__(self, declared: Declared) -> None:
+        self._declared = declared
 
     @contextmanager
     def playing(self) -> Iterator[PlayLine[Line]]:
@@ -68,9 +75,6 @@ class SystemTapes(TapeRunner[Line]):
 
     def walk_from(self, record: Any) -> Walk:
         return Walk(self._declared, record)
-
-    def mismatch_of(self, finding: Finding) -> Mismatch:
-        return Mismatch(f"{finding.invariant} to hold", finding.got)
 
 
 def _check_keys(line: object, is_first: bool) -> None:

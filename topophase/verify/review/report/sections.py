@@ -154,6 +154,7 @@ class MachineCard:
     diagram: Diagram
     transitions: list[TransitionRow]
     callbacks: list[str]
+    structure: dict[str, str]
 
 
 @frozen
@@ -190,6 +191,7 @@ def _machine_card(evidence: Evidence, name: str) -> MachineCard:
             for group in reading.transition_groups(machine)
         ],
         callbacks=machine.get("callbacks", []),
+        structure=machine.get("structure", {}),
     )
 
 

@@ -1,0 +1,142 @@
+"""Tapes for a real machine. They are a system's, except that `make` gives the start."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+from ...fsm.parts import Ranges
+from ...models import arguments as check
+from ...models.errors import InvalidInput, at, unknown
+from ...tapes.matching import Mismatch, mismatch
+from ...tapes.runner import PlayLine
+from ..findings import FoundError, Json
+from ..restoring import typed
+from ..systems.loading import explained
+from ..systems.tapes import EventTapes, Line
+from ..systems.walk import Move
+from ..values import plain, shown
+from .chart import callback_name
+from .loading import LoadedLive
+from .runner import Step
+from .search import LiveSearch
+from .walk import LiveWalk
+
+
+class LiveTapes(EventTapes):
+    def __init__(self, loaded: LoadedLive) -> None:
+        with _prints_aside():
+            self._runner = loaded.runner
+
+    @contextmanager
+    def playing(self) -> Iterator[PlayLine[Line]]:
+        walk = LiveWalk(self._runner)  # The first line replaces it.
+
+        @_prints_aside()
+        def play(line: Line) -> tuple[object, Mismatch | None]:
+            nonlocal walk
+            wrong = None
+            try:
+                if "start" in line.source:
+                    walk = LiveWalk(self._runner, _not_given)
+                    self._start(walk, check.json_object("start", line.source["start"]))
+                elif "event" in line.source:
+                    wrong = self._event(walk, line.source)
+                else:
+                    wrong = self._check(walk, check.text("check", line.source["check"]))
+            except FoundError as found:
+                wrong = self.mismatch_of(found.finding)
+            except _NotGiven as missing:
+                raise InvalidInput(str(missing)) from None
+            return walk.state.readable(), wrong
+
+        yield play
+
+    def _start(self, walk: LiveWalk, written: Json) -> None:
+        facts = self._runner.declaration.facts
+        walk.begin(_typed(written, facts))
+        if strangers := written.keys() - facts.keys() - walk.steps[0].move.inputs.keys():
+            raise InvalidInput(
+                f"`make` builds the start, so {min(strangers)} cannot be set here; "
+                'write {"start": {}}, with any facts that `make` asks for'
+            )
+
+    def _event(self, walk: LiveWalk, line: Json) -> Mismatch | None:
+        event, declaration = check.text("event", line["event"]), self._runner.declaration
+        if not walk.can_take(event):
+            events = [move.event for move in self._runner.moves_from(walk.state)]
+            if " " in event:  # No event has a space: this is a delayed one, or invoked work.
+                return Mismatch(f"`{event}` to be possible", "nothing of the kind is due")
+            raise unknown("event", event, list(dict.fromkeys(events)))
+        arguments = declaration.arguments.get(event, {})
+        inputs = _typed(
+            check.json_object("with", line.get("with", {})), arguments | declaration.facts
+        )
+        if missing := arguments.keys() - inputs.keys():
+            raise InvalidInput(f"{event} needs {min(missing)}=...")
+        step = walk.take(Move(event, inputs))
+        known = [*step.move.inputs, *declaration.facts]
+        if strangers := inputs.keys() - set(known):
+            raise unknown(f"input to {event}", min(strangers), known)
+
+        refused, after = line.get("refused", False), step.after.readable()
+        if not step.is_refused:
+            if refused:
+                return Mismatch("a refusal", f"success: {shown(after)}")
+        elif refused is not True and refused not in refusers(step):
+            return Mismatch(f"a refusal by {refused}" if refused else "success", why_refused(step))
+        return mismatch(line.get("expect", {}), after)
+
+    def _check(self, walk: LiveWalk, name: str) -> Mismatch | None:
+        rules = {rule.name: rule for rule in self._runner.declaration.rules}
+        if name not in rules:
+            raise unknown("invariant", name, list(rules))
+        with self._runner.stage:
+            search = LiveSearch(self._runner, start=walk.steps[-1])
+            if search.judge(rules[name]) and not search.doubts():
+                return None
+        failure = search.failures.get(name)
+        return Mismatch(f"{name} to hold from here", failure.got if failure else "no verdict")
+
+
+@contextmanager
+def _prints_aside() -> Iterator[None]:
+    """What a callback prints must not get into JSON output."""
+    with redirect_stdout(sys.stderr):
+        yield
+
+
+class _NotGiven(BaseException):
+    """Not an `Exception`, which the machine might catch."""
+
+
+def _not_given(name: str, among: Sequence[Any]) -> Any:
+    raise _NotGiven(f"this step asks for {name}; give it a value, such as {plain(among[0])!r}")
+
+
+def _typed(written: Json, listed: Ranges) -> Json:
+    values = dict(written)
+    for name in written.keys() & listed.keys():
+        with at(name):
+            values[name] = typed(written[name], listed[name])
+    return values
+
+
+def refusers(step: Step) -> list[str]:
+    """The guards that said no, and the callback that vetoed."""
+    vetoer = [str(step.veto.callback)] if step.veto else []
+    return [*map(callback_name, step.objections), *vetoer]
+
+
+def why_refused(step: Step) -> str:
+    if step.veto:
+        reason = f"{step.veto.callback} raised {explained(step.veto.error)}"
+    elif step.objections:
+        said = (
+            f"`{callback_name(spec)}` is {'false' if spec.expected_value else 'true'}"
+            for spec in step.objections
+        )
+        reason = "guard " + ", and ".join(dict.fromkeys(said))
+    else:
+        reason = f"it has no transition from {' or '.join(sorted(step.after.active))}"
+    return f"{step.move.event} refused: {reason}"
