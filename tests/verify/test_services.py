@@ -251,7 +251,7 @@ def test_a_correct_async_service_runs_on_one_loop_and_is_closed():
         return Async(card)
 
     assert compared(make, random_steps=100).failure is None
-    assert (len(loops), len(closed) > 10) == (1, True)
+    assert (len(loops), len(closed) > 1) == (1, True)
 
 
 @pytest.mark.parametrize("base", [Service, Overdraws, Exits, DropsTheTier, ThirdSpendIsFree])
@@ -292,6 +292,37 @@ def test_a_failing_close_does_not_hide_the_first_failure():
             assert self.balance >= 0
 
     assert compared(Both).failure.invariant == walk.REFUSES
+
+
+def test_a_machine_of_the_library_can_be_the_service():
+    class Running(shop.Status):
+        refusals = shop.Status.TransitionNotAllowed
+
+        def __init__(self, card):
+            super().__init__(SimpleNamespace(tier=card.tier, balance=card.balance, state=None))
+
+        def online(self, **facts):
+            return facts["online"]
+
+        def on_load(self, amount):
+            self.model.balance += amount
+
+        def on_spend(self, amount):
+            self.model.balance -= 1
+
+        def state(self):
+            return vars(self.model) | {"status": self.model.state}
+
+    assert compared(Running).failure.story()[-3:] == [
+        "2. spend(amount=2, online=True, holiday=False) → balance=0",
+        "expected balance=0",
+        "got      balance=1",
+    ]
+
+
+def test_only_random_walks_find_what_takes_many_repeats():
+    assert compared(EighthLockSticks, random_steps=0).failure is None
+    assert compared(EighthLockSticks).counts.random_steps > 0
 
 
 def door_system(event):

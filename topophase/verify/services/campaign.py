@@ -133,7 +133,7 @@ def _random_legs(implementation: Implementation, random: Random, most: int | Non
     while most is None or steps < most:
         route = random_route(implementation, random)
         steps += len(route.choices)
-        yield Leg(route, approach=0)
+        yield Leg(route)
 
 
 def _in_rounds(legs: Iterable[Leg], end: float, is_tour: bool) -> Iterator[Round]:
@@ -168,7 +168,7 @@ def _left_out(search: Search, tour: Tour, counts: Counts) -> Iterator[str]:
 
 def _in_a_new_process(addresses: Addresses, read: InputNames, failure: Failure) -> list[str]:
     """What earlier services left in this process can make every replay fail, but not the tape."""
-    round_ = Round([Leg(failure.route, approach=0)], is_tour=False, end=None)
+    round_ = Round([Leg(failure.route)], is_tour=False, end=None)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         try:
             _, found = pool.apply(play_in_worker, (addresses, read, round_))

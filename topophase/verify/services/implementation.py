@@ -124,7 +124,12 @@ class Implementation:
         """The arguments and facts that the event's method takes, and whether it requires each."""
         on_offer = [*self.declared.arguments.get(event, ()), *self.declared.facts]
         taken: dict[str, bool] = {}
-        for name, parameter in source.parameters(getattr(service, event)).items():
+        method = getattr(service, event)
+        try:
+            parameters = source.parameters(method)
+        except ValueError:  # An event of python-statemachine is a string that can be called.
+            parameters = source.parameters(method.__call__)
+        for name, parameter in parameters.items():
             is_required = parameter.default is parameter.empty
             if parameter.kind == parameter.VAR_KEYWORD:
                 taken = dict.fromkeys(on_offer, False) | taken

@@ -89,7 +89,7 @@ def _play_leg(
     finally:
         counts.refusals.update(walk.refusals)
         if round_.is_tour:
-            counts.toured += max(0, taken - leg.approach)
+            counts.toured += sum(step < taken for step in leg.new)
         else:
             counts.random_steps += taken
     return None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from random import Random
 from typing import NamedTuple
 
@@ -10,7 +11,9 @@ from ..systems.search import Search
 from .implementation import Implementation
 from .walk import Route
 
-_NEW_STEPS_PER_LEG = 50  # Longer legs would take long to shrink.
+_STEPS_PER_LEG = 50
+_STATES_CLOSE_BY = 20
+
 _LENGTHS = (10, 30, 30, 100, 300)
 _WEIGHTS = (1, 20, 20, 400)
 _TRIES = 20
@@ -19,14 +22,14 @@ _STEPS_WHEN_STUCK = 3
 
 class Leg(NamedTuple):
     route: Route
-    approach: int  # So many of its steps only lead to where the new ones begin.
+    new: frozenset[int] = frozenset()  # Which of its steps the tour has not taken before.
 
 
 class Tour:
     """Every move from every state that the search explored, nearest states first.
 
     A service can only be made from a starting record, so each leg goes from one by the shortest way
-    to a state with moves left. From there it goes on for as long as it meets moves not yet made.
+    to a state with moves left. From there it goes on while there are such states close by.
     """
 
     def __init__(self, implementation: Implementation, search: Search) -> None:
@@ -48,8 +51,7 @@ class Tour:
         left: dict[int, list[int]] = {}
         for state in range(len(self._graph.outcomes)):
             while self._moves_left(left, state):
-                first, approach = self.route_to(state)
-                yield Leg(Route(first, (*approach, *self._onward(left, state))), len(approach))
+                yield self._leg_from(left, state)
 
     def route_to(self, state: int) -> Route:
         first, steps = self._graph.path(state)
@@ -65,14 +67,34 @@ class Tour:
         first, approach = self.route_to(state)
         return Route(first, approach + route.choices[-1:])
 
-    def _onward(self, left: dict[int, list[int]], state: int) -> Iterator[int]:
-        for _ in range(_NEW_STEPS_PER_LEG):
-            if not (choices := self._moves_left(left, state)):
-                return
-            yield (choice := choices.pop())
-            if (after := self._after(state, choice)) is None:
-                return
+    def _leg_from(self, left: dict[int, list[int]], state: int) -> Leg:
+        first, approach = self.route_to(state)
+        choices, new = list(approach), set()
+        # Short legs are quick to shrink, but a long approach must be worth its while.
+        most = max(_STEPS_PER_LEG, 4 * len(approach))
+        while len(choices) < most and (nearest := self._nearest_with_moves(left, state)):
+            state, way = nearest
+            choices += [*way, left[state].pop()]
+            new.add(len(choices) - 1)
+            if (after := self._after(state, choices[-1])) is None:
+                break
             state = after
+        return Leg(Route(first, tuple(choices)), frozenset(new))
+
+    def _nearest_with_moves(
+        self, left: dict[int, list[int]], start: int
+    ) -> tuple[int, list[int]] | None:
+        """A state close by that has moves left, and the way there."""
+        queue: list[tuple[int, list[int]]] = [(start, [])]
+        seen = {start}
+        for state, way in islice(queue, _STATES_CLOSE_BY):
+            if self._moves_left(left, state):
+                return state, way
+            for choice in self._from_search.values():
+                if (after := self._after(state, choice)) is not None and after not in seen:
+                    seen.add(after)
+                    queue.append((after, [*way, choice]))
+        return None
 
     def _moves_left(self, left: dict[int, list[int]], state: int) -> list[int]:
         """To be taken from the end: first those that stay in this state, then those that leave."""
