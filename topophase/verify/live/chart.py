@@ -53,10 +53,18 @@ class Chart:
         events = dict.fromkeys(_sendable(e.event) for e in self.edges if e.event != EVENTLESS)
         # Any event at all has the library look again at transitions that need none.
         self.events = list(events) or [_ANY_EVENT]
+        self._taking: dict[str | None, set[Any]] = {}
         self.order_matters = any(_compete(*pair) for pair in combinations(self.transitions, 2))
 
     def sent_by_callers(self) -> list[str]:
         return [each for each in self.events if not f"{each}.".startswith(_RAISED_BY_LIBRARY)]
+
+    def states_taking(self, event: str | None) -> set[Any]:
+        """The values of the states that have a transition on it, or are inside one that has."""
+        if event not in self._taking:
+            sources = [each.source for each in self.transitions if each.events.match(event)]
+            self._taking[event and str(event)] = {state.value for state in _descendants(sources)}
+        return self._taking[event]
 
     def edges_taken(self, transition: Transition, event: str | None) -> list[Edge]:
         """None, if it is the transition of another machine or into a first state."""

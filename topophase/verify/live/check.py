@@ -9,7 +9,7 @@ from ...fsm import DeclarationError
 from ...fsm.parts import Rule
 from ..campaign import campaign
 from ..findings import Finding, FoundError
-from ..systems.check import SAMPLE_STEPS, SMELLS, SystemResult
+from ..systems.check import SMELLS, SystemResult
 from ..systems.walk import CRASH
 from ..verdicts import Verdict
 from .chart import callback_name, is_weighted
@@ -21,6 +21,8 @@ from .smells import arguments_left_out, misspelt_names, smells
 from .stories import LiveFinding
 from .walk import LiveWalk
 
+SAMPLE_STEPS = 1000
+_SAMPLES_PER_STEP = 20  # Fewer will do for a machine that has few steps to take.
 _WITHOUT_A_GUARD = Bounds(states=5000, values=200, seconds=2)
 
 
@@ -33,7 +35,9 @@ def check_live(loaded: LoadedLive, bounds: Bounds = USUAL) -> SystemResult:
         holds = {rule.name: search.judge(rule) for rule in rules}
         search.outside.look()
     target = LiveTarget(loaded, observer=search.compare)
-    sample = campaign(target, seconds=bounds.seconds / 6, seed=0, steps=SAMPLE_STEPS)
+    steps = sum(map(len, search.graph.outcomes))
+    enough = min(SAMPLE_STEPS, _SAMPLES_PER_STEP * steps)
+    sample = campaign(target, seconds=bounds.seconds / 6, seed=0, steps=enough)
     fuzzed = dict.fromkeys(sample.failure.invariants, sample.failure) if sample.failure else {}
     failures = fuzzed | _confirmed(loaded, search.failures)  # The search's are the shortest.
 
@@ -58,7 +62,7 @@ def check_live(loaded: LoadedLive, bounds: Bounds = USUAL) -> SystemResult:
         reached_pairs=[],
         sample=sample,
         seconds=time.perf_counter() - started,
-        steps=sum(map(len, search.graph.outcomes)),
+        steps=steps,
         is_complete=search.is_complete and not doubts,
         smells=smelt,
         limits=limits,

@@ -20,7 +20,7 @@ from statemachine.invoke import Invocation, InvokeContext, InvokeManager
 from statemachine.transition import Transition
 from statemachine.utils import run_async_from_sync
 
-from .chart import callback_name
+from .chart import callback_name, chart_of
 from .choices import Choices
 from .pending import Job, Pending
 
@@ -47,6 +47,7 @@ class Watcher:
         self.pending = Pending()
         self.doubts: dict[str, None] = {}  # Reasons why a search may miss something.
         self.lifted: set[int] = set()  # The guards to let pass, by the `id` of their specs.
+        self.keywords: set[str] = set()  # Those that any event has carried.
         self.has_invoked = False
         self.is_in_invoked_work = False
         self.begin(Choices({}))
@@ -135,6 +136,7 @@ class _Watched:
     watcher: Watcher
 
     def put(self, trigger_data: TriggerData, internal: bool = False) -> None:
+        self.watcher.keywords.update(trigger_data.kwargs)
         error = trigger_data.kwargs.get("error")
         if trigger_data.event == "error.execution" and isinstance(error, Exception):
             self.watcher.errors.append(error)
@@ -146,6 +148,22 @@ class _Watched:
 
 
 class _WatchedSync(_Watched, SyncEngine):
+    # Most of a step would go on looking for transitions where the chart has none.
+
+    def select_eventless_transitions(self, trigger_data: TriggerData) -> Any:
+        if not self._may_take(None):
+            return ()
+        return super().select_eventless_transitions(trigger_data)
+
+    def select_transitions(self, trigger_data: TriggerData) -> Any:
+        if not self._may_take(trigger_data.event):
+            return ()
+        return super().select_transitions(trigger_data)
+
+    def _may_take(self, event: str | None) -> bool:
+        states = chart_of(type(self.sm)).states_taking(event)
+        return bool(states) and not states.isdisjoint(self.sm.configuration_values)
+
     def _enter_states(self, transitions: Any, trigger: TriggerData, *rest: Any) -> Any:
         result = super()._enter_states(transitions, trigger, *rest)
         self.watcher.taken += [(each, trigger.event) for each in transitions]

@@ -28,7 +28,7 @@ _MAX_PENDING = 12  # Ordering them takes cubic time.
 class LiveTarget:
     loaded: LoadedLive
     observer: Observer | None = None
-    rules_per_run: int = 5
+    rules_per_run: int = 3
 
     def tally(self) -> Tally:
         chart = self.loaded.runner.chart

@@ -17,6 +17,7 @@ from .search import LiveSearch
 
 _STATES_FOR_WORDS = 500
 _GIVEN = {*LIBRARY_ARGUMENTS, "event_data", "previous_configuration", "new_configuration"}
+_GIVEN |= {"ctx", "data", "error"}  # With invoked work and its outcome.
 
 
 def smells(search: LiveSearch) -> Json:
@@ -78,8 +79,7 @@ def misspelt_names(search: LiveSearch) -> list[str]:
 
 def arguments_left_out(runner: Runner) -> Iterator[str]:
     """A parameter with a default needs no argument, and so is tried at that value alone."""
-    listed = runner.declaration.arguments
-    given = {*_GIVEN, *(name for each in listed.values() for name in each)}
+    given = _GIVEN | runner.stage.watcher.keywords
     found: dict[str, None] = {}
     for spec in runner.chart.callback_specs():
         if spec.group.name == "PREPARE" and any(functions_of(runner, spec)):
