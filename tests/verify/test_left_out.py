@@ -9,7 +9,7 @@ import logging
 import random
 import secrets
 import time
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -282,7 +282,7 @@ TURNS = itertools.cycle([True, False])
         (lambda: secrets.randbelow(10**9) >= 0, "draws a random number"),
         (lambda: __import__("os").urandom(8), "draws a random number"),
         (lambda: time.time() > 0, "reads the clock"),
-        (lambda: date.today().year > 2000, "reads the clock"),
+        (lambda: datetime.now(UTC).year > 2000, "reads the clock"),
         (lambda: next(TURNS), "gave two results from one state"),
         (lambda: logging.getLogger("jobs").error("closing") is None, None),
     ],
@@ -345,6 +345,18 @@ def never(name, before, event, after):
 def test_a_name_that_is_no_event_or_state_is_noticed(invariant, text):
     warnings = omissions(searched(job(invariants=[invariant])))
     assert [each.split("` has '")[1].split("'")[0] for each in warnings] == ([text] if text else [])
+
+
+def test_a_misspelt_fact_is_noticed_and_data_called_status_is_left_alone():
+    system = job(
+        facts={"fraud": bool},
+        arguments={"close": {"status": ["gold"]}},
+        invariants=[
+            lambda b, e, a: not getattr(e, "fruad", 0) and (e != "close" or e.status == "gold")
+        ],
+    )
+    (warning,) = omissions(searched(system))
+    assert "'fruad', which is no argument or fact; did you mean 'fraud'?" in warning
 
 
 # Values around constants.

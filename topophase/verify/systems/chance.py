@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from random import Random
-from types import FrameType, ModuleType
+from types import BuiltinMethodType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from ...fsm import Refusal, source
@@ -27,7 +27,7 @@ _SOURCES = {
     **dict.fromkeys(["random", "getrandbits", "urandom", "getrandom"], _DRAWS),
     **dict.fromkeys(["now", "utcnow", "today", "time_ns", "monotonic", "perf_counter"], _CLOCK),
 }
-_GENERATORS = {"random", "secrets", "numpy.random"}
+_GENERATORS = ("random.", "secrets.", "numpy.random.", "statemachine.contrib.weighted.")
 
 
 def unrepeatable(search: Search) -> list[str]:
@@ -119,5 +119,10 @@ def _by_reading(declared: Declared) -> Iterator[tuple[str, str]]:
 
 def _is_generator(value: Any) -> bool:
     kind = type(value)
-    module = value.__name__ if kind is ModuleType else kind.__module__
-    return issubclass(kind, Random) or ".".join(module.split(".")[:2]) in _GENERATORS
+    if kind is BuiltinMethodType:
+        return _is_generator(value.__self__)
+    if kind is ModuleType:
+        module = value.__name__
+    else:
+        module = value.__module__ if kind is FunctionType else kind.__module__
+    return issubclass(kind, Random) or f"{module}.".startswith(_GENERATORS)

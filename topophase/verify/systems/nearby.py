@@ -23,7 +23,7 @@ from .smells import dead_ends
 from .walk import CRASH
 
 MAX_STEPS = 30_000  # For each extra search.
-MAX_VALUES = 30  # For each variable.
+MAX_VALUES = 100  # For each variable, in its gaps and again outside its range.
 _STATES_PER_START = 20
 
 
@@ -47,7 +47,7 @@ def try_nearby(search: Search) -> Nearby:
     if not listed:
         return Nearby([], [])
     inner, outer = _candidates(declared, listed)
-    is_cut = any(len(values) > MAX_VALUES for values in [*inner.values(), *outer.values()])
+    is_cut = False
     inner = {variable: _spread(values, MAX_VALUES) for variable, values in inner.items()}
     outer = {variable: _spread(values, MAX_VALUES) for variable, values in outer.items()}
     both = {variable: sorted(inner[variable] + outer[variable]) for variable in listed}
@@ -65,14 +65,15 @@ def try_nearby(search: Search) -> Nearby:
             continue
         is_cut |= probe.is_cut
         for rule in declared.rules:
-            if rule.kind == "independent" or (rule.kind == "stays_reachable" and checks_progress):
+            is_of_progress = rule.kind == "stays_reachable"
+            if rule.kind == "independent" or (is_of_progress and checks_progress and is_between):
                 probe.judge(rule)
         for name, finding in probe.failures.items():
             if name != CRASH or (is_between and not _is_failed_lookup(finding)):
                 what = "an exception is raised" if name == CRASH else f"`{name}` is broken"
                 lines = [f"unlisted value: {what} by a value near a constant:", *finding.story()]
                 warnings.setdefault(name, "\n  ".join(lines))
-        if checks_dead_ends and (stuck := dead_ends(probe)):
+        if checks_dead_ends and is_between and not warnings and (stuck := dead_ends(probe)):
             warnings.setdefault("", f"unlisted value: there is a dead end at {stuck[0]}")
     return Nearby(list(warnings.values()), _notes(both, is_cut))
 
@@ -109,13 +110,16 @@ def _candidates(
         (constants_in(parts, classes), names | Reach(parts, classes).mentioned)
         for parts, names in code
     ]
-    # A limit may also be a field, as in `amount <= credit`.
-    held = [*values_of(declared.starts[0]).values(), *(v for all_ in listed.values() for v in all_)]
-    everywhere = [each for constants, _ in used for each in constants] + constants_in(held)
+    in_code = [each for constants, _ in used for each in constants]
+    held = values_of(declared.starts[0])
     inner, outer = {}, {}
     for variable, values in listed.items():
+        # A limit may also be another field, as in `amount <= credit`.
+        others = [held[name] for name in held if name != variable.name]
+        others += [listed[other] for other in listed if other.name != variable.name]
         near = [each for constants, names in used if variable.name in names for each in constants]
-        inner[variable], outer[variable] = between(values, everywhere), beyond(values, near)
+        inner[variable] = between(values, in_code + constants_in(others))
+        outer[variable] = beyond(values, near)
     return inner, outer
 
 

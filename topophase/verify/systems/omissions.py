@@ -51,4 +51,5 @@ def _misspelt(search: Search) -> list[str]:
     records = [values_of(record) for record in search.graph.states[:_STATES_FOR_WORDS]]
     words = {*declared.fields, *words_in(plain([*listed, *records]))}
     states = {table.name: table.states for table in declared.tables}
-    return misspellings(functions, list(declared.movers), states, words, [declared.record])
+    inputs = [name for each in (declared.facts, *declared.arguments.values()) for name in each]
+    return misspellings(functions, list(declared.movers), states, words, [declared.record], inputs)

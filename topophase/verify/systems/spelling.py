@@ -30,6 +30,7 @@ def misspellings(
     states: Mapping[str, Collection[Any]],
     other_words: Iterable[str] = (),
     classes: Iterable[type] = (),
+    inputs: Iterable[str] = (),
 ) -> list[str]:
     """A warning for each suspect text.
 
@@ -40,8 +41,9 @@ def misspellings(
         states: For each attribute that holds a state, the values that it can have.
         other_words: Texts that are right, such as the names of fields and their values.
         classes: Those whose methods and properties an invariant may use.
+        inputs: The names of arguments and facts, as in `getattr(event, name, None)`.
     """
-    names = {"event": list(events)}
+    names = {"argument or fact": list(inputs), "event": list(events)}
     names |= {f"state of {field}": [str(plain(s)) for s in each] for field, each in states.items()}
     other_words, classes = set(other_words), list(classes)
     right = other_words.union(*names.values(), states)
@@ -53,11 +55,14 @@ def misspellings(
         for each in reach.functions:
             event_name = _event_parameter(each, function)
             for subject, text, is_partial in _comparisons(each):
-                attribute = subject.attr if isinstance(subject, ast.Attribute) else None
+                attribute = subject.attr if isinstance(subject, ast.Attribute) else ""
+                # `order.customer.status` and `event.status` may be data, and no machine's state.
+                owner = getattr(getattr(subject, "value", None), "id", None)
+                is_inner = owner is None or owner == event_name
                 among: Collection[Any]
                 if isinstance(subject, ast.Name) and subject.id == event_name:
                     kind, among = "event", events
-                elif attribute is not None and attribute in states:
+                elif attribute in states and not (text in other_words and is_inner):
                     kind, among = f"state of {attribute}", states[attribute]
                 else:
                     if attribute in other_words:  # It is compared with data.
