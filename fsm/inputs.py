@@ -1,15 +1,14 @@
 """A step's arguments and facts, watched to see which facts the user's code really asks for.
 
 Reading source tells which facts an event probably depends on, but it can miss one. So a step is
-given `Inputs`, which notice when any other is asked for. A call of `step` then fails, a search
+given inputs that notice when any other is asked for. A call of `step` then fails, a search
 starts again with that fact too, and the fuzzer draws a value for it.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import partial
 from random import Random
-from typing import Any
+from typing import Any, Self
 
 from ..models.errors import InvalidInput
 
@@ -31,20 +30,25 @@ def missing(name: str) -> InvalidInput:
     return InvalidInput(f"this step depends on {name}; pass {name}=...")
 
 
-@contextmanager
-def required(given: Mapping[str, Any]) -> Iterator[Inputs]:
-    """Raises `InvalidInput` if anything else is asked for, even if the user's code catches that."""
-    asked: list[str] = []
+class Required(dict[str, Any]):
+    """The inputs of a call, to which nothing can be added.
 
-    def answer(name: str) -> Any:
-        asked.append(name)
+    A `with` block raises `InvalidInput` if anything else was asked for inside it, even if the
+    user's code caught that.
+    """
+
+    _missed: str | None = None
+
+    def __missing__(self, name: str) -> Any:
+        self._missed = self._missed or name
         raise missing(name)
 
-    try:
-        yield Inputs(given, answer)
-    finally:
-        if asked:
-            raise missing(asked[0]) from None
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._missed:
+            raise missing(self._missed) from None
 
 
 def drawn(given: Mapping[str, Any], facts: Ranges, seed: int) -> Inputs:

@@ -93,8 +93,8 @@ class Reach:
             kind = type(namespace)
             is_instance = not issubclass(kind, type | ModuleType)
             if is_instance and records.is_record(kind):
-                fields = records.values_of(namespace)
-                yield from (fields[name] for name in fields if name in self.mentioned)
+                fields = [name for name in records.fields_of(kind) if name in self.mentioned]
+                yield from (getattr(namespace, name, None) for name in fields)
             for name in sorted(self.mentioned - self._left_out):
                 member = inspect.getattr_static(namespace, name, None)
                 is_own = is_instance or self._is_own(namespace)

@@ -191,14 +191,15 @@ def key_function(kind: Any) -> Callable[[Any], Hashable]:
     def key(record: Any) -> Hashable:
         values = read(record)
         types = tuple(map(type, values))
-        if types not in mixes:
+        mix = mixes.get(types)
+        if mix is None:
             unsure = [
                 position
                 for position, each in enumerate(types)
                 if each not in _SIMPLE and not issubclass(each, Enum | type)
             ]
-            mixes[types] = len(mixes), unsure
-        number, unsure = mixes[types]
+            mix = mixes[types] = len(mixes), unsure
+        number, unsure = mix
         if not unsure:
             return number, values
         return number, values, *[identity(values[position]) for position in unsure]

@@ -7,7 +7,7 @@ from statemachine import StateChart
 
 from ..models.errors import unknown
 from .declared import Declared
-from .inputs import required
+from .inputs import Required
 from .outcomes import Option, Refusal
 from .parts import combinations
 
@@ -91,9 +91,9 @@ class System(Generic[R]):
         """
         declared = self._declared
         declared.require_call(record, event, inputs)
-        if declared.facts.keys() <= inputs.keys():
+        if not declared.facts:
             return self._step(record, event, inputs)
-        with required(inputs) as watched:
+        with Required(inputs) as watched:
             return self._step(record, event, watched)
 
     def _step(self, record: R, event: str, inputs: dict[str, Any]) -> R | Refusal:

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from math import prod
+from random import Random
 from typing import Any, NamedTuple
 
 from ...fsm import DeclarationError
@@ -24,7 +25,6 @@ from .walk import CRASH
 
 MAX_STEPS = 30_000  # For each extra search.
 MAX_VALUES = 100  # For each variable, in its gaps and again outside its range.
-_STATES_PER_START = 20
 
 
 class _Variable(NamedTuple):
@@ -48,8 +48,6 @@ def try_nearby(search: Search) -> Nearby:
         return Nearby([], [])
     inner, outer = _candidates(declared, listed)
     is_cut = False
-    inner = {variable: _spread(values, MAX_VALUES) for variable, values in inner.items()}
-    outer = {variable: _spread(values, MAX_VALUES) for variable, values in outer.items()}
     both = {variable: sorted(inner[variable] + outer[variable]) for variable in listed}
     # With a few listed amounts, a new total might look as if it could never be paid off.
     has_amounts = any(variable.name not in declared.fields or variable.event for variable in listed)
@@ -59,7 +57,7 @@ def try_nearby(search: Search) -> Nearby:
     warnings: dict[str, str] = {}
     for extra, is_between in _rounds(inner, outer, both):
         try:
-            probe = _Probe(declared, extra, both)
+            probe = _Probe(search, extra, both)
         except DeclarationError:  # Such as too many combinations.
             is_cut = True
             continue
@@ -119,7 +117,9 @@ def _candidates(
         others += [listed[other] for other in listed if other.name != variable.name]
         near = [each for constants, names in used if variable.name in names for each in constants]
         inner[variable] = between(values, in_code + constants_in(others))
-        outer[variable] = beyond(values, near)
+        if len(inner[variable]) > MAX_VALUES:
+            inner[variable] = _some(between(values, in_code), MAX_VALUES)
+        outer[variable] = _some(beyond(values, near), MAX_VALUES)
     return inner, outer
 
 
@@ -133,20 +133,23 @@ def _rounds(inner: _Values, outer: _Values, both: _Values) -> Iterator[tuple[_Va
         yield both, False
 
 
-def _spread(values: list[Any], most: int) -> list[Any]:
+def _some(values: list[Any], most: int) -> list[Any]:
+    """In order, and the same each time. Every nth might always have one value of another field."""
     if len(values) <= most:
         return values
-    return [values[number * len(values) // most] for number in range(most)]
+    return [values[number] for number in sorted(Random(0).sample(range(len(values)), most))]
 
 
 class _Probe(Search):
     """A short search with `extra` values. A field may go anywhere in the range of `known`."""
 
-    def __init__(self, declared: Declared, extra: _Values, known: _Values) -> None:
+    def __init__(self, first: Search, extra: _Values, known: _Values) -> None:
+        declared = first.declared
+        states_per_start = 1 + len(first.graph.states) // len(declared.starts)
         wider = _with_inputs(declared, extra)
         moves = sum(prod(map(len, among.values())) for among in wider.inputs.values())
         limit = max(1, MAX_STEPS // moves)
-        wider.starts, are_all = _starts(declared, extra, max(1, limit // _STATES_PER_START))
+        wider.starts, are_all = _starts(declared, extra, max(1, limit // states_per_start))
         self._ranges = {}
         for name, values in declared.values.items():
             if ordered := measurable([*values, *known.get(_Variable(name), ())]):
@@ -187,12 +190,12 @@ def _starts(declared: Declared, extra: _Values, most: int) -> tuple[list[Any], b
     for name, values in fields.items():
         # Each new value is tried, even if that leaves room for only some of the other fields'.
         bases = distinct(starts, partial(_other_fields, name))
-        some = _spread(bases, max(1, most // len(values)))
+        some = _some(bases, max(1, most // len(values)))
         are_all &= len(some) == len(bases)
         changed = [values_of(record) | {name: value} for record in some for value in values]
         new = [record for each in changed for record in _if_allowed(declared, each)]
         starts = new if len(extra) == 1 else new + starts
-    some = starts if len(extra) == 1 and fields else _spread(starts, most)
+    some = starts if len(extra) == 1 and fields else _some(starts, most)
     return distinct(some, declared.key), are_all and len(some) == len(starts)
 
 

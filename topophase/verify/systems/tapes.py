@@ -6,7 +6,7 @@ from typing import IO, Any, NamedTuple
 
 from ...fsm import Refusal
 from ...fsm.declared import Declared
-from ...fsm.inputs import required
+from ...fsm.inputs import Required
 from ...fsm.parts import by_field_name
 from ...fsm.records import distinct
 from ...models import arguments as check
@@ -115,7 +115,7 @@ def _event(declared: Declared, walk: Walk, line: Json) -> Mismatch | None:
         with at(name):
             inputs[name] = typed(value, listed.get(name, ()))
     declared.require_call(walk.record, event, inputs)
-    with required(inputs) as watched:
+    with Required(inputs) as watched:
         moved = walk.take(Move(event, watched))
     refused = line.get("refused", False)
     if not isinstance(moved, Refusal):
