@@ -93,7 +93,11 @@ class Reach:
             kind = type(namespace)
             is_instance = not issubclass(kind, type | ModuleType)
             if is_instance and records.is_record(kind):
-                fields = [name for name in records.fields_of(kind) if name in self.mentioned]
+                fields = [
+                    name
+                    for name in records.fields_of(namespace.__class__)
+                    if name in self.mentioned
+                ]
                 yield from (getattr(namespace, name, None) for name in fields)
             for name in sorted(self.mentioned - self._left_out):
                 member = inspect.getattr_static(namespace, name, None)
