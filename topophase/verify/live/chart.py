@@ -54,6 +54,7 @@ class Chart:
         # Any event at all has the library look again at transitions that need none.
         self.events = list(events) or [_ANY_EVENT]
         self._taking: dict[str | None, set[Any]] = {}
+        self._sources: dict[str, set[str]] = {}
         self.order_matters = any(_compete(*pair) for pair in combinations(self.transitions, 2))
 
     def sent_by_callers(self) -> list[str]:
@@ -65,6 +66,13 @@ class Chart:
             sources = [each.source for each in self.transitions if each.events.match(event)]
             self._taking[event and str(event)] = {state.value for state in _descendants(sources)}
         return self._taking[event]
+
+    def sources_of(self, event: str) -> set[str]:
+        """The names of the states in which sending it can have the library try a transition."""
+        if event not in self._sources:
+            values = self.states_taking(event) | self.states_taking(None)
+            self._sources[event] = {self.names[value] for value in values}
+        return self._sources[event]
 
     def edges_taken(self, transition: Transition, event: str | None) -> list[Edge]:
         """None, if it is the transition of another machine or into a first state."""

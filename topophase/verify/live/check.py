@@ -34,7 +34,7 @@ def check_live(loaded: LoadedLive, bounds: Bounds = USUAL) -> SystemResult:
         is_whole = search.is_complete and not search.failures
         holds = {rule.name: search.judge(rule) for rule in rules}
         search.outside.look()
-    target = LiveTarget(loaded, observer=search.compare)
+    target = LiveTarget(loaded, observer=search.compare, rules_per_run=2)
     steps = sum(map(len, search.graph.outcomes))
     enough = min(SAMPLE_STEPS, _SAMPLES_PER_STEP * steps)
     sample = campaign(target, seconds=bounds.seconds / 6, seed=0, steps=enough)

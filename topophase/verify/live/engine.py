@@ -76,7 +76,7 @@ class Watcher:
 def watch(engine: Any, watcher: Watcher) -> None:
     """Called on a new engine, before it enters the first state."""
     engine.__class__ = _WatchedAsync if isinstance(engine, AsyncEngine) else _WatchedSync
-    engine.watcher = watcher
+    engine.watcher, engine.plans = watcher, {}
     engine.external_queue = _Queue(engine.sm, watcher)
     engine._invoke_manager = _Invoker(engine, watcher)
     watch_guards(engine.sm, watcher)
@@ -92,6 +92,12 @@ def watch_guards(machine: Any, watcher: Watcher) -> None:
 
 def is_watched(machine: Any, watcher: Watcher) -> bool:
     return getattr(getattr(machine, "_engine", None), "watcher", None) is watcher
+
+
+def may_take(machine: Any, event: str | None) -> bool:
+    """Whether it has a transition on this event from where it is, whatever the guards say."""
+    states = chart_of(type(machine)).states_taking(event)
+    return bool(states) and not states.isdisjoint(machine.configuration_values)
 
 
 def drop_queued(machine: Any) -> bool:
@@ -133,7 +139,9 @@ class _WatchedGuard(CallbackWrapper):
 
 
 class _Watched:
+    sm: Any
     watcher: Watcher
+    plans: dict[Any, Any]  # Each is kept with its transitions, so that their ids are not reused.
 
     def put(self, trigger_data: TriggerData, internal: bool = False) -> None:
         self.watcher.keywords.update(trigger_data.kwargs)
@@ -146,23 +154,38 @@ class _Watched:
         self.watcher.count_microstep()
         return super().microstep(transitions, trigger_data)  # type: ignore[misc]
 
+    # Which states to leave and enter is slow to work out, and depends on none of the user's data.
+
+    def _compute_exit_set(self, transitions: Any) -> Any:
+        key = ("exit", *self._place(transitions))
+        if key not in self.plans:
+            self.plans[key] = super()._compute_exit_set(transitions), transitions  # type: ignore[misc]
+        return self.plans[key][0]
+
+    def _prepare_entry_states(self, transitions: Any, leaving: Any, previous: Any) -> Any:
+        key = (tuple(map(id, previous)), tuple(map(id, leaving)), *self._place(transitions))
+        if key not in self.plans:
+            plan = super()._prepare_entry_states(transitions, leaving, previous)  # type: ignore[misc]
+            self.plans[key] = plan, transitions
+        return self.plans[key][0]
+
+    def _place(self, transitions: Any) -> tuple[Any, ...]:
+        history = [(name, *map(id, states)) for name, states in self.sm.history_values.items()]
+        return tuple(map(id, transitions)), tuple(self.sm.configuration_values), *history
+
 
 class _WatchedSync(_Watched, SyncEngine):
     # Most of a step would go on looking for transitions where the chart has none.
 
     def select_eventless_transitions(self, trigger_data: TriggerData) -> Any:
-        if not self._may_take(None):
+        if not may_take(self.sm, None):
             return ()
         return super().select_eventless_transitions(trigger_data)
 
     def select_transitions(self, trigger_data: TriggerData) -> Any:
-        if not self._may_take(trigger_data.event):
+        if not may_take(self.sm, trigger_data.event):
             return ()
         return super().select_transitions(trigger_data)
-
-    def _may_take(self, event: str | None) -> bool:
-        states = chart_of(type(self.sm)).states_taking(event)
-        return bool(states) and not states.isdisjoint(self.sm.configuration_values)
 
     def _enter_states(self, transitions: Any, trigger: TriggerData, *rest: Any) -> Any:
         result = super()._enter_states(transitions, trigger, *rest)

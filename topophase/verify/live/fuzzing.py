@@ -20,7 +20,7 @@ from .stories import LiveFinding
 from .walk import LiveWalk, Observer
 
 _SEEDS = st.integers(0, 2**32)
-_STEPS_PER_RULE = 16
+_STEPS_PER_RULE = 12
 _MAX_PENDING = 12  # Ordering them takes cubic time.
 
 
@@ -28,7 +28,7 @@ _MAX_PENDING = 12  # Ordering them takes cubic time.
 class LiveTarget:
     loaded: LoadedLive
     observer: Observer | None = None
-    rules_per_run: int = 3
+    rules_per_run: int = 8
 
     def tally(self) -> Tally:
         chart = self.loaded.runner.chart

@@ -63,6 +63,7 @@ class Runner:
         with self.stage:
             self._build(Choices({}))
         self.chart = chart_of(type(self.machine))
+        self._has_own_send = type(self.machine).send is not StateChart.send
         self._require_known_names()
         self.camera.snapshot(self.machine, self._watcher.pending)  # To meet its classes.
         events = dict.fromkeys([*self.chart.sent_by_callers(), *declaration.arguments])
@@ -103,6 +104,12 @@ class Runner:
         told = _Event.of(job.event if job else move.event, move.inputs)
         vars(told)["_stage"] = self.stage, self.declaration.facts
         return self._judged(step, self._state_rules + self._step_rules, self._copy[1], told)
+
+    def is_foregone(self, before: Snapshot, move: Move) -> bool:
+        """Whether the event has no transition from here, and sending it would run no user code."""
+        if before.pending.jobs or self._has_own_send:
+            return False
+        return self.chart.sources_of(move.event).isdisjoint(before.active)
 
     def go_to(self, state: Snapshot) -> None:
         if self._is_at is not state:

@@ -107,6 +107,10 @@ class LiveSearch:
         outcomes: list[Outcome] = []
         self._tried.append(tried := [])
         for move in runner.moves_from(before):
+            if runner.is_foregone(before, move):  # Fuzzing sends these too, and compares.
+                tried.append(move)
+                outcomes.append(move.event)
+                continue
             for step in self._ways(partial(runner.step, before, move), move.event):
                 tried.append(step.move)
                 outcomes.append(self._follow(number, move, step))

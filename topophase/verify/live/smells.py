@@ -69,12 +69,13 @@ def misspelt_names(search: LiveSearch) -> list[str]:
     chart, declaration = runner.chart, runner.declaration
     values = [state.value for state in chart.states]
     data = [state.readable() for state in search.graph.states[:_STATES_FOR_WORDS]]
-    listed = plain([declaration.facts, *declaration.arguments.values()])
-    words = {word.removeprefix("model.") for word in words_in([*data, listed])}
+    ranges = [declaration.facts, *declaration.arguments.values()]
+    words = {word.removeprefix("model.") for word in words_in([*data, plain(ranges)])}
     words |= {text for state in chart.states for text in (state.id, state.name)}
     events = [*chart.events, *(f"done.invoke.{state.id}" for state in chart.states)]
+    inputs = [name for each in ranges for name in each]
     states = dict.fromkeys(("configuration_values", "current_state_value"), values)
-    return misspellings(functions, events, states, words)
+    return misspellings(functions, events, states, words, inputs=inputs)
 
 
 def arguments_left_out(runner: Runner) -> Iterator[str]:
