@@ -198,7 +198,7 @@ def test_what_the_log_does_not_give_starts_as_the_system_says(fines):
 
 def test_the_verdict_names_callbacks_unlisted_text_and_unfinished_entities(fines):
     done = fines("order,event,amount,vehicle\na,create_fine,1,Van\nb,create_fine,1,car\n")
-    assert "Callbacks, which never run: on_pay" in done.left_out
+    assert "Callbacks, which never run: Status.on_pay" in done.left_out
     assert "used as it is: vehicle='Van'." in done.left_out
     assert "status reached no final state: open (2)." in done.left_out
 

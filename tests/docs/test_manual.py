@@ -98,6 +98,12 @@ def test_the_example_of_a_systems_tape_holds(command, orders_file):
     assert command("run", "-", "--system", "orders.py:orders", stdin=tape).returncode == 0
 
 
+def test_the_example_of_a_live_machines_tape_holds(command, tmp_path):
+    (tmp_path / "shop.py").write_text(blocks("live.md", "python")[0])
+    (tape,) = blocks("live.md", "json")
+    assert command("run", "-", "--system", "shop.py:checkout", stdin=tape).returncode == 0
+
+
 @pytest.mark.parametrize("page", pages_with("console"))
 def test_a_walk_through_prints_what_it_shows(page, tmp_path):
     """A Python or CSV block is the file that its first line names, and a diff edits one."""

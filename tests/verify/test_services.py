@@ -5,6 +5,7 @@ import sqlite3
 import sys
 from collections import Counter
 from contextlib import closing
+from dataclasses import make_dataclass
 from decimal import Decimal
 from enum import Enum, IntEnum
 from pathlib import Path
@@ -498,6 +499,7 @@ class Line:
         ({"a": 1}, {"a": 1, "b": 2}, False),
         ((Line("tea", 2),), [{"item": "tea", "count": 2}], True),
         (Line("tea", 2), SimpleNamespace(item="tea", count=3), False),
+        (make_dataclass("Tag", ["name"])("new"), {"name": "new"}, True),
         (None, MISSING, False),
     ],
 )

@@ -63,7 +63,7 @@ class Runner:
         with self.stage:
             self._build(Choices({}))
         self.chart = chart_of(type(self.machine))
-        self._has_own_send = type(self.machine).send is not StateChart.send
+        self._has_own_send = self.chart.machine.send is not StateChart.send
         self._require_known_names()
         self.camera.snapshot(self.machine, self._watcher.pending)  # To meet its classes.
         events = dict.fromkeys([*self.chart.sent_by_callers(), *declaration.arguments])

@@ -107,7 +107,7 @@ class SystemMachine:
         said = []
         if rules := [r.name for r in self._declared.rules if r.kind not in ("state", "step")]:
             said.append(f"Rules that only a search can check: {'; '.join(rules)}.")
-        if callbacks := [name for each in self._declared.callbacks.values() for name in each]:
+        if callbacks := self._declared.skipped:
             said.append(f"Callbacks, which never run: {', '.join(callbacks)}.")
         return said
 

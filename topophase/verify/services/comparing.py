@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence, Set
 from enum import Enum
 from typing import Any
 
+from ...fsm import records
 from ..values import plain
 
 MISSING = object()
@@ -38,8 +39,9 @@ def same(expected: Any, got: Any) -> bool:
             and expected.keys() == got.keys()
             and all(same(expected[key], got[key]) for key in expected)
         )
-    if isinstance(names := plain(expected), dict):  # A record inside the record.
-        return all(same(getattr(expected, name), field_of(got, name)) for name in names)
+    if records.is_record(type(expected)):
+        fields = records.values_of(expected)
+        return all(same(value, field_of(got, name)) for name, value in fields.items())
     return False
 
 

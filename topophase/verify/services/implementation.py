@@ -10,6 +10,7 @@ from typing import Any
 
 from ...fsm import source
 from ...fsm.declared import Declared
+from ...fsm.inputs import drawn
 from ...models.errors import InvalidInput
 from ..systems.loading import explained
 from ..systems.walk import Move, every_move
@@ -59,7 +60,11 @@ class Implementation:
         for event, names in read:
             listed = declared.arguments.get(event, {}) | declared.facts
             by_event[event] = {name: listed[name] for name in (*names, *self._parameters[event])}
-        self.moves = every_move(by_event)
+        # A random walk may go past the search, to where the system first reads some other fact.
+        self.moves = [
+            Move(event, drawn(inputs, declared.facts, seed))
+            for seed, (event, inputs) in enumerate(every_move(by_event))
+        ]
         self.choices = {event: [] for event in by_event}
         for choice, move in enumerate(self.moves):
             self.choices[move.event].append(choice)

@@ -3,6 +3,7 @@
 import importlib
 import linecache
 import sys
+import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -105,9 +106,13 @@ def explained(error: BaseException) -> str:
         and not frame.f_code.co_filename.startswith("<")
     ]
     # An error from a database's library is of use only with the line that called the library.
-    own = [(file, line) for file, line in places if "site-packages" not in file.parts] or places
+    own = [(file, line) for file, line in places if not _is_installed(file)] or places
     where = "".join(f" ({file.name}, line {line})" for file, line in own[-1:])
     return f"{type(error).__name__}: {error}{where}"
+
+
+def _is_installed(file: Path) -> bool:
+    return "site-packages" in file.parts or file.is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def _run(path: Path) -> ModuleType:
