@@ -1,4 +1,4 @@
-"""A guarded step against python-statemachine, search against musil, and the time to import."""
+"""A step and a `Live` search against python-statemachine, search against musil, and the time to import."""
 
 import dataclasses
 import subprocess
@@ -6,10 +6,12 @@ import sys
 from statistics import median
 
 import attrs
-from statemachine import State, StateMachine
+from statemachine import State, StateChart, StateMachine
 from timing import growth, in_turns, rate, say
 
-from topophase.fsm import System
+from topophase.fsm import Live, System
+from topophase.verify.live.loading import LoadedLive
+from topophase.verify.live.search import LiveSearch
 from topophase.verify.systems.search import Search
 
 COUNTERS, TOP = "abcd", 14
@@ -101,6 +103,60 @@ def search():
     rate("Exhaustive search, a state", "musil", times["ours"] / states, times["musil"] / states, 1)
 
 
+class Player(StateChart):
+    class on(State.Parallel):
+        class playback(State.Compound):
+            stopped = State(initial=True)
+            playing = State()
+            play = stopped.to(playing)
+            stop = playing.to(stopped)
+
+        class sound(State.Compound):
+            audible = State(initial=True)
+            muted = State()
+            mute = audible.to(muted)
+            unmute = muted.to(audible)
+            louder = audible.to.itself(cond="volume < 300")
+
+    def __init__(self):
+        self.volume = 0
+        super().__init__()
+
+    def on_louder(self):
+        self.volume += 1
+
+
+def live():
+    """Five events on two regions. On each side, half of the steps have no transition."""
+    runner = LoadedLive(Live(Player, invariants=[lambda machine: machine.volume >= 0])).runner
+
+    def search(_):
+        with runner.stage:
+            return sum(map(len, LiveSearch(runner).graph.outcomes))
+
+    events = [
+        "stop",
+        "play",
+        "unmute",
+        "louder",
+        "mute",
+        "play",
+        "mute",
+        "louder",
+        "stop",
+        "unmute",
+    ]
+
+    def send(_):
+        for machine in (Player() for _ in range(2)):
+            for event in events * 300:
+                machine.send(event)
+
+    steps = search(None)
+    times = in_turns({"ours": search, "send": send}, [None] * 7, 7)
+    rate("A step of a `Live` search", "`send` alone", times["ours"] / steps, times["send"] / 6000)
+
+
 def imports():
     def timed(statement):
         program = f"from time import time; t = time(); {statement}; print(time() - t)"
@@ -116,4 +172,5 @@ def imports():
 if __name__ == "__main__":
     step()
     search()
+    live()
     imports()

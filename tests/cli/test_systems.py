@@ -41,7 +41,7 @@ def test_json_is_not_spoilt_by_what_the_module_prints(in_process, orders_file):
         ("absent.py:orders", "no file absent.py"),
         ("absent:orders", "No module named 'absent'"),
         ("orders.py:order", "did you mean 'orders'"),
-        ("orders.py:Payment", "wrap it in"),
+        ("orders.py:Order", "wrap it in"),
         ("broken.py:it", "DeclarationError: the record must be a class"),
         ("broken.py:it", "(broken.py, line 2)"),
     ],

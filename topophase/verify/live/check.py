@@ -21,7 +21,7 @@ from .smells import arguments_left_out, misspelt_names, smells
 from .stories import LiveFinding
 from .walk import LiveWalk
 
-SAMPLE_STEPS = 1000
+SAMPLE_STEPS = 500
 _SAMPLES_PER_STEP = 20  # Fewer will do for a machine that has few steps to take.
 _WITHOUT_A_GUARD = Bounds(states=5000, values=200, seconds=2)
 

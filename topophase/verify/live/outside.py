@@ -20,14 +20,15 @@ def sources_of(runner: Runner) -> Sources:
     """The code of the machine that the runner has, and of the invariants."""
     camera, declaration = runner.camera, runner.declaration
     if runner.declaration.is_bare:
-        return Sources([], [], ())
+        return Sources([], [], (), set())
     roots = [spec.func for spec in runner.chart.callback_specs()]
     roots = [getattr(each, "_invoke_handler", each) for each in roots]
     roots += [*camera.functions.values(), *(rule.test for rule in declaration.rules)]
     listeners = map(type, runner.machine.active_listeners)
     roots += [each.run for each in roots if runner.owner.is_own(each) and hasattr(each, "run")]
-    classes = filter(runner.owner.is_own, [*camera.classes, *listeners])
-    return Sources(roots, list(classes), declaration.facts)
+    bases = [base for each in (*camera.classes, *listeners) for base in each.__mro__]
+    classes = list(filter(runner.owner.is_own, bases))
+    return Sources(roots, classes, declaration.facts, runner.compared)
 
 
 class Outside:
@@ -83,6 +84,12 @@ class Outside:
             is_plain = not is_declaration and not hasattr(type(member), "__get__")
             if is_read and is_plain and self._runner.owner.is_own(namespace):
                 yield f"{namespace.__name__}.{name}", partial(getattr, namespace, name, None)
+        for namespace in dict.fromkeys(each for each, _, _ in self._sources.members):
+            if self._runner.owner.is_own(namespace):
+                yield f"A new attribute of {namespace.__name__}", partial(self._read_in, namespace)
+
+    def _read_in(self, namespace: Any) -> list[str]:
+        return sorted(vars(namespace).keys() & self._sources.read)
 
     def _is_data(self, value: Any) -> bool:
         kind = self._runner.owner.kind_of(type(value))

@@ -21,10 +21,11 @@ _EVENTS = {
     **{f"os.{name}": _FILE for name in ("chmod", "chown", "link", "mkdir", "remove", "rename")},
     **{f"os.{name}": _FILE for name in ("rmdir", "symlink", "truncate", "utime")},
     **dict.fromkeys(("open", "sqlite3.connect"), _FILE),
-    **dict.fromkeys(("_thread.start_new_thread", "_thread.start_joinable_thread"), _THREAD),
+    _THREAD: _THREAD,  # From `start_thread`.
 }
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _POOLS = ("ThreadPoolExecutor", "asyncio_")  # How the threads of a pool are named.
+_start = threading.Thread.start
 
 
 class Stopped(BaseException):
@@ -61,6 +62,12 @@ class Precaution:
             raise stopped
 
 
+def start_thread(thread: threading.Thread) -> None:
+    """Stands in for `Thread.start`, which Python 3.11 does not report to audit hooks."""
+    Precaution.audit(_THREAD, (thread,))
+    _start(thread)
+
+
 @cache
 def _listen() -> None:
     """Once, because an audit hook cannot be removed."""
@@ -72,7 +79,7 @@ def _is_harmless(event: str, arguments: tuple[Any, ...]) -> bool:
     if event == "socket.__new__":  # An event loop wakes itself through a pair of these.
         return bool(arguments[1] == getattr(socket, "AF_UNIX", None))
     if what == _THREAD:  # A caller waits for what it gives to a pool.
-        return str(getattr(getattr(arguments[0], "__self__", None), "name", "")).startswith(_POOLS)
+        return bool(arguments[0].name.startswith(_POOLS))
     if what != _FILE:
         return False
     path = str(arguments[0])

@@ -24,7 +24,10 @@ class Raised(NamedTuple):
     @classmethod
     def of(cls, error: BaseException) -> "Raised":
         found = cls(error, None, None, None)
-        for frame, _ in traceback.walk_tb(error.__traceback__):
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        # A traceback begins where the exception was caught, which may be inside the callback.
+        callers = [frame for frame, _ in traceback.walk_stack(frames[0])] if frames else []
+        for frame in [*reversed(callers), *frames]:
             running: Any = frame.f_locals.get("self")
             if issubclass(type(running), CallbackWrapper):
                 event = frame.f_locals.get("kwargs", {}).get("event")

@@ -24,8 +24,13 @@ _OPERATORS = {"bool", "call", "contains", "getattr", "getitem", "iter", "len", "
 class Sources:
     """`functions` are those that a step or an invariant can run, with the names that each reads."""
 
-    def __init__(self, roots: list[Any], classes: list[type], facts: Collection[str]) -> None:
-        """A root is a function, or the name of a method, or an expression over such names."""
+    def __init__(
+        self, roots: list[Any], classes: list[type], facts: Collection[str], compared: set[str]
+    ) -> None:
+        """A root is a function, or the name of a method, or an expression over such names.
+
+        `classes` are the user's, with their bases. `compared` has the names of the state's data.
+        """
         texts = [root if isinstance(root, str) else getattr(root, "action", "") for root in roots]
         self.read: set[str] = set(re.findall(r"\w+", " ".join(map(str, texts))))
         members = [(name, member) for _, name, member in _members(classes) if name not in facts]
@@ -37,11 +42,12 @@ class Sources:
             function: set() for function in reach.functions
         }
         namespaces = [each for each in reach.values if isinstance(each, type | ModuleType)]
-        self.members = [each for each in _members([*classes, *namespaces]) if each[1] not in facts]
-        self._find_reads()
+        bases = [base for each in namespaces for base in getattr(each, "__mro__", [each])]
+        self.members = [each for each in _members([*classes, *bases]) if each[1] not in facts]
+        self._find_reads(compared)
 
-    def _find_reads(self) -> None:
-        """What is only stored under a name that nothing reads is not read either."""
+    def _find_reads(self, compared: set[str]) -> None:
+        """What is only stored under a name that is neither read nor compared is not read either."""
         functions = {name: source.function_in(member) for _, name, member in self.members}
         methods = {name for name, function in functions.items() if function in self.functions}
         methods |= set(dir(StateChart))
@@ -50,7 +56,7 @@ class Sources:
             for function, names in self.functions.items():
                 if node := source.syntax(function):
                     local = {*function.__code__.co_varnames, *function.__code__.co_cellvars}
-                    reader = _Reads(self.read | methods, local, methods)
+                    reader = _Reads(self.read | methods | compared, local, methods)
                     for statement in source.statements(node):
                         reader.visit(statement)
                     names |= reader.names
@@ -69,9 +75,8 @@ def surroundings(function: FunctionType) -> dict[str, Any]:
 
 
 def _members(namespaces: Iterable[Any]) -> Iterator[tuple[Any, str, Any]]:
-    bases = (base for each in namespaces for base in getattr(each, "__mro__", [each]))
-    for base in dict.fromkeys(bases):
-        yield from ((base, name, member) for name, member in list(vars(base).items()))
+    for each in dict.fromkeys(namespaces):
+        yield from ((each, name, member) for name, member in list(vars(each).items()))
 
 
 def _runs_unnamed(name: str) -> bool:

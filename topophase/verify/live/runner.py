@@ -12,10 +12,12 @@ from statemachine.exceptions import TransitionNotAllowed
 from statemachine.utils import run_async_from_sync
 
 from ...fsm import DeclarationError
+from ...fsm.inputs import Inputs
 from ...fsm.live import LiveDeclaration
 from ...fsm.outcomes import Event
 from ...fsm.parts import Rule, require_known
 from ..systems.loading import explained
+from ..systems.spelling import words_in
 from ..systems.walk import Move, every_move
 from . import engine
 from .chart import Edge, chart_of
@@ -65,7 +67,8 @@ class Runner:
         self.chart = chart_of(type(self.machine))
         self._has_own_send = self.chart.machine.send is not StateChart.send
         self._require_known_names()
-        self.camera.snapshot(self.machine, self._watcher.pending)  # To meet its classes.
+        first = self.camera.snapshot(self.machine, self._watcher.pending)
+        self.compared = {name.removeprefix("model.") for name in words_in(first.readable())}
         events = dict.fromkeys([*self.chart.sent_by_callers(), *declaration.arguments])
         self.moves = every_move({each: declaration.arguments.get(each, {}) for each in events})
 
@@ -101,8 +104,9 @@ class Runner:
             # With nothing ignored, an equal state is the same one, and need not be put back.
             self._is_at = step.after if self.camera.ignored else before
             return step
-        told = _Event.of(job.event if job else move.event, move.inputs)
-        vars(told)["_stage"] = self.stage, self.declaration.facts
+        # A fact that the step did not ask for is chosen when an invariant asks.
+        inputs = Inputs(move.inputs, self.stage.answer)
+        told = Event.of(job.event if job else move.event, inputs, self.declaration.facts)
         return self._judged(step, self._state_rules + self._step_rules, self._copy[1], told)
 
     def is_foregone(self, before: Snapshot, move: Move) -> bool:
@@ -252,16 +256,6 @@ class Runner:
         self._is_at = None  # An invariant may have changed the machine.
         move = Move(step.move.event, step.move.inputs | self._watcher.choices.made)
         return step._replace(move=move, broken=broken, crash=_in_words(error) if error else None)
-
-
-class _Event(Event):
-    """A fact that the step did not ask for is chosen when an invariant asks."""
-
-    def __getattr__(self, name: str) -> Any:
-        stage, facts = vars(self)["_stage"]
-        if name not in facts:
-            raise AttributeError(f"{self} has no argument or fact called {name}")
-        return stage.answer(name)
 
 
 def _in_words(error: BaseException) -> str:

@@ -4,6 +4,7 @@ They are in place only inside `with stage:`, so the rest of a test suite sees th
 """
 
 import asyncio
+import threading
 import time
 from collections.abc import Callable, Hashable
 from contextlib import ExitStack
@@ -21,6 +22,7 @@ from . import engine
 from .chart import chart_of
 from .facts import StandIns
 from .kinds import Owner
+from .precaution import start_thread
 
 BRANCH = "weighted branch"
 _register_callbacks = StateChart._register_callbacks
@@ -41,6 +43,7 @@ class Stage:
             (StateChart, "_register_callbacks", _as_method(self._bind)),
             (StateChart, "_get_engine", _as_method(self._watched_engine)),
             (_WeightedGroup, "select", _as_method(self._branch)),
+            (threading.Thread, "start", start_thread),
             (time, "sleep", lambda seconds: None),
             (asyncio, "sleep", lambda delay, result=None: _sleep(0, result)),
         ]
