@@ -1,6 +1,7 @@
 """The commands, given a `Live` or a bare class."""
 
 import json
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -112,7 +113,7 @@ def test_the_spec_and_the_report_of_a_bare_class_say_that_nothing_ran(in_process
     assert "on is in all of playback, sound" in shown
     assert in_process("spec", "report", BARE).exit_code == 0
     for text in (shown, Path("Player-report.html").read_text(encoding="utf-8")):
-        assert "methods ran. Each guard is treated as free" in text
+        assert re.search("methods ran.* guard .* treated as free", text)
 
 
 @pytest.mark.parametrize(
