@@ -1,4 +1,4 @@
-"""A step and a `Live` search against python-statemachine, search against musil, and the time to import."""
+"""A step and `Live` against python-statemachine, search against musil, and the time to import."""
 
 import dataclasses
 import subprocess
@@ -134,18 +134,8 @@ def live():
         with runner.stage:
             return sum(map(len, LiveSearch(runner).graph.outcomes))
 
-    events = [
-        "stop",
-        "play",
-        "unmute",
-        "louder",
-        "mute",
-        "play",
-        "mute",
-        "louder",
-        "stop",
-        "unmute",
-    ]
+    events = ["stop", "play", "unmute", "louder", "mute"]
+    events += ["play", "mute", "louder", "stop", "unmute"]
 
     def send(_):
         for machine in (Player() for _ in range(2)):

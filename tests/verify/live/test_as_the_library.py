@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -12,14 +11,15 @@ from statemachine import HistoryState, State, StateChart, StateMachine
 from statemachine.exceptions import TransitionNotAllowed
 
 from topophase.fsm import Live
+from topophase.verify.live import engine
 from topophase.verify.live.loading import LoadedLive
 from topophase.verify.live.search import LiveSearch
 
-SEEDS = range(12)
+SEEDS = [13, 22, 29, 34, 39, 51]  # Quick ones, which between them run every feature.
 MOVES = [("a", {"fuel": 0}), ("a", {"fuel": 2}), ("b", {}), ("c", {})]
 FEATURES = """compound parallel final shallow deep eventless done.state error.execution plain self
     internal targetless from-parent across-regions guard send raise_ fail sync async
-    StateChart StateMachine""".split()
+    StateChart StateMachine"""
 
 
 @dataclass
@@ -188,13 +188,36 @@ def library_states(chart):
     return {unordered(*state) for state in seen}
 
 
-def live_paths(chart):
-    """Each state that Live finds, with the moves by which it says it got there."""
+def differences(chart):
+    """Where the search and the library disagree."""
     runner = LoadedLive(Live(chart.make, arguments={"a": {"fuel": [0, 2]}})).runner
     with runner.stage:
         search = LiveSearch(runner)
+    found = set()
     for n, snapshot in enumerate(search.graph.states):
         shown = snapshot.readable()
         data = shown["model.fuel"], shown["model.checksum"]
         state = unordered(shown["configuration"], shown.get("history_values", {}).items(), data)
-        yield state, [(s.move.event, dict(s.move.inputs)) for s in search.steps_to(n)[1:]]
+        found.add(state)
+        moves = [(step.move.event, dict(step.move.inputs)) for step in search.steps_to(n)[1:]]
+        if unordered(*replay(chart, moves)) != state:
+            yield "the library ends elsewhere after", moves
+    if not search.failures:  # The search does not go on past a step that it reports.
+        yield from (("missed", state) for state in library_states(chart) - found)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_search_reaches_what_the_library_does(seed):
+    assert list(differences(Chart(seed))) == []
+
+
+def test_the_charts_run_every_feature():
+    charts = list(map(Chart, SEEDS))
+    for chart in charts:
+        library_states(chart)
+    assert set(FEATURES.split()) - {tag for chart in charts for tag in chart.ran} == set()
+
+
+def test_an_engine_that_skips_eventless_transitions_is_caught(monkeypatch):
+    monkeypatch.setattr(engine, "may_take", lambda machine, event: event is not None)
+    assert any(differences(Chart(22)))
