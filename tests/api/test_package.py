@@ -55,8 +55,9 @@ def loaded_by(program, arguments, folder):
         (COMMAND, "run orders-v1.jsonl --system orders.py:orders"),
         (COMMAND, "spec check orders.py:orders --spec orders-v1.spec.json"),
         (COMMAND, "spec report orders.py:orders_with_bug --against orders.py:orders --seconds 0.2"),
+        (COMMAND, "check player.py:Player"),
     ],
-    ids=["as_test", "check", "fuzz", "run", "spec check", "spec report"],
+    ids=["as_test", "check", "fuzz", "run", "spec check", "spec report", "bare class"],
 )
 def test_checking_a_users_system_loads_none_of_the_memory(program, arguments, orders_file):
     shutil.copytree(ROOT / "tests/fixtures/systems", orders_file.parent, dirs_exist_ok=True)

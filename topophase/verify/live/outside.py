@@ -76,8 +76,9 @@ class Outside:
 
     def _variables(self) -> Iterator[tuple[str, Callable[[], Any]]]:
         for function, names in self._sources.functions.items():
-            for name in sorted(surroundings(function).keys() & names):
-                yield name, partial(_variable, function, name)
+            for name, value in sorted(surroundings(function).items()):
+                if name in names:
+                    yield name, partial(_variable, function, name, value)
         for namespace, name, member in self._sources.members:
             is_read = name in self._sources.read and not name.startswith("__")
             is_declaration = type(member).__module__.startswith("statemachine")
@@ -97,8 +98,12 @@ class Outside:
         return not is_code and not isinstance(value, ModuleType)
 
 
-def _variable(function: FunctionType, name: str) -> Any:
-    return surroundings(function).get(name)
+def _variable(function: FunctionType, name: str, first: Any) -> Any:
+    """Its value now. A parameter's default cannot be bound again, so it is still `first`."""
+    code = function.__code__
+    if name in code.co_freevars and function.__closure__:
+        return function.__closure__[code.co_freevars.index(name)].cell_contents
+    return first if name in code.co_varnames else function.__globals__.get(name)
 
 
 def _unrepeatable(function: FunctionType, read: set[str]) -> str | None:
