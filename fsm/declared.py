@@ -48,6 +48,7 @@ class Declared:
         # Equal for two records only if no code can tell them apart, which `==` does not promise.
         self.key = records.key_function(record)
         self.replace = records.replacer(record)
+        self._is_pydantic = records.is_pydantic(record)
         self.values = parts.by_field_name(parts.ranges("values", values), self.fields)
         self.facts = parts.ranges("facts", facts)
         self.arguments = {
@@ -78,9 +79,7 @@ class Declared:
             *parts.rules("reachable", reachable),
             *parts.rules("stays_reachable", stays_reachable),
         ]
-        names = [rule.name for rule in self.rules]
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise DeclarationError(f"two invariants are called {twice[0]}; rename or remove one")
+        parts.require_distinct(self.rules)
         self._at_runtime = [rule for rule in self.rules if rule.kind in ("state", "step")]
         start = parts.by_field_name(parts.mapping("start", start, '{"paid": 0}'), self.fields)
         self.starts = self._starting_records(start)
@@ -129,6 +128,8 @@ class Declared:
                 t.name for t in self.tables if getattr(after, t.name) != getattr(before, t.name)
             )
             raise DeclarationError(f"the effect of {event} set {name}; only edges may")
+        if self._is_pydantic and (strays := records.tidy_copy(before, after)):
+            require_known(f"field in the effect of {event}", strays, self.fields)
         return after
 
     def broken(self, before: Any, event: str, inputs: Mapping[str, Any], after: Any) -> list[Rule]:
@@ -136,9 +137,9 @@ class Declared:
         found = []
         for rule in self._at_runtime:
             if rule.kind == "state":
-                holds = rule.test(after)
+                holds = rule.holds(after)
             else:
-                holds = rule.test(before, Event.of(event, inputs, self.facts), after)
+                holds = rule.holds(before, Event.of(event, inputs, self.facts), after)
             if not holds:
                 found.append(rule)
         return found

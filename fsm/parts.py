@@ -27,6 +27,27 @@ class Rule:
     test: Any = None
     machines: tuple[str, ...] = ()
 
+    def holds(self, *subjects: Any) -> bool:
+        """Raises `DeclarationError` if the answer is of a kind that Python always takes as true."""
+        answer = self.test(*subjects)
+        if answer is True or answer is False:
+            return answer
+        if slip := _slip_behind(answer):
+            raise DeclarationError(f"`{self.name}` could never be false, since it returns {slip}")
+        return bool(answer)
+
+
+def _slip_behind(answer: object) -> str | None:
+    if inspect.ismethod(answer) or inspect.isbuiltin(answer):
+        return f"the method {answer.__name__}; call it"
+    if inspect.isgenerator(answer) or isinstance(answer, map | filter):
+        return "an iterator; pass that to all()"
+    if type(answer) is list and any(each is False for each in answer):
+        return "a list of answers; pass that to all()"
+    if type(answer) is tuple and len(answer) == 2 and list(map(type, answer)) == [bool, str]:
+        return "a condition and a message; return the condition, and make the message a docstring"
+    return None
+
 
 def require_known(what: str, names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
@@ -119,7 +140,10 @@ def rules(kind: str, functions: Any) -> list[Rule]:
 
 
 def _rule(kind: Any, function: Callable[..., Any]) -> Rule:
-    if not callable(function) or inspect.iscoroutinefunction(function):
+    if inspect.iscoroutinefunction(function):
+        name = source.name_of(function)
+        raise DeclarationError(f"`{kind}` must hold plain functions, and {name} is async")
+    if not callable(function):
         raise DeclarationError(f"`{kind}` must hold plain functions, not {function!r}")
     name, parameters = source.name_of(function), source.parameters(function).values()
     needed = sum(parameter.default is parameter.empty for parameter in parameters)

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from decimal import Decimal
 from enum import Enum
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -29,7 +29,7 @@ def is_attrs(kind: type) -> bool:
     return attrs.has(kind)
 
 
-def _is_pydantic(kind: type) -> bool:
+def is_pydantic(kind: type) -> bool:
     pydantic = sys.modules.get("pydantic.main")
     return pydantic is not None and issubclass(kind, pydantic.BaseModel)
 
@@ -43,7 +43,7 @@ def is_record(kind: type) -> bool:
     return (
         is_attrs(kind)
         or dataclasses.is_dataclass(kind)
-        or _is_pydantic(kind)
+        or is_pydantic(kind)
         or _is_named_tuple(kind)
     )
 
@@ -56,7 +56,7 @@ def how_to_freeze(kind: Any) -> str | None:
     if dataclasses.is_dataclass(kind):
         is_frozen = kind.__dataclass_params__.frozen  # type: ignore[union-attr]
         return None if is_frozen else "decorate it with @dataclass(frozen=True)"
-    if _is_pydantic(kind) and not kind.model_config.get("frozen"):
+    if is_pydantic(kind) and not kind.model_config.get("frozen"):
         return "give it model_config = ConfigDict(frozen=True)"
     return None
 
@@ -70,7 +70,7 @@ def fields_of(kind: Any) -> dict[str, Field]:
             Field(f.name, f.name, f.type, _dataclass_default(f), f.init)
             for f in dataclasses.fields(kind)
         ]
-    elif _is_pydantic(kind):
+    elif is_pydantic(kind):
         found = _pydantic_fields(kind)
     else:
         types, defaults = getattr(kind, "__annotations__", {}), kind._field_defaults
@@ -110,7 +110,7 @@ def build(kind: Any, values: Mapping[str, Any]) -> Any:
     """A record, made by its own constructor. A field goes by its name or by its alias."""
     fields = fields_of(kind)
     given = {fields[name].alias if name in fields else name: values[name] for name in values}
-    if not _is_pydantic(kind):
+    if not is_pydantic(kind):
         return kind(**given)
     private = {name: given.pop(name) for name in kind.__private_attributes__ if name in given}
     return _with_private(kind(**given), private)
@@ -125,7 +125,7 @@ def replacer(kind: Any) -> Callable[..., Any]:
         return lambda record, /, **new: attrs.evolve(record, **{aliases[n]: new[n] for n in new})
     if dataclasses.is_dataclass(kind):
         return dataclasses.replace
-    if _is_pydantic(kind):
+    if is_pydantic(kind):
         return partial(_pydantic_copy, frozenset(kind.__private_attributes__))
     replace: Callable[..., Any] = kind._replace
     return replace
@@ -133,7 +133,24 @@ def replacer(kind: Any) -> Callable[..., Any]:
 
 def _pydantic_copy(private_names: frozenset[str], record: Any, /, **new: Any) -> Any:
     private = {name: new.pop(name) for name in private_names & new.keys()}
-    return _with_private(record.model_copy(update=new), private)
+    copy = record.model_copy(update=new)
+    tidy_copy(record, copy)
+    return _with_private(copy, private)
+
+
+def tidy_copy(original: Any, copy: Any) -> list[str]:
+    """Drop what a pydantic model cached before it was copied, and return any names set by mistake.
+
+    `model_copy` carries each `cached_property` over, and takes names that are no fields.
+    """
+    kind, strays = original.__class__, []
+    for name in sorted(vars(copy).keys() - fields_of(kind).keys()):
+        if isinstance(getattr(kind, name, None), cached_property):
+            vars(copy).pop(name, None)
+        elif name not in vars(original):
+            strays.append(name)
+    extra, earlier = copy.model_extra or {}, original.model_extra or {}
+    return strays + [name for name in extra if extra[name] != earlier.get(name, NOTHING)]
 
 
 def _with_private(record: Any, private: Mapping[str, Any]) -> Any:

@@ -126,3 +126,49 @@ def test_the_spec_and_the_report_of_a_bare_class_say_that_nothing_ran(in_process
 def test_what_needs_a_record_asks_for_a_system(in_process, arguments):
     done = in_process(*arguments)
     assert (done.exit_code, "is no System" in done.stderr) == (2, True)
+
+
+GATE = """
+from statemachine import State, StateChart
+
+class Audit:
+    def after_enter(self, machine):
+        machine.count = 1
+
+class Ticket:
+    def is_valid(self):
+        return 2
+
+class Gate(StateChart):
+    listeners = [Audit]
+    shut = State(initial=True)
+    passed = State(final=True, value="P")
+    enter = shut.to(passed, cond="is_valid", on=["double", "add"])
+
+    def __init__(self):
+        super().__init__(Ticket())
+
+    def __setattr__(self, name, value):
+        super().__setattr__(name, value or 3)
+
+    def double(self): ...
+    def add(self): ...
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        ('"double", "add"', '"add", "double"', "runs add, then double"),
+        ('value="P"', 'value="Q"', "is stored as 'Q'"),
+        ("[Audit]", "[]", "after_enter"),
+        ("return 2", "return 0", "is_valid"),
+        ("or 3", "or 4", "__setattr__"),
+    ],
+)
+def test_what_no_diagram_shows_is_drift_too(in_process, old, new, told):
+    Path("gate.py").write_text(GATE, encoding="utf-8")
+    assert in_process("spec", "write", "gate.py:Gate").exit_code == 0
+    edit(Path("gate.py"), old, new)
+    done = in_process("spec", "check", "gate.py:Gate")
+    assert (done.exit_code, told in done.stdout) == (1, True), done.output

@@ -36,7 +36,7 @@ def as_test(
     if implementation is not None and not isinstance(system, System):
         raise DeclarationError("`implementation` needs a System, whose record it is made from")
 
-    def test() -> None:
+    def test(*_: object) -> None:  # In a test class, it is given the instance.
         __tracebackhide__ = True  # Has pytest show the story and not this function.
         # Imported here so that a module which declares this test does not load Hypothesis.
         from .live.check import check_live

@@ -1,14 +1,18 @@
 """What belongs to a state, and what keeps a verdict from being `exhausted`."""
 
+import functools
 import itertools
 import random
 import sqlite3
 import time
+import uuid
 from collections import Counter, defaultdict, deque
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from decimal import Decimal
 from types import SimpleNamespace
+from unittest import mock
 
 import attrs
 import pydantic
@@ -224,6 +228,38 @@ def reads_the_clock(self):
     self.is_late = time.monotonic() < 0
 
 
+@functools.cache
+def the_tally():
+    return Tally()
+
+
+def counts_in_a_singleton(self):
+    the_tally().ticks += 1
+    self.is_late = the_tally().ticks > 10**9
+
+
+def counts_on_a_state(self):
+    state = next(iter(self.configuration))
+    state.ticks = getattr(state, "ticks", 0) + 1
+    self.is_late = state.ticks > 10**9
+
+
+ASKS = mock.Mock(return_value=False)
+
+
+def calls_a_librarys_object(self):
+    self.is_late = ASKS()
+
+
+def draws_an_id(self):
+    self.is_lucky = uuid.uuid4().int == 0
+
+
+def reads_a_clock_that_it_holds(self):
+    self.clock = time.time
+    self.is_late = self.clock() < 0
+
+
 @pytest.mark.parametrize(
     ("callback", "warning"),
     [
@@ -231,6 +267,11 @@ def reads_the_clock(self):
         (counts_in_a_global, "TOTALS is changed and read"),
         (counts_on_the_class, "A new attribute of Plain is changed and read"),
         (counts_on_a_class_that_has_a_count, "Tally.ticks is changed and read"),
+        (counts_in_a_singleton, "the_tally() is changed and read"),
+        (counts_on_a_state, "An attribute of state"),
+        (calls_a_librarys_object, "ASKS, a Mock outside the machine"),
+        (draws_an_id, "draws at random"),
+        (reads_a_clock_that_it_holds, "clock reads the clock"),
         (is_rarely_lucky, "draws at random"),
         (reads_the_date, "reads the clock"),
         (reads_the_clock, "reads the clock"),
@@ -273,3 +314,42 @@ def test_a_listeners_data_counts_only_if_it_is_read(check):
     machine = counter(lambda self: None)
     assert check(lambda: machine(listeners=[Logs()])).states == 1
     assert check(lambda: machine(listeners=[Limits()])).states == 3
+
+
+class RetriesError(Exception):
+    ticks = 0
+
+
+def new_function():
+    def function():
+        pass
+
+    function.ticks = 0
+    return function
+
+
+@pytest.mark.parametrize("holder", [RetriesError, new_function])
+def test_the_attributes_of_an_exception_or_a_function_are_data(check, holder):
+    def tick(self):
+        self.held.ticks = min(self.held.ticks + 1, 3)
+
+    assert check(counter(tick, lambda: {"held": holder()})).states == 4
+
+
+def test_decimals_that_are_equal_but_written_differently_are_told_apart(check):
+    def tick(self):
+        self.price = self.price.quantize(Decimal("0.01"))
+
+    assert check(counter(tick, lambda: {"price": Decimal(1)})).states == 2
+
+
+def test_all_the_fields_of_a_listener_that_is_a_record_count(check):
+    @attrs.define
+    class Seen:
+        has_ticked: bool = False
+
+        def after_tick(self):
+            self.has_ticked = True
+
+    machine = counter(lambda self: None)
+    assert check(lambda: machine(listeners=[Seen()])).states == 2

@@ -148,3 +148,46 @@ def test_reading_a_file_is_not_stopped(check):
             return bool(Path(__file__).read_text())
 
     assert check(Reads).states == 2
+
+
+class Till(StateChart):
+    unpaid = State(initial=True)
+    paid = State(final=True)
+    pay = unpaid.to(paid, cond="is_open")
+
+    def __init__(self):
+        self.is_open = True
+        super().__init__()
+
+
+def test_an_instance_attribute_can_be_a_fact(check):
+    done = check(Till, facts={"is_open": bool})
+    assert (done.verdicts, done.warnings) == (["exhausted"], "")
+
+
+def looks_in_keywords(self, **given):
+    self.amount = given.get("amount", 0)
+
+
+def looks_in_event_data(self, event_data):
+    self.has_amount = "amount" in event_data.trigger_data.kwargs
+
+
+@pytest.mark.parametrize("on_pay", [looks_in_keywords, looks_in_event_data])
+def test_an_argument_that_is_looked_for_and_never_given_is_warned_of(check, on_pay):
+    till = type(Till)("Till", (Till,), {"on_pay": on_pay})
+    assert "Only the default was tried for amount of on_pay" in check(till).warnings
+    assert "amount" not in check(till, arguments={"pay": {"amount": [1]}}).warnings
+
+
+def test_an_argument_that_nothing_takes_is_warned_of(check):
+    class Sale(StateChart):
+        unpaid = State(initial=True)
+        paid = State(final=True)
+        pay = unpaid.to(paid)
+
+        def on_pay(self, amount):
+            self.amount = amount
+
+    listed = {"pay": {"amount": [1], "cuopon": ["a"]}}
+    assert "no callback takes cuopon" in check(Sale, arguments=listed).warnings

@@ -2,6 +2,7 @@
 
 import asyncio
 
+import pytest
 from statemachine import State, StateChart
 from statemachine.contrib.timeout import timeout
 
@@ -117,7 +118,14 @@ def test_invoked_work_is_a_step_with_its_result(check):
     assert "Invoked work ran as one step" in check(Fetch).notes
 
 
-def test_a_task_that_is_left_running_is_only_sampled(check):
+@pytest.mark.parametrize(
+    "leave",
+    [
+        lambda later: asyncio.create_task(later()),
+        lambda later: asyncio.get_running_loop().call_later(60, str),
+    ],
+)
+def test_a_task_or_timer_that_is_left_running_is_only_sampled(check, leave):
     class Forgets(StateChart):
         idle = State(initial=True)
         done = State(final=True)
@@ -128,8 +136,47 @@ def test_a_task_that_is_left_running_is_only_sampled(check):
                 await asyncio.sleep(3600)
                 await asyncio.sleep(3600)
 
-            self.task = asyncio.create_task(later())
+            leave(later)
 
-    done = check(Forgets, ignore=["task"])
+    done = check(Forgets)
     assert done.verdicts == ["sampled"]
-    assert "leaves a task running" in done.warnings
+    assert "leaves a task or a timer running" in done.warnings
+
+
+async def slow_one_ends_last():
+    ended = []
+
+    async def work(seconds):
+        await asyncio.sleep(seconds)
+        ended.append(seconds)
+
+    await asyncio.gather(work(3600), work(60))
+    return ended == [60, 3600]
+
+
+async def slow_work_times_out():
+    try:
+        await asyncio.wait_for(asyncio.sleep(3600), 60)
+    except TimeoutError:
+        return True
+    return False
+
+
+async def work_in_a_thread_does_not_time_out():
+    return await asyncio.wait_for(asyncio.to_thread(sum, range(100_000)), 60) > 0
+
+
+@pytest.mark.parametrize(
+    "timed", [slow_one_ends_last, slow_work_times_out, work_in_a_thread_does_not_time_out]
+)
+def test_sleeps_and_timeouts_end_in_their_real_order(check, timed):
+    class Timed(StateChart):
+        idle = State(initial=True)
+        done = State(final=True)
+        go = idle.to(done)
+
+        async def on_go(self):
+            self.is_in_order = await timed()
+
+    done = check(Timed, lambda m: m.idle.is_active or m.is_in_order)
+    assert (done.verdicts, done.warnings) == (["exhausted"], "")

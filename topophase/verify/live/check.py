@@ -17,7 +17,7 @@ from .fuzzing import LiveTarget
 from .loading import LoadedLive
 from .runner import Runner
 from .search import USUAL, Bounds, LiveSearch
-from .smells import arguments_left_out, misspelt_names, smells
+from .smells import arguments_left_out, misspelt_names, smells, unread_arguments
 from .stories import LiveFinding
 from .walk import LiveWalk
 
@@ -51,7 +51,7 @@ def check_live(loaded: LoadedLive, bounds: Bounds = USUAL) -> SystemResult:
     smelt = smells(search) if is_whole and not doubts else {kind: [] for kind in SMELLS}
     warnings = [f"{SMELLS[kind]}: {each}" for kind, found in smelt.items() for each in found]
     limits = [*search.limits, *doubts, *([] if loaded.is_bare else arguments_left_out(runner))]
-    warnings += misspelt_names(search)
+    warnings += [*misspelt_names(search), *unread_arguments(search)]
     if unmet := sorted(runner.declaration.ignore - runner.camera.ignored):
         warnings.append(f"`ignore` names {', '.join(unmet)}, which the machine never had")
     return SystemResult(
@@ -103,6 +103,8 @@ def _recurs(loaded: LoadedLive, finding: LiveFinding) -> bool:
 def _notes(loaded: LoadedLive, search: LiveSearch) -> Iterator[str]:
     """What the verdicts rest on, where that is as the user declared it or as the library has it."""
     yield from loaded.notes()
+    if loaded.runner.has_own_send:
+        yield "Events went through the class's own `send`, which calling one as a method skips."
     if search.seen.vetoes:
         yield f"Taken as refusals: {', '.join(search.seen.vetoes)}."
     if loaded.runner.stage.watcher.has_invoked:

@@ -144,7 +144,7 @@ def readable(key: Any) -> Any:
     match key:
         case (Kind.NUMBER, text):
             return text == "True" if text in ("True", "False") else plain(float(text))
-        case (Kind.VALUE, _, value):
+        case (Kind.VALUE, _, value, *_):
             return plain(value)
         case (Kind.NAMED | Kind.CODE, name, *_):
             return name

@@ -19,6 +19,7 @@ from ...fsm.reach import Reach
 _ADDING = {"add", "append", "appendleft", "extend", "insert", "update", "write"}
 _LOGGING = {"critical", "debug", "error", "exception", "info", "log", "print", "warning"}
 _OPERATORS = {"bool", "call", "contains", "getattr", "getitem", "iter", "len", "setattr", "setitem"}
+_OPERATORS |= {"eq", "ge", "gt", "le", "lt", "ne"}
 
 
 class Sources:
@@ -100,6 +101,10 @@ class _Reads(ast.NodeVisitor):
     def visit_Constant(self, node: ast.Constant) -> None:
         if isinstance(node.value, str):  # As in `getattr(self, "count")`.
             self.names.add(node.value)
+
+    def visit_MatchClass(self, node: ast.MatchClass) -> None:
+        self.names.update(node.kwd_attrs)
+        self.generic_visit(node)
 
     def visit_Assign(self, node: ast.Assign) -> None:
         if any(map(self._matters, node.targets)):

@@ -1,6 +1,5 @@
 """Takes one step on a real machine, and says what came of it."""
 
-import asyncio
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -23,6 +22,7 @@ from . import engine
 from .chart import Edge, chart_of
 from .choices import Choices
 from .kinds import Owner
+from .loop import shared_loop
 from .pending import Pending
 from .precaution import Precaution, Stopped
 from .raising import Raised
@@ -31,7 +31,10 @@ from .stage import Stage, own_copy
 
 START = "init"
 MAX_WEIGHT = 10_000  # How far past its size at the start an attribute may grow; see `weight`.
-_TURNS_FOR_TASKS = 100
+_LEFT_RUNNING = (
+    "A callback leaves a task or a timer running. It was run before the next event, and never "
+    "after it; `invoke` or a delayed event has both orders tried."
+)
 
 
 class Step(NamedTuple):
@@ -65,7 +68,7 @@ class Runner:
         with self.stage:
             self._build(Choices({}))
         self.chart = chart_of(type(self.machine))
-        self._has_own_send = self.chart.machine.send is not StateChart.send
+        self.has_own_send = self.chart.machine.send is not StateChart.send
         self._require_known_names()
         first = self.camera.snapshot(self.machine, self._watcher.pending)
         self.compared = {name.removeprefix("model.") for name in words_in(first.readable())}
@@ -111,7 +114,7 @@ class Runner:
 
     def is_foregone(self, before: Snapshot, move: Move) -> bool:
         """Whether the event has no transition from here, and sending it would run no user code."""
-        if before.pending.jobs or self._has_own_send:
+        if before.pending.jobs or self.has_own_send:
             return False
         return self.chart.sources_of(move.event).isdisjoint(before.active)
 
@@ -125,7 +128,7 @@ class Runner:
         self._watcher.begin(choices)
         self._is_at = None
         answers = []
-        if error := self._guarded(lambda: answers.append(bool(rule.test(self.machine)))):
+        if error := self._guarded(lambda: answers.append(rule.holds(self.machine))):
             raise error
         return answers[0]
 
@@ -172,8 +175,9 @@ class Runner:
         with self._precaution:
             try:
                 run()
-                if isinstance(getattr(self.machine, "_engine", None), AsyncEngine):
-                    run_async_from_sync(self._finish_tasks())
+                is_async = isinstance(getattr(self.machine, "_engine", None), AsyncEngine)
+                if is_async and shared_loop().settle():
+                    self._watcher.doubts[_LEFT_RUNNING] = None
             except engine.Unsupported as unsupported:
                 raise DeclarationError(str(unsupported)) from None
             except (Exception, SystemExit, Stopped, engine.Unsettled) as raised:
@@ -181,19 +185,6 @@ class Runner:
         if stopped := self._precaution.stopped:
             raise DeclarationError(_stopped_in_words(stopped))
         return error
-
-    async def _finish_tasks(self) -> None:
-        for _ in range(_TURNS_FOR_TASKS):
-            if not (tasks := asyncio.all_tasks() - {asyncio.current_task()}):
-                return
-            self._watcher.doubts[
-                "A callback leaves a task running. It was run before the next event, and never "
-                "after it; `invoke` has both orders tried."
-            ] = None
-            await asyncio.sleep(0)
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
 
     def _outcome(self, move: Move, error: BaseException | None, sent: str | None) -> Step:
         watcher, chart = self._watcher, chart_of(type(self.machine))
@@ -246,13 +237,15 @@ class Runner:
         def judge() -> None:
             for rule in rules:
                 if not (
-                    rule.test(machine)
+                    rule.holds(machine)
                     if rule.kind == "state"
-                    else rule.test(before, event, machine)
+                    else rule.holds(before, event, machine)
                 ):
                     broken.append(rule)
 
         error = self._guarded(judge)
+        if isinstance(error, DeclarationError):
+            raise error
         self._is_at = None  # An invariant may have changed the machine.
         move = Move(step.move.event, step.move.inputs | self._watcher.choices.made)
         return step._replace(move=move, broken=broken, crash=_in_words(error) if error else None)

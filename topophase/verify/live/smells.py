@@ -1,5 +1,6 @@
 """What breaks no invariant of a real machine, but is probably a mistake."""
 
+import ast
 import inspect
 from collections.abc import Iterator
 from typing import Any
@@ -86,11 +87,45 @@ def arguments_left_out(runner: Runner) -> Iterator[str]:
         if spec.group.name == "PREPARE" and any(functions_of(runner, spec)):
             return  # It can give the callbacks any argument.
         for function in functions_of(runner, spec):
-            for name, parameter in source.parameters(function).items():
-                if parameter.default is not parameter.empty and name not in given:
+            for name in _optional_arguments(function):
+                if name not in given:
                     found[f"{name} of {callback_name(spec)}"] = None
     if found:
         yield f"Only the default was tried for {', '.join(found)}. List values in `arguments`."
+
+
+def _optional_arguments(function: Any) -> Iterator[str]:
+    """Parameters with a default, and what it looks for in `**kwargs` or `event_data`."""
+    keywords = {"kwargs", "extended_kwargs"}
+    for name, parameter in source.parameters(function).items():
+        if parameter.default is not parameter.empty:
+            yield name
+        elif parameter.kind == parameter.VAR_KEYWORD:
+            keywords.add(name)
+    tree = source.syntax(inspect.unwrap(function))
+    for node in ast.walk(tree) if tree else ():
+        match node:
+            case ast.Call(
+                ast.Attribute(among, "get" | "pop"), [ast.Constant(str(name)), *_]
+            ) | ast.Compare(ast.Constant(str(name)), [ast.In() | ast.NotIn()], [among]) if (
+                getattr(among, "id", getattr(among, "attr", None)) in keywords
+            ):
+                yield name
+
+
+def unread_arguments(search: LiveSearch) -> Iterator[str]:
+    """The library drops an argument that no callback takes, so a misspelt one raises nothing."""
+    runner, sources = search.runner, search.sources
+    parameters = [each for f in sources.functions for each in source.parameters(f).values()]
+    if any(each.kind == each.VAR_KEYWORD for each in parameters) or "kwargs" in sources.read:
+        return
+    specs = list(runner.chart.callback_specs())
+    if not all(spec.is_convention or any(functions_of(runner, spec)) for spec in specs):
+        return  # An expression, or a chart from a file, may read it.
+    known = {each.name for each in parameters} | sources.read
+    for event, listed in runner.declaration.arguments.items():
+        for name in sorted(listed.keys() - known):
+            yield f"misspelt name: no callback takes {name}, which is listed for {event}"
 
 
 def functions_of(runner: Runner, spec: CallbackSpec) -> Iterator[Any]:

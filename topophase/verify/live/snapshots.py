@@ -10,6 +10,8 @@ import inspect
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from copy import deepcopy
+from datetime import datetime, time
+from decimal import Decimal
 from functools import lru_cache, partial
 from operator import itemgetter
 from types import CellType, FunctionType, MethodType
@@ -18,6 +20,7 @@ from typing import Any
 from statemachine import State
 from statemachine.callbacks import CallbacksRegistry
 
+from ...fsm.records import identity, is_record
 from .chart import Chart, chart_of
 from .kinds import ATOMS, Kind, Owner, readable, slots_of
 from .pending import Pending
@@ -29,6 +32,7 @@ _LIBRARY_ATTRIBUTES = {
     *("model", HISTORY, "state_field", "start_configuration_values"),
     *("_callbacks", "_config", "_engine", "_listeners"),
 }
+_EQUAL_TOO_SOON = (Decimal, datetime, time)
 _UNSET = object()
 
 
@@ -81,6 +85,7 @@ class Camera:
         self.opaque: dict[str, str] = {}  # By attribute, a type that cannot be looked into.
         self.classes: dict[type, None] = {}
         self.functions: dict[Any, FunctionType] = {}  # Those held as data, by their code.
+        self.methods: dict[str, Any] = {}  # The same for methods and built-ins, by attribute.
 
     def snapshot(self, machine: Any, pending: Pending) -> Snapshot:
         reading = _Reading(self)
@@ -146,7 +151,9 @@ class _Reading:
                 fields += self._attributes(model, (machine.state_field,), "model.", is_outermost)
             elif self._camera.owner.kind_of(type(part)) is Kind.OBJECT:
                 prefix = f"{type(part).__name__}."
-                fields += self._attributes(part, (), prefix, is_outermost, self._camera.read)
+                # `==` and `asdict` read all of a record's fields, and name none.
+                only = None if is_record(type(part)) else self._camera.read
+                fields += self._attributes(part, (), prefix, is_outermost, only)
         held = (machine._config.value, dict(history), engine.running)
         self.saved.append((_put_back_machine, machine, held))
         return fields
@@ -200,13 +207,16 @@ class _Reading:
 
     def _leaf(self, kind: Kind, value: Any) -> Key:
         if kind is Kind.VALUE:
-            return kind, type(value), value
+            # `==` takes 1.0 for 1.00, and a time for the same moment in another zone.
+            return kind, type(value), value, isinstance(value, _EQUAL_TOO_SOON) and identity(value)
         if kind is Kind.CODE:
             return self._code(value)
         if kind is Kind.NAMED:
             return Kind.NAMED, value.id if isinstance(value, State) else str(value)
         if kind is Kind.ERROR:
-            return Kind.NAMED, f"{type(value).__name__}: {value}"
+            is_own = self._camera.owner.is_own(type(value)) and self._is_new(value)
+            attributes = self._attributes(value) if is_own else ()
+            return Kind.NAMED, f"{type(value).__name__}: {value}", *attributes
         if kind is Kind.OPAQUE and self.place is not None:
             self._camera.opaque.setdefault(self.place, type(value).__name__)
         return Kind.NAMED, f"<{type(value).__name__}>"
@@ -218,8 +228,12 @@ class _Reading:
             held = [value.func, value.args, value.keywords]
         elif isinstance(value, MethodType) or inspect.isbuiltin(value):
             held = [value.__self__]
+            if self.place is not None:
+                self._camera.methods.setdefault(self.place, value)
         elif isinstance(value, FunctionType) and self._camera.owner.is_own(value):
             self._camera.functions[value.__code__] = value
+            if self._is_new(value):
+                held += [value.__defaults__, vars(value)]
             for cell in value.__closure__ or ():
                 if self._is_new(cell) and cell != CellType():
                     self.saved.append((_put_back_cell, cell, cell.cell_contents))

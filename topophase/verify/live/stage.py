@@ -15,10 +15,11 @@ from unittest import mock
 from statemachine import StateChart
 from statemachine.contrib.weighted import _WeightedGroup
 from statemachine.factory import StateMachineMetaclass
+from statemachine.utils import _cached_loop
 
 from ...fsm import DeclarationError
 from ...fsm.parts import Ranges
-from . import engine
+from . import engine, loop
 from .chart import chart_of
 from .facts import StandIns
 from .kinds import Owner
@@ -27,7 +28,6 @@ from .precaution import start_thread
 BRANCH = "weighted branch"
 _register_callbacks = StateChart._register_callbacks
 _get_engine = StateChart._get_engine
-_sleep = asyncio.sleep
 
 
 class Stage:
@@ -45,7 +45,8 @@ class Stage:
             (_WeightedGroup, "select", _as_method(self._branch)),
             (threading.Thread, "start", start_thread),
             (time, "sleep", lambda seconds: None),
-            (asyncio, "sleep", lambda delay, result=None: _sleep(0, result)),
+            (asyncio, "sleep", loop.sleep),
+            (_cached_loop, "loop", loop.shared_loop()),
         ]
 
     def __enter__(self) -> None:

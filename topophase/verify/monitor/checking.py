@@ -226,7 +226,7 @@ class Monitor:
             if self._given[name] < self._started and (declaration.is_listed or self._given[name])
         ]
         if assumed:
-            yield f"Starting fields that the log lacks, taken from the system: {_counted(assumed)}."
+            yield f"Not in an entity's first row, so taken from the system: {_counted(assumed)}."
         if unlisted := columns.unlisted_text():
             yield f"Text that is none of the listed values, used as it is: {shown(unlisted)}."
         if columns.of_fields:

@@ -76,7 +76,7 @@ class SystemMachine:
                 raise InvalidInput(f"the log gives no {name} for this entity to start with")
         try:
             record = self._declared.new(**{**self._preset, **fields})
-            broken = [rule for rule in self._state_rules if not rule.test(record)]
+            broken = [rule for rule in self._state_rules if not rule.holds(record)]
         except _FAILURES as error:
             return _raised("the starting record", error)
         return _breaks("the starting record", broken) if broken else record

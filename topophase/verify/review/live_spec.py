@@ -7,6 +7,7 @@ variable instead, and has its code beside it.
 import inspect
 import re
 from collections.abc import Iterator
+from types import WrapperDescriptorType
 from typing import Any
 
 from statemachine import State
@@ -17,6 +18,7 @@ from ...fsm.guard import Guard
 from ..findings import Json
 from ..live.bare import free_parts, is_true
 from ..live.chart import Chart, callback_name, chart_of
+from ..live.kinds import Owner
 from ..live.loading import LoadedLive
 from ..values import plain
 from .describing import GuardDescriptions, accepted_cases, describe_code
@@ -29,14 +31,17 @@ _SETTINGS = (
     "catch_errors_as_events",
     "enable_self_transition_entries",
 )
-_BARE = "None of the class's methods ran. Each guard is treated as free: it may be true or false."
+_BARE = (
+    "None of the class's methods ran. Each guard is treated as free: it may be true or false. "
+    "A model or a listener that a caller passes in is left out."
+)
 _LIVE = "Each guard is listed as free, with its code. Checking runs the real one."
 
 
 def live_spec(loaded: LoadedLive) -> Json:
     declaration = loaded.runner.declaration
     if isinstance(loaded.given, type):
-        chart, owners = chart_of(loaded.given), [loaded.given]
+        chart, owners = chart_of(loaded.given), [loaded.given, *_companions(loaded.given)]
     else:
         machine = loaded.runner.machine
         chart = chart_of(type(machine))
@@ -59,6 +64,11 @@ def live_spec(loaded: LoadedLive) -> Json:
     for name in ("__init__", "send"):
         if described := code.of_parts(code.members(name, in_first=1), name):
             effects[name] = described | {"words": ""}  # Its docstring may be an inherited one.
+    for name in ("__getattr__", "__setattr__"):
+        # Those of pydantic, say, would differ from one of its releases to the next.
+        own = {key: each for key, each in code.members(name).items() if Owner().is_own(each)}
+        if described := code.of_parts(own, name):
+            effects[name] = described | {"words": ""}
     if not loaded.is_bare and not isinstance(declaration.make, type):
         effects["make"] = code.of_parts({"make": declaration.make}, "make")
     ranges = {
@@ -84,6 +94,16 @@ def live_spec(loaded: LoadedLive) -> Json:
         ranges=plain(ranges),
         variables=variables,
     )
+
+
+def _companions(machine: Any) -> list[type]:
+    """The listeners that a class names, and the classes that its `__init__` may make a model of."""
+    listeners = [getattr(each, "func", each) for each in machine._class_listeners]  # noqa: SLF001
+    named = [each if isinstance(each, type) else type(each) for each in listeners]
+    if (init := source.function_in(machine.__init__)) and not _is_the_librarys(init):
+        named += [each for each in source.surroundings(init).values() if isinstance(each, type)]
+    is_own = Owner().is_own
+    return [each for each in dict.fromkeys(named) if is_own(each) and each not in machine.__mro__]
 
 
 def _machine(chart: Chart, guards: GuardDescriptions) -> Json:
@@ -116,6 +136,15 @@ def _structure(chart: Chart) -> Iterator[tuple[str, str]]:
     for state in chart.states:
         if state.states or state.is_history:
             yield chart.names[state.value], _state_in_words(chart, state)
+        if state.value != state.id:
+            yield f"state {chart.names[state.value]}", f"is stored as {plain(state.value)!r}"
+    in_order: dict[str, list[str]] = {}
+    for place, spec in chart.placed_specs():
+        if spec.group != CallbackGroup.COND and not spec.is_convention:
+            in_order.setdefault(place, []).append(callback_name(spec))
+    for place, names in in_order.items():
+        if len(names) > 1:
+            yield place, f"runs {', then '.join(names)}"
     for edge in chart.edges:
         transition, place = edge.transition, f"{edge.event} from {edge.source}"
         if transition.internal or not transition.targets:
@@ -195,7 +224,8 @@ class _Code:
 
 def _is_the_librarys(member: Any) -> bool:
     module = getattr(source.function_in(member) or type(member), "__module__", "")
-    return str(module).partition(".")[0] == "statemachine" or member is object.__init__
+    is_built_in = isinstance(member, WrapperDescriptorType)  # Such as `object.__init__`.
+    return str(module).partition(".")[0] == "statemachine" or is_built_in
 
 
 def _loaded_actions(thing: Any, depth: int) -> Iterator[str]:

@@ -1,13 +1,18 @@
 """The constants in a user's code, and the values around them that the user did not list."""
 
+import ast
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime, timedelta
+from contextlib import suppress
+from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from fractions import Fraction
+from types import FunctionType, ModuleType
 from typing import Any
+from zoneinfo import ZoneInfo
 
+from ...fsm import source
 from ...fsm.reach import Reach
 
 _NUMBERS = (int, float, Decimal, Fraction)
@@ -21,8 +26,9 @@ def constants_in(parts: Iterable[Any], classes: Iterable[type] = ()) -> list[Any
     A part may also be a value, or the text of a guard such as `"amount <= 600"`.
     """
     parts = list(parts)
-    found = []
-    for value in Reach(parts, classes).values:
+    reach = Reach(parts, classes)
+    found = [each for function in reach.functions for each in _written_times(function)]
+    for value in reach.values:
         if type(value) is str:
             # Inside a function, a text counts only if it is all number, as in `Decimal("9.99")`.
             if any(value is part for part in parts) or _WRITTEN_NUMBER.fullmatch(value):
@@ -30,6 +36,32 @@ def constants_in(parts: Iterable[Any], classes: Iterable[type] = ()) -> list[Any
         elif _is_finite(value):
             found.append(value)
     return found
+
+
+def _written_times(function: FunctionType) -> Iterator[Any]:
+    """Dates and durations that it builds from constants, as in `date(2026, 3, 1)`."""
+    tree = source.syntax(function)
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)] if tree else []
+    for call in calls:
+        with suppress(AttributeError, KeyError, OverflowError, TypeError, ValueError):
+            if type(value := _constant(call, source.surroundings(function))) in _TIMES:
+                yield value
+
+
+def _constant(node: ast.expr, around: dict[str, Any]) -> Any:
+    """Raises if it is not one. None of the user's code is called."""
+    if isinstance(node, ast.Name):
+        return around[node.id]
+    if isinstance(node, ast.Attribute):
+        owner = _constant(node.value, around)
+        if isinstance(owner, type | ModuleType):
+            return getattr(owner, node.attr)
+    if isinstance(node, ast.Call):
+        make = _constant(node.func, around)
+        if make in (*_TIMES, timezone, ZoneInfo, date.fromisoformat, datetime.fromisoformat):
+            keywords = {str(each.arg): _constant(each.value, around) for each in node.keywords}
+            return make(*(_constant(each, around) for each in node.args), **keywords)
+    return ast.literal_eval(node)
 
 
 def _is_finite(value: Any) -> bool:

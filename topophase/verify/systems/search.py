@@ -177,7 +177,7 @@ class Search:
 
     def _reachable(self, rule: Rule) -> bool | None:
         graph = self.graph
-        goals = {number for number, record in enumerate(graph.states) if rule.test(record)}
+        goals = {number for number, record in enumerate(graph.states) if rule.holds(record)}
         unexplored = set(range(len(graph.outcomes), len(graph.states)))
         unexplored |= {number for number, each in enumerate(graph.outcomes) if None in each}
         if self.unrepeatable:

@@ -108,8 +108,8 @@ class Walk:
     def begin(self) -> None:
         """Check the starting record."""
         try:
-            rules = self._declared.rules
-            broken = [rule for rule in rules if rule.kind == "state" and not rule.test(self.record)]
+            rules = [rule for rule in self._declared.rules if rule.kind == "state"]
+            broken = [rule for rule in rules if not rule.holds(self.record)]
         except Exception as error:
             self._crash(error)
         if broken:
