@@ -19,7 +19,6 @@ from ...fsm.reach import Reach
 _ADDING = {"add", "append", "appendleft", "extend", "insert", "update", "write"}
 _LOGGING = {"critical", "debug", "error", "exception", "info", "log", "print", "warning"}
 _OPERATORS = {"bool", "call", "contains", "getattr", "getitem", "iter", "len", "setattr", "setitem"}
-_OPERATORS |= {"eq", "ge", "gt", "le", "lt", "ne"}
 
 
 class Sources:
