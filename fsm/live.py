@@ -37,9 +37,6 @@ class Live:
         invariants: Functions of `(machine)` or of `(before, event, after)` that must be true.
         reachable: Functions of `(machine)` that some sequence of events must make true.
         stays_reachable: Functions of `(machine)` that can still be made true from every state.
-
-    Raises:
-        DeclarationError: If an argument has the wrong shape.
     """
 
     def __init__(

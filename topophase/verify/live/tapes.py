@@ -22,6 +22,8 @@ from .runner import Step
 from .search import LiveSearch
 from .walk import LiveWalk
 
+_PENDING = ("wait for ", "time out in ", "finish ")  # How the steps that are no event begin.
+
 
 class LiveTapes(EventTapes):
     def __init__(self, loaded: LoadedLive) -> None:
@@ -65,7 +67,7 @@ class LiveTapes(EventTapes):
         event, declaration = check.text("event", line["event"]), self._runner.declaration
         if not walk.can_take(event):
             events = [move.event for move in self._runner.moves_from(walk.state)]
-            if " " in event:  # No event has a space: this is a delayed one, or invoked work.
+            if event.startswith(_PENDING):
                 return Mismatch(f"`{event}` to be possible", "nothing of the kind is due")
             raise unknown("event", event, list(dict.fromkeys(events)))
         arguments = declaration.arguments.get(event, {})
@@ -129,8 +131,8 @@ def refusers(step: Step) -> list[str]:
 
 
 def why_refused(step: Step) -> str:
-    if step.veto:
-        reason = f"{step.veto.callback} raised {explained(step.veto.error)}"
+    if raised := step.veto or next(iter(step.dropped), None):
+        reason = f"{raised.callback} raised {explained(raised.error)}"
     elif step.objections:
         said = (
             f"`{callback_name(spec)}` is {'false' if spec.expected_value else 'true'}"

@@ -36,7 +36,7 @@ def _verdicts_tile(evidence: Evidence) -> Tile:
     if verdicts["unknown"]:
         return Tile(f"{verdicts['unknown']} unknown", out_of_total, "unknown")
     if total == 0:
-        return Tile("None", out_of_total, "unknown")
+        return Tile("0", "invariants to check", "unknown")
     figure = "1 holds" if total == 1 else f"{total} hold"
     breakdown = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
     return Tile(figure, breakdown, "exhausted")
