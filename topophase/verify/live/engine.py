@@ -22,7 +22,7 @@ from statemachine.utils import run_async_from_sync
 
 from .chart import callback_name, chart_of
 from .choices import Choices
-from .pending import Job, Pending
+from .pending import FINISH, TIME_OUT_IN, WAIT_FOR, Job, Pending
 
 MAX_TRANSITIONS = 10_000  # In one step.
 _MAX_POLLS = 100
@@ -220,7 +220,7 @@ class _Queue(EventQueue):
             super().put(trigger_data)
         else:
             job = Job(
-                f"wait for {event}",
+                f"{WAIT_FOR}{event}",
                 str(event),
                 self._machine,
                 (trigger_data.args, trigger_data.kwargs),
@@ -270,9 +270,9 @@ class _Invoker(InvokeManager):
                 f"state {state.id} invokes a child that exchanges events with it while it runs, "
                 "which cannot be checked; check the child as a machine of its own"
             )
-        name, event, delay = f"finish {callback_name(callback.meta)}", None, None
+        name, event, delay = f"{FINISH}{callback_name(callback.meta)}", None, None
         if isinstance(handler, _Timeout):
-            name, event, delay = f"time out in {state.id}", handler.on, handler.duration * 1000
+            name, event, delay = f"{TIME_OUT_IN}{state.id}", handler.on, handler.duration * 1000
         else:
             self._watcher.has_invoked = True
         job = Job(

@@ -13,6 +13,9 @@ from typing import Any, NamedTuple
 
 Bounds = tuple[tuple[float, ...], ...]
 
+# How the name of each kind of job begins.
+WAIT_FOR, TIME_OUT_IN, FINISH = "wait for ", "time out in ", "finish "
+
 
 class Job(NamedTuple):
     name: str  # Of the step that does it, such as "wait for expire".

@@ -18,11 +18,10 @@ from ..systems.walk import Move
 from ..values import plain, shown
 from .chart import callback_name
 from .loading import LoadedLive
+from .pending import FINISH, TIME_OUT_IN, WAIT_FOR
 from .runner import Step
 from .search import LiveSearch
 from .walk import LiveWalk
-
-_PENDING = ("wait for ", "time out in ", "finish ")  # How the steps that are no event begin.
 
 
 class LiveTapes(EventTapes):
@@ -67,7 +66,7 @@ class LiveTapes(EventTapes):
         event, declaration = check.text("event", line["event"]), self._runner.declaration
         if not walk.can_take(event):
             events = [move.event for move in self._runner.moves_from(walk.state)]
-            if event.startswith(_PENDING):
+            if event.startswith((WAIT_FOR, TIME_OUT_IN, FINISH)):
                 return Mismatch(f"`{event}` to be possible", "nothing of the kind is due")
             raise unknown("event", event, list(dict.fromkeys(events)))
         arguments = declaration.arguments.get(event, {})
