@@ -532,3 +532,10 @@ def test_a_mistake_in_a_declaration_that_shows_late_exits_2(in_process, name, mi
     done = in_process(name, "app.py:system")
     assert (done.exit_code, done.stderr.count("\n")) == (2, 1)
     assert message in done.stderr
+
+
+def test_an_error_is_as_short_under_ci(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("CI", "true")  # Hypothesis has other defaults there.
+    (tmp_path / "app.py").write_text(APP % "effects={'close': lambda job: None}")
+    done = command("fuzz", "app.py:system")
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)

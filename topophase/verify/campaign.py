@@ -31,6 +31,7 @@ _ROUND = hypothesis.settings(
     deadline=None,
     derandomize=False,
     phases=[hypothesis.Phase.generate],
+    print_blob=False,  # Under CI it is on, and would add advice to an error that nobody can follow.
     suppress_health_check=list(hypothesis.HealthCheck),
     verbosity=hypothesis.Verbosity.quiet,
 )
