@@ -7,7 +7,8 @@ holds no record, so it can be shared between threads, searched and proved about.
 `System` (`system.py`) puts a user's machines on one frozen record, with effects and invariants.
 `declared.py` checks that declaration and holds the one `move` function which both `System.step`
 and every checker run. `compat/` finds a user's guards as the library would, and `source.py`
-reads what they say, the same on every version of Python.
+reads what they say, the same on every version of Python. A field may hold the states of many
+instances of a machine (`many.py`).
 
 `Live` (`live.py`) compiles nothing. It names a class for the checkers to have the library run.
 
@@ -17,7 +18,8 @@ the memory.
 
 from .guard import DeclarationError
 from .live import Live
+from .many import Many
 from .outcomes import Option, Refusal
 from .system import System
 
-__all__ = ["DeclarationError", "Live", "Option", "Refusal", "System"]
+__all__ = ["DeclarationError", "Live", "Many", "Option", "Refusal", "System"]

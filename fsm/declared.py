@@ -1,27 +1,29 @@
 """A system's declaration, checked and compiled: what both the runtime and the checkers use."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from operator import attrgetter
 from typing import Any
 
 from attrs import NOTHING
-from statemachine import StateChart
 
 from ..models.errors import InvalidInput, unknown
-from . import parts, records, source
+from . import parts, records
 from .compat import binding, skipped, supported
-from .compat.binding import Binder, BoundGuard
-from .compat.proxy import GuardInput, MachineContext
-from .guard import DeclarationError
+from .compat.binding import BoundGuard
+from .compat.proxy import GuardInput
+from .effects import Effect, Taken
+from .guard import DeclarationError, Guard, failing
+from .many import WHO, instance_state, with_instance_state
 from .outcomes import Event, Refusal
 from .parts import Rule, require_known
-from .table import Denial, Edge, Table
-
-MachineTable = Table[Any, GuardInput]
-Taken = tuple[MachineTable, Edge[Any, GuardInput]]
+from .placed import MachineTable
+from .table import Denial
+from .value_types import type_of
 
 # What the guards let happen, before any invariant is asked: the record, and the edges taken.
 Moved = tuple[Any, list[Taken]]
+
+_HOW_TO_ADD_AN_EVENT = " (an event of no machine is declared in `guards`)"
 
 
 class Declared:
@@ -42,6 +44,10 @@ class Declared:
         reachable: Any,
         stays_reachable: Any,
         vouched_for: Any = (),
+        guards: Any = None,
+        eventually: Any = (),
+        leads_to: Any = (),
+        fair: Any = (),
     ) -> None:
         self.record = record
         self.fields = parts.fields_of(record)
@@ -58,72 +64,86 @@ class Declared:
         self._require_distinct_inputs()
         classes = parts.mapping("machines", machines, '{"status": StatusMachine}')
         classes = parts.by_field_name(classes, self.fields)
-        self.tables = [self._compile(field, machine) for field, machine in classes.items()]
+        require_known(f"field of {record.__name__} in `machines`", classes, self.fields)
+        self.tables = [
+            MachineTable(record, field, machine, self.arguments, self.facts)
+            for field, machine in classes.items()
+        ]
         if not self.tables:
             raise DeclarationError("`machines` is empty; map a field of the record to a class")
         self._states_of = attrgetter(*classes)
         self.callbacks = {t.name: supported.callbacks(t.machine, record) for t in self.tables}
         # Each callback that the library would run, and whether the user has vouched for it.
-        self.skipped = skipped.vouched(list(classes.values()), record, vouched_for)
+        self.skipped = skipped.vouched([t.machine for t in self.tables], record, vouched_for)
         events = dict.fromkeys(event for table in self.tables for event in table.events)
         # For each event, the machines that have it.
         self.movers = {e: [table for table in self.tables if e in table.events] for e in events}
-        require_known("event in `arguments`", self.arguments, events)
         self.effects = parts.mapping("effects", effects, '{"pay": function}')
-        require_known("event in `effects`", self.effects, events)
-        self._effect_ends = {event: self._ends_asked_for(event) for event in self.effects}
-        self._effect_inputs = {event: self._bind_effect(event) for event in self.effects}
+        # For each event that no machine has, its guards.
+        self.guards = self._guards_of_no_machine(guards)
+        self.movers |= {event: [] for event in self.guards}
+        require_known("event in `arguments`", self.arguments, self.movers)
+        require_known("event in `effects`", self.effects, self.movers, _HOW_TO_ADD_AN_EVENT)
+        self._add_who()
+        self._effects = {
+            event: Effect(function, event, self.movers[event], self._on_offer(event))
+            for event, function in self.effects.items()
+        }
+        has_who = any(WHO in each for each in self.arguments.values())
         self.rules = [
-            *parts.rules("invariants", invariants),
+            *parts.rules("invariants", invariants, has_who, any(t.count for t in self.tables)),
             *(parts.independence(pair, classes) for pair in independent),
             *parts.rules("reachable", reachable),
             *parts.rules("stays_reachable", stays_reachable),
+            *parts.liveness(eventually, leads_to),
         ]
         parts.require_distinct(self.rules)
+        self.fair = parts.fair_events(fair)
+        require_known("event in `fair`", self.fair, self.movers)
         self._at_runtime = [rule for rule in self.rules if rule.kind in ("state", "step")]
-        start = parts.by_field_name(parts.mapping("start", start, '{"paid": 0}'), self.fields)
-        self.starts = self._starting_records(start)
-        self.inputs = {event: self._inputs_of(event) for event in events}
+        start = parts.mapping("start", start, '{"paid": 0}')
+        self.start = parts.by_field_name(start, self.fields)
+        self._require_first_values()
+        self.starts = self.starting_records()
+        self.inputs = {event: self._inputs_of(event) for event in self.movers}
 
     def new(self, /, **fields: Any) -> Any:
-        initial = {table.name: table.initial for table in self.tables}
-        return records.build(self.record, initial | fields)
+        first = {table.name: table.first for table in self.tables}
+        return records.build(self.record, first | fields)
 
     def move(self, record: Any, event: str, inputs: Mapping[str, Any]) -> Moved | Refusal:
         """An event that several machines have moves all of them, or none."""
         guard_input = (record, inputs)
         edges, states = [], {}
         for table in self.movers[event]:
-            state = getattr(record, table.name)
+            name = table.name
+            state = instance_state(record, name, inputs) if table.count else getattr(record, name)
             outcome = table.step(state, event, guard_input)
             if isinstance(outcome, Denial):
-                return _refusal(table, state, event, outcome)
+                place = f"{name}[{inputs[WHO]}]" if table.count else name
+                return _refusal(place, state, event, outcome)
             edges.append((table, outcome))
-            if outcome.target is not state:
-                states[table.name] = outcome.target
-        if event in self.effects:
-            record = self._affected(event, guard_input, edges[0])
+            if (target := outcome.target) is not state:
+                states[name] = (
+                    with_instance_state(record, name, inputs, target) if table.count else target
+                )
+        if not edges and (objections := failing(self.guards[event], guard_input, first_only=True)):
+            return _refused_by(objections, event)
+        if event in self._effects:
+            record = self._affected(event, guard_input, edges)
         if states:
             record = self.replace(record, **states)
         return record, edges
 
-    def _affected(self, event: str, guard_input: GuardInput, taken: Taken) -> Any:
+    def _affected(self, event: str, guard_input: GuardInput, edges: list[Taken]) -> Any:
         """The record after the event's effect, which may change data but no machine's state."""
-        before, effect, asked = guard_input[0], self.effects[event], self._effect_inputs[event]
-        if ends := self._effect_ends[event]:
-            table, edge = taken
-            states = {end: table.machine.states_map[getattr(edge, end)] for end in ends}
-            after = effect(before, **asked(guard_input), **states)
-        elif asked is binding.no_keywords:
-            after = effect(before)
-        else:
-            after = effect(before, **asked(guard_input))
+        before, after = guard_input[0], self._effects[event].apply(guard_input, edges)
         if not isinstance(after, self.record):
             raise DeclarationError(
                 f"the effect of {event} must return a changed copy of the {self.record.__name__}, "
                 f"not {type(after).__name__}"
             )
-        if self._states_of(after) != self._states_of(before):
+        if not self.have_same_states(before, after):
             name = next(
                 t.name for t in self.tables if getattr(after, t.name) != getattr(before, t.name)
             )
@@ -132,6 +152,10 @@ class Declared:
             require_known(f"field in the effect of {event}", strays, self.fields)
         return after
 
+    def have_same_states(self, one: Any, other: Any) -> bool:
+        ours, theirs = self._states_of(one), self._states_of(other)
+        return ours is theirs or bool(ours == theirs)
+
     def broken(self, before: Any, event: str, inputs: Mapping[str, Any], after: Any) -> list[Rule]:
         """The state and step invariants that this step breaks."""
         found = []
@@ -139,10 +163,24 @@ class Declared:
             if rule.kind == "state":
                 holds = rule.holds(after)
             else:
-                holds = rule.holds(before, Event.of(event, inputs, self.facts), after)
+                holds = self.holds_of_step(rule, before, event, inputs, after)
             if not holds:
                 found.append(rule)
         return found
+
+    def holds_of_step(
+        self, rule: Rule, before: Any, event: str, inputs: Mapping[str, Any], after: Any
+    ) -> bool:
+        subjects = before, Event.of(event, inputs, self.facts), after
+        if rule.takes_who:
+            return rule.holds(*subjects, who=inputs.get(WHO))
+        return rule.holds(*subjects)
+
+    def every_guard(self) -> Iterator[tuple[str, BoundGuard]]:
+        """Each with its event, once for every edge that it stands on."""
+        on_edges = [(e.event, e.guards) for table in self.tables for e in table.edges]
+        for event, guards in [*on_edges, *self.guards.items()]:
+            yield from ((event, guard) for guard in guards if isinstance(guard, BoundGuard))
 
     def require_call(self, record: object, event: str, inputs: Mapping[str, Any]) -> None:
         """Raises `InvalidInput` unless this is a well-formed call of `step`."""
@@ -158,8 +196,10 @@ class Declared:
             if name not in inputs:
                 raise InvalidInput(f"{event} needs {name}=...")
         for table in self.tables:
-            if (state := getattr(record, table.name)) not in table.states:
-                raise unknown(f"{table.name} state", str(state), list(map(str, table.states)))
+            table.require_states(record)
+        if WHO in arguments:
+            for table in self.movers[event]:
+                table.require_instance(inputs[WHO])
 
     def _require_distinct_inputs(self) -> None:
         for name in [*self.facts, *(name for each in self.arguments.values() for name in each)]:
@@ -169,62 +209,73 @@ class Declared:
             if name in self.fields or any(name in each for each in self.arguments.values()):
                 raise DeclarationError(f"fact {name} is also a field or an argument; keep one")
 
-    def _compile(self, field: str, machine: Any) -> MachineTable:
-        require_known(f"field of {self.record.__name__} in `machines`", [field], self.fields)
-        if not (isinstance(machine, type) and issubclass(machine, StateChart)):
-            raise DeclarationError(
-                f"machines[{field!r}] must be a StateMachine class, not an object"
+    def _guards_of_no_machine(self, given: Any) -> dict[str, tuple[Guard[GuardInput], ...]]:
+        found: dict[str, tuple[Guard[GuardInput], ...]] = {}
+        for event, tests in parts.mapping("guards", given, '{"expire": function}').items():
+            if tables := self.movers.get(event):
+                raise DeclarationError(
+                    f"`guards` is for events of no machine, and {tables[0].machine.__name__} has "
+                    f"{event}; put the guard on its transition"
+                )
+            if event not in self.effects:
+                raise DeclarationError(
+                    f"{event} in `guards` belongs to no machine and has no effect, so it would do "
+                    "nothing; add it to `effects`"
+                )
+            found[event] = tuple(
+                binding.guard_of_no_machine(test, event, self._on_offer(event))
+                for test in (tests if isinstance(tests, list | tuple) else [tests])
             )
-        on_instances = supported.instance_attributes(machine)
-        context = MachineContext(machine, field, self.record, frozenset(self.facts), on_instances)
-        binder = Binder(context, self.arguments)
-        table: MachineTable = Table(
-            field, machine, binder, short_circuit=True, allow_validators=True
-        )
-        if self.fields[field].default not in (NOTHING, None, table.initial):
-            raise DeclarationError(
-                f"the default of {self.record.__name__}.{field} must be {table.initial!r}, "
-                f"where {machine.__name__} starts"
-            )
-        return table
+        return found
 
-    def _ends_asked_for(self, event: str) -> list[str]:
-        """Which of `source` and `target` the event's effect takes."""
-        effect, place = self.effects[event], f"the effect of {event}"
-        if not callable(effect) or not source.parameters(effect):
-            raise DeclarationError(f"{place} must be a function from a record to a record")
-        ends = [
-            each.name
-            for each in list(source.parameters(effect).values())[1:]
-            # One with a value of its own, as in `target=target`, keeps that value.
-            if each.name in ("source", "target")
-            and (each.default is each.empty or each.default is None)
-        ]
-        if ends and len(self.movers[event]) > 1:
-            fields = " and ".join(table.name for table in self.movers[event])
-            raise DeclarationError(
-                f"{place} takes `{ends[0]}`, but {fields} each have one; read the record instead"
-            )
-        return ends
+    def _add_who(self) -> None:
+        """From here on, `who` is an argument like any other."""
+        for event, tables in self.movers.items():
+            many = [table for table in tables if table.count]
+            if not many:
+                continue
+            if len({table.count for table in many}) > 1:
+                names = " and ".join(table.name for table in many)
+                raise DeclarationError(f"{names} share {event}, so their counts must be the same")
+            if WHO in self._on_offer(event):
+                raise DeclarationError(f"Many gives {event} its `{WHO}`; remove or rename yours")
+            who = {WHO: tuple(range(many[0].count or 0))}
+            self.arguments[event] = who | self.arguments.get(event, {})
 
-    def _bind_effect(self, event: str) -> Callable[[GuardInput], dict[str, Any]]:
-        effect, place = self.effects[event], f"the effect of {event}"
-        parameters = list(source.parameters(effect).values())[1:]
-        parameters = [each for each in parameters if each.name not in self._effect_ends[event]]
-        on_offer = binding.inputs_on_offer([*self.arguments.get(event, ()), *self.facts])
-        return binding.keywords(f"{place}, {source.name_of(effect)},", parameters, on_offer)
+    def _on_offer(self, event: str) -> list[str]:
+        return [*self.arguments.get(event, ()), *self.facts]
 
-    def _starting_records(self, start: dict[str, Any]) -> list[Any]:
-        data = [name for name in self.fields if name not in self.callbacks]
+    def _require_first_values(self) -> None:
+        start, data = self.start, [name for name in self.fields if name not in self.callbacks]
         require_known("data field in `values`", self.values, data)
         require_known("data field in `start`", start, data)
         for name in data:
             if self.fields[name].default is NOTHING and name not in {**self.values, **start}:
                 raise DeclarationError(f"field {name} has no default, so list it in `values`")
-            if name in start and start[name] not in self.values.get(name, [start[name]]):
-                raise DeclarationError(f"start[{name!r}] is not among its `values`; add it there")
-        among = self.values | {name: (value,) for name, value in start.items()}
-        starts = [self.new(**each) for each in parts.combinations("`values`", among)]
+            if name in start and name in self.values:
+                values = self.values[name]
+                if start[name] not in (type_of(values) or values):
+                    raise DeclarationError(
+                        f"start[{name!r}] is not among its `values`; add it there"
+                    )
+
+    def starting_records(self) -> list[Any]:
+        """Of a type's values, those that the record's own validators refuse are no starts."""
+        among = self.values | {name: (value,) for name, value in self.start.items()}
+        has_types = any(map(type_of, among.values()))
+        starts, refusals = [], []
+        for each in parts.combinations("`values`", among):
+            try:
+                starts.append(self.new(**each))
+            except (ValueError, AssertionError) as error:
+                if not has_types:
+                    raise
+                refusals.append(error)
+        if not starts:
+            raise DeclarationError(
+                f"{self.record.__name__} refuses the values at the bounds of `values`; give the "
+                f"types the bounds that it has. It said: {refusals[0]}"
+            )
         parts.require_hashable(self.record.__name__, self.key(starts[0]))
         return records.distinct(starts, self.key)
 
@@ -235,22 +286,23 @@ class Declared:
         """
         others = [self.effects.get(event), *(r.test for r in self.rules if r.kind == "step")]
         names = set(binding.mentioned_by(others))
-        for table in self.movers[event]:
-            for guard in (g for edge in table.edges if edge.event == event for g in edge.guards):
-                if isinstance(guard, BoundGuard):
-                    names |= guard.mentions
+        for guarded, guard in self.every_guard():
+            if guarded == event:
+                names |= guard.mentions
         facts = {name: values for name, values in self.facts.items() if name in names}
         return self.arguments.get(event, {}) | facts
 
 
-def _refusal(table: MachineTable, state: Any, event: str, denial: Denial[GuardInput]) -> Refusal:
+def _refusal(place: str, state: Any, event: str, denial: Denial[GuardInput]) -> Refusal:
     if not denial.has_edge:
-        return Refusal(event, f"{table.name} is {state}, and {event} has no edge from there")
+        return Refusal(event, f"{place} is {state}, and {event} has no edge from there")
+    return _refused_by(denial.guards, event)
+
+
+def _refused_by(guards: tuple[Guard[GuardInput], ...], event: str) -> Refusal:
     said = [
         f"`{guard.name}` is {'false' if guard.expected else 'true'}"
         + (f" ({guard.words})" if guard.words else "")
-        for guard in denial.guards
+        for guard in guards
     ]
-    return Refusal(
-        event, "guard " + ", and ".join(said), tuple(guard.name for guard in denial.guards)
-    )
+    return Refusal(event, "guard " + ", and ".join(said), tuple(guard.name for guard in guards))

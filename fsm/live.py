@@ -21,6 +21,7 @@ class LiveDeclaration(NamedTuple):
     ignore: frozenset[str]
     rules: list[Rule]
     is_bare: bool = False  # `make` gives a class's states and transitions, without its methods.
+    fair: tuple[str, ...] = ()
 
 
 class Live:
@@ -37,6 +38,10 @@ class Live:
         invariants: Functions of `(machine)` or of `(before, event, after)` that must be true.
         reachable: Functions of `(machine)` that some sequence of events must make true.
         stays_reachable: Functions of `(machine)` that can still be made true from every state.
+        eventually: Functions of `(machine)` that must each become true in every run.
+        leads_to: Pairs of such functions. In every run, whenever the first is true, the second must
+            be true then or later.
+        fair: Events that do not stay possible for ever without happening.
     """
 
     def __init__(
@@ -49,6 +54,9 @@ class Live:
         invariants: Iterable[Callable[..., object]] = (),
         reachable: Iterable[Callable[[Any], object]] = (),
         stays_reachable: Iterable[Callable[[Any], object]] = (),
+        eventually: Iterable[Callable[[Any], object]] = (),
+        leads_to: Iterable[tuple[Callable[[Any], object], Callable[[Any], object]]] = (),
+        fair: Iterable[str] = (),
     ) -> None:
         if not callable(make):
             raise DeclarationError(
@@ -68,9 +76,12 @@ class Live:
             *parts.rules("invariants", invariants),
             *parts.rules("reachable", reachable),
             *parts.rules("stays_reachable", stays_reachable),
+            *parts.liveness(eventually, leads_to),
         ]
         parts.require_distinct(rules)
-        self._declaration = LiveDeclaration(make, listed, answers, _names(ignore), rules)
+        self._declaration = LiveDeclaration(
+            make, listed, answers, _names(ignore), rules, fair=parts.fair_events(fair)
+        )
 
 
 def declaration_of(live: Live) -> LiveDeclaration:

@@ -1,6 +1,6 @@
 """Your own machines on one record: declared once, then run, checked and reviewed."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from statemachine import StateChart
@@ -8,22 +8,26 @@ from statemachine import StateChart
 from ..models.errors import unknown
 from .declared import Declared
 from .inputs import Required
+from .many import Many
 from .outcomes import Option, Refusal
 from .parts import combinations
 
 R = TypeVar("R")
-Values = Mapping[str, Iterable[Any] | type[bool]]
+# Each is an iterable or a type. A type checker has no name for `Annotated[...]` as a value.
+Values = Mapping[str, Any]
 
 
 class System(Generic[R]):
     """Machines, data and invariants for one kind of record. Pure, and safe between threads.
 
-    `values`, `arguments` and `facts` list what checking tries; `step` takes any value.
+    `values`, `arguments` and `facts` say what checking tries; `step` takes any value. Each range
+    is a list of values, or a type such as `Annotated[int, Ge(1)]`.
 
     Args:
         record: A frozen attrs class, dataclass or pydantic model, or a named tuple, with a field
             for each machine's state and for any data.
-        machines: For each such field, the python-statemachine class whose state it holds.
+        machines: For each such field, the python-statemachine class whose state it holds, or a
+            `Many` of one.
         values: For each data field, the values to try. Every combination is a starting record, and
             the search stays within them.
         start: The one value that a data field starts with, where not all its `values` are starts.
@@ -31,12 +35,19 @@ class System(Generic[R]):
         facts: What guards may ask of the outside world, and the answers to try for each.
         effects: For each event, a function from the record, and any arguments and facts that it
             names, to the changed record. It may also name the states `source` and `target`.
+        guards: For each event that belongs to no machine, a function or a list of functions that
+            must be true for it to happen. Each takes the record, and any arguments and facts that
+            it names. The event must also have an effect.
         invariants: Functions that must be true of every `(record)`, or of every step `(before,
-            event, after)`. A step that would break one is refused.
+            event, after)`, which may also name `who`. A step that would break one is refused.
         independent: Pairs of machines whose events must have the same outcome in either order.
         reachable: Functions that must each be true of some reachable record.
         stays_reachable: Functions that must each be able to become true, from every reachable
             record.
+        eventually: Functions that must each become true in every run.
+        leads_to: Pairs of functions. In every run, whenever the first is true, the second must be
+            true then or later.
+        fair: Events that do not stay possible for ever without happening, for any one `who`.
         vouched_for: The names of callbacks that checking may leave out, since each changes nothing
             that matters or an effect does the same. Any other gets a warning.
     """
@@ -45,16 +56,24 @@ class System(Generic[R]):
         self,
         record: type[R],
         *,
-        machines: Mapping[str, type[StateChart[Any]]],
+        machines: Mapping[str, type[StateChart[Any]] | Many],
         values: Values | None = None,
         start: Mapping[str, Any] | None = None,
         arguments: Mapping[str, Values] | None = None,
         facts: Values | None = None,
         effects: Mapping[str, Callable[..., R]] | None = None,
-        invariants: Iterable[Callable[[R], object] | Callable[[R, Any, R], object]] = (),
+        guards: Mapping[str, Callable[..., object] | Sequence[Callable[..., object]]] | None = None,
+        invariants: Iterable[
+            Callable[[R], object]
+            | Callable[[R, Any, R], object]
+            | Callable[[R, Any, R, Any], object]
+        ] = (),
         independent: Iterable[tuple[str, str]] = (),
         reachable: Iterable[Callable[[R], object]] = (),
         stays_reachable: Iterable[Callable[[R], object]] = (),
+        eventually: Iterable[Callable[[R], object]] = (),
+        leads_to: Iterable[tuple[Callable[[R], object], Callable[[R], object]]] = (),
+        fair: Iterable[str] = (),
         vouched_for: Iterable[str] = (),
     ) -> None:
         self._declared = Declared(
@@ -70,6 +89,10 @@ class System(Generic[R]):
             reachable=reachable,
             stays_reachable=stays_reachable,
             vouched_for=vouched_for,
+            guards=guards,
+            eventually=eventually,
+            leads_to=leads_to,
+            fair=fair,
         )
 
     def new(self, **fields: Any) -> R:
@@ -110,6 +133,8 @@ class System(Generic[R]):
 
     def options(self, record: R, /, **inputs: Any) -> list[Option]:
         """What can happen now, and why not the rest. Arguments left out take listed values.
+
+        Of a type, only the values at its bounds are tried.
 
         Args:
             record: The record to try every event on.

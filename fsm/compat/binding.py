@@ -14,6 +14,7 @@ from statemachine.transition import Transition
 
 from .. import records, source
 from ..guard import DeclarationError, Guard
+from ..many import WHO
 from . import supported
 from .proxy import GuardInput, MachineContext, MachineProxy, given
 
@@ -83,6 +84,23 @@ def mentioned_by(
     return frozenset(names)
 
 
+def guard_of_no_machine(function: Any, event: str, inputs: Collection[str]) -> BoundGuard:
+    """It takes what an effect does: the record, and any of `inputs` that it names."""
+    if not callable(function) or not source.parameters(function):
+        raise DeclarationError(f"guards[{event!r}] must be a function of the record, or a list")
+    name = source.name_of(function)
+    asked = _asked(function, f"guard `{name}` on {event}", inputs_on_offer(inputs), skip=1)
+    return BoundGuard(
+        name=name,
+        words=source.words_of(function),
+        remedy="",
+        invariant=None,
+        test=lambda guard_input: function(guard_input[0], **asked(guard_input)),
+        parts={name: function},
+        mentions=mentioned_by([function]),
+    )
+
+
 class Binder:
     """Turns each `cond` and `unless` of one machine into a guard for its table."""
 
@@ -142,6 +160,7 @@ class Binder:
             **{name: partial(_constant, value) for name, value in fixed.items()},
             "model": lambda guard_input: guard_input[0],
             "machine": partial(MachineProxy, context),
+            **inputs_on_offer([WHO] if context.is_many else []),
             **inputs_on_offer([*self._arguments.get(event, ()), *sorted(context.facts)]),
         }
 

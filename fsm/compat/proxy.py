@@ -10,6 +10,7 @@ from statemachine import State, StateChart
 from .. import records
 from ..guard import DeclarationError
 from ..inputs import missing
+from ..many import instance_state
 from . import supported
 
 # What a guard is asked about: the record, and the event's arguments and facts.
@@ -32,6 +33,13 @@ class MachineContext(NamedTuple):
     record: type
     facts: frozenset[str]
     set_on_instances: set[str]
+    is_many: bool = False
+
+    def state_in(self, guard_input: GuardInput) -> Any:
+        record, inputs = guard_input
+        if self.is_many:
+            return instance_state(record, self.field, inputs)
+        return getattr(record, self.field)
 
     def spellings(self, name: str) -> list[str]:
         """What a field or fact may be called to stand for `self.name`, which may be private."""
@@ -99,9 +107,9 @@ class MachineProxy:
         if name in context.set_on_instances:
             return getattr(self.model, context.field_for(name) or name)
         if isinstance(member, State):
-            return _StateNow(member, member.value == getattr(self.model, context.field))
+            return _StateNow(member, member.value == context.state_in(self._guard_input))
         if name in supported.ABOUT_THE_STATE:
-            now = getattr(self.model, context.field)
+            now = context.state_in(self._guard_input)
             one = now if "value" in name else _StateNow(context.machine.states_map[now], True)
             return {one} if name.startswith("configuration") else one
         if isinstance(member, functools.cached_property):

@@ -8,7 +8,8 @@ from itertools import combinations
 from ...fsm import source
 from ...fsm.compat.binding import BoundGuard, mentioned_by
 from ...fsm.compat.supported import instance_attributes, through_self
-from ...fsm.declared import Declared, MachineTable
+from ...fsm.declared import Declared
+from ...fsm.placed import MachineTable
 from ...fsm.records import values_of
 from ..values import plain
 from .search import Search
