@@ -72,6 +72,8 @@ class Declared:
         if not self.tables:
             raise DeclarationError("`machines` is empty; map a field of the record to a class")
         self._states_of = attrgetter(*classes)
+        # Those whose methods a guard may call.
+        self.classes = [record, *(table.machine for table in self.tables)]
         self.callbacks = {t.name: supported.callbacks(t.machine, record) for t in self.tables}
         # Each callback that the library would run, and whether the user has vouched for it.
         self.skipped = skipped.vouched([t.machine for t in self.tables], record, vouched_for)
@@ -181,6 +183,12 @@ class Declared:
         on_edges = [(e.event, e.guards) for table in self.tables for e in table.edges]
         for event, guards in [*on_edges, *self.guards.items()]:
             yield from ((event, guard) for guard in guards if isinstance(guard, BoundGuard))
+
+    def code(self) -> list[Any]:
+        """The user's functions and constants behind every guard, effect and invariant."""
+        of_guards = [part for _, guard in self.every_guard() for part in guard.parts.values()]
+        of_rules = [function for rule in self.rules for function in rule.functions]
+        return [*of_guards, *self.effects.values(), *of_rules]
 
     def require_call(self, record: object, event: str, inputs: Mapping[str, Any]) -> None:
         """Raises `InvalidInput` unless this is a well-formed call of `step`."""

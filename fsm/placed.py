@@ -12,7 +12,7 @@ from .compat import supported
 from .compat.binding import Binder
 from .compat.proxy import GuardInput, MachineContext
 from .guard import DeclarationError
-from .many import WHO, Many
+from .many import WHO, Many, instance_state
 from .table import Table
 
 
@@ -58,6 +58,12 @@ class MachineTable(Table[Any, GuardInput]):
         """The state of each instance. A single machine has one."""
         held = getattr(record, self.name)
         return held if self.count else (held,)
+
+    def state_for(self, record: Any, inputs: Mapping[str, Any]) -> Any:
+        """The state of the instance that an event with these inputs is for."""
+        if self.count:
+            return instance_state(record, self.name, inputs)
+        return getattr(record, self.name)
 
     def require_states(self, record: Any) -> None:
         held = getattr(record, self.name)

@@ -137,6 +137,11 @@ def type_of(values: tuple[Any, ...]) -> ValueType | None:
     return values.type if isinstance(values, Samples) else None
 
 
+def is_sampled(values: tuple[Any, ...]) -> bool:
+    """Whether they are only some of a type's values."""
+    return isinstance(values, Samples) and values.type.every_value() is None
+
+
 def is_type(given: Any) -> bool:
     if isinstance(given, type):
         return not isinstance(given, Iterable)  # An enum lists its members.

@@ -33,6 +33,8 @@ class Finding:
     probe: Json | None = None
     tape: tuple[Json, ...] = ()  # Empty if the failure cannot be replayed.
     also: tuple[str, ...] = ()  # Other invariants that the same step broke.
+    # Of a run that never reaches its goal: how many of the last steps repeat, or 0 if it ends.
+    loop: int | None = None
 
     @property
     def invariants(self) -> tuple[str, ...]:
@@ -50,7 +52,10 @@ class Finding:
         return list(self.tape)
 
     def story(self) -> list[str]:
-        return [*self.events(), f"expected {self.expected}", f"got      {self.got}"]
+        events = self.events()
+        if self.loop:
+            events.insert(-self.loop, "and then, again and again:")
+        return [*events, f"expected {self.expected}", f"got      {self.got}"]
 
     def tape_text(self) -> str:
         lines = [{"#": f"Breaks {self.invariant}."}, *self.tape_lines()]
@@ -64,6 +69,7 @@ class Finding:
             "expected": self.expected,
             "got": self.got,
             "story": self.story(),
+            **({} if self.loop is None else {"loop": self.loop}),
         }
 
 

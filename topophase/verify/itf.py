@@ -31,6 +31,7 @@ def itf(finding: Finding, source: str) -> Json:
         "#meta": {"format": "ITF", "source": source, "description": f"Breaks {finding.invariant}"},
         "vars": list(states[0]),
         "states": [{"#meta": {"index": index}, **state} for index, state in enumerate(states)],
+        **({"loop": len(states) - 1 - finding.loop} if finding.loop else {}),
     }
 
 

@@ -28,7 +28,7 @@ def sources_of(runner: Runner) -> Sources:
         return Sources([], [], (), set())
     roots = [spec.func for spec in runner.chart.callback_specs()]
     roots = [getattr(each, "_invoke_handler", each) for each in roots]
-    roots += [*camera.functions.values(), *(rule.test for rule in declaration.rules)]
+    roots += [*camera.functions.values(), *(f for r in declaration.rules for f in r.functions)]
     listeners = map(type, runner.machine.active_listeners)
     roots += [each.run for each in roots if runner.owner.is_own(each) and hasattr(each, "run")]
     bases = [base for each in (*camera.classes, *listeners) for base in each.__mro__]

@@ -1,7 +1,9 @@
 """Takes one step on a real machine, and says what came of it."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from statemachine import StateChart
@@ -20,10 +22,10 @@ from ..systems.spelling import words_in
 from ..systems.walk import Move, every_move
 from . import engine
 from .chart import Edge, chart_of
-from .choices import Choices
+from .choices import Choices, every_way
 from .kinds import Owner
 from .loop import shared_loop
-from .pending import Pending
+from .pending import FINISH, TIME_OUT_IN, WAIT_FOR, Pending
 from .precaution import Precaution, Stopped
 from .raising import Raised
 from .snapshots import Camera, Snapshot
@@ -112,6 +114,22 @@ class Runner:
         told = Event.of(job.event if job else move.event, inputs, self.declaration.facts)
         return self._judged(step, self._state_rules + self._step_rules, self._copy[1], told)
 
+    def again(self, before: Snapshot, taken: Move) -> Step:
+        """`taken` has the event's arguments, and how its choices fell."""
+        listed = self.declaration.arguments.get(taken.event, {})
+        move = Move(taken.event, {name: taken.inputs[name] for name in listed})
+        return self.step(before, move, Choices(taken.inputs))
+
+    def is_fair(self, step: str) -> bool:
+        """A delayed event goes by its own name in `fair`, as well as by that of the wait for it."""
+        name = re.sub(r" \(\d+\)$", "", step)
+        return not {name, name.removeprefix(WAIT_FOR)}.isdisjoint(self.declaration.fair)
+
+    def is_true(self, rule: Rule, state: Snapshot) -> bool:
+        """If it asks for facts, some answers will do. A run's goal has to hold for all of them."""
+        answers = every_way(partial(self.holds, rule, state))
+        return all(answers) if rule.kind == "eventually" or rule.premise else any(answers)
+
     def is_foregone(self, before: Snapshot, move: Move) -> bool:
         """Whether the event has no transition from here, and sending it would run no user code."""
         if before.pending.jobs or self.has_own_send:
@@ -160,9 +178,11 @@ class Runner:
 
     def _require_known_names(self) -> None:
         chart, declaration = self.chart, self.declaration
-        for event in declaration.arguments:
-            if not any(each.match(event) for each in chart.transitions):
-                require_known("event in `arguments`", [event], chart.events)
+        fair = [e for e in declaration.fair if not e.startswith((WAIT_FOR, TIME_OUT_IN, FINISH))]
+        for place, events in {"arguments": declaration.arguments, "fair": fair}.items():
+            for event in events:
+                if not any(each.match(event) for each in chart.transitions):
+                    require_known(f"event in `{place}`", [event], chart.events)
         if missing := declaration.facts.keys() - self.stage.stand_ins.found:
             owners = [self.machine, self.machine.model, *self.machine.active_listeners]
             names = {name for each in owners for name in dir(each)} - set(dir(StateChart))

@@ -12,6 +12,7 @@ from ...fsm import DeclarationError
 from ...fsm.parts import Rule
 from ..findings import Finding
 from ..graph import Graph, Outcome
+from ..liveness import Runs
 from ..systems.loading import explained
 from ..systems.walk import CRASH, Move
 from ..values import shown
@@ -81,6 +82,8 @@ class LiveSearch:
         """Whether it holds of the states found. `None` if steps not followed could change that."""
         if rule.kind in ("reachable", "stays_reachable"):
             return self._reachable(rule)
+        if rule.is_liveness:
+            return self._liveness(rule)
         if rule.name in self.failures:
             return False
         return True if self.is_complete and CRASH not in self.failures else None
@@ -216,18 +219,44 @@ class LiveSearch:
             for name in finding.invariants:
                 self.failures.setdefault(name, finding)
 
-    def _reachable(self, rule: Rule) -> bool | None:
-        graph, goals = self.graph, set()
-        for number, state in enumerate(graph.states):
+    def _where(self, rule: Rule) -> set[int] | None:
+        """The states of which it holds. `None` if it raised."""
+        found = set()
+        for number, state in enumerate(self.graph.states):
             try:
-                if any(every_way(partial(self.runner.holds, rule, state))):
-                    goals.add(number)
+                if self.runner.is_true(rule, state):
+                    found.add(number)
             except DeclarationError:
                 raise
             except Exception as error:
                 crash = stories.told(self.steps_to(number), CRASH, CRASH, explained(error))
                 self.failures.setdefault(CRASH, evolve(crash, tape=()))
                 return None
+        return found
+
+    def _liveness(self, rule: Rule) -> bool | None:
+        graph, goals = self.graph, self._where(rule)
+        starts = {number for number in range(len(graph)) if not graph.came_by(number)}
+        sources = self._where(rule.premise) if rule.premise else starts
+        if goals is None or sources is None or self.doubts():
+            return None
+        runs = Runs(graph, lambda state, step: self._tried[state][step].action, self.runner.is_fair)
+        lasso, is_whole = runs.without(goals, sorted(sources))
+        if not lasso:
+            return True if is_whole and self.is_complete and CRASH not in self.failures else None
+        steps = self.steps_to(lasso.source)
+        got = lasso.in_words(rule, before=len(steps) - 1)
+        steps += [
+            self.runner.again(graph.states[n], self._tried[n][step]) for n, step in lasso.steps
+        ]
+        finding = stories.of_rules(steps, [rule], got, {"check": rule.name, "loop": lasso.loop})
+        self.failures[rule.name] = evolve(finding, loop=lasso.loop)
+        return False
+
+    def _reachable(self, rule: Rule) -> bool | None:
+        graph, goals = self.graph, self._where(rule)
+        if goals is None:
+            return None
         unexplored = set(range(len(graph.states))) if self.doubts() else graph.unexplored()
         if rule.kind == "reachable":
             if goals or unexplored:
@@ -235,10 +264,9 @@ class LiveSearch:
             got = f"it is false of all {len(graph.states):,} reachable states"
             self.failures[rule.name] = Finding(rule.name, rule.words or rule.name, got, ())
             return False
-        everywhere = set(range(len(graph.states)))
-        if stuck := everywhere - graph.leading_to(goals | unexplored):
+        if stuck := graph.cut_off_from(goals | unexplored):
             got = "from here, no sequence of events reaches it"
-            steps = self.steps_to(min(stuck))
+            steps = self.steps_to(stuck[0])
             self.failures[rule.name] = stories.of_rules(steps, [rule], got, {"check": rule.name})
             return False
-        return True if self.is_complete and graph.leading_to(goals) == everywhere else None
+        return True if self.is_complete and not graph.cut_off_from(goals) else None

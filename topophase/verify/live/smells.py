@@ -65,6 +65,7 @@ def _idle_guards(search: LiveSearch) -> list[str]:
 def misspelt_names(search: LiveSearch) -> list[str]:
     runner = search.runner
     functions = {rule.name: rule.test for rule in runner.declaration.rules}
+    functions |= {r.premise.name: r.premise.test for r in runner.declaration.rules if r.premise}
     if not functions:
         return []
     chart, declaration = runner.chart, runner.declaration

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from typing import Any
 
 from ...fsm.parts import Ranges
@@ -11,12 +12,14 @@ from ...models.errors import InvalidInput, at, unknown
 from ...tapes.matching import Mismatch, mismatch
 from ...tapes.runner import PlayLine
 from ..findings import FoundError, Json
+from ..liveness import Action, Seen, is_counterexample
 from ..restoring import typed
 from ..systems.loading import explained
-from ..systems.tapes import EventTapes, Line
-from ..systems.walk import Move
+from ..systems.tapes import EventTapes, Line, endless, rule_to_check
+from ..systems.walk import CRASH, Move
 from ..values import plain, shown
 from .chart import callback_name
+from .choices import every_way
 from .loading import LoadedLive
 from .pending import FINISH, TIME_OUT_IN, WAIT_FOR
 from .runner import Step
@@ -44,7 +47,7 @@ class LiveTapes(EventTapes):
                 elif "event" in line.source:
                     wrong = self._event(walk, line.source)
                 else:
-                    wrong = self._check(walk, check.text("check", line.source["check"]))
+                    wrong = self._check(walk, line.source)
             except FoundError as found:
                 wrong = self.mismatch_of(found.finding)
             except _NotGiven as missing:
@@ -88,16 +91,37 @@ class LiveTapes(EventTapes):
             return Mismatch(f"a refusal by {refused}" if refused else "success", why_refused(step))
         return mismatch(line.get("expect", {}), after)
 
-    def _check(self, walk: LiveWalk, name: str) -> Mismatch | None:
-        rules = {rule.name: rule for rule in self._runner.declaration.rules}
-        if name not in rules:
-            raise unknown("invariant", name, list(rules))
-        with self._runner.stage:
-            search = LiveSearch(self._runner, start=walk.steps[-1])
-            if search.judge(rules[name]) and not search.doubts():
+    def _check(self, walk: LiveWalk, line: Json) -> Mismatch | None:
+        runner = self._runner
+        rule, loop = rule_to_check(runner.declaration.rules, line, len(walk.steps) - 1)
+        with runner.stage:
+            if loop is not None:
+                run = list(map(self._seen, [None, *walk.steps[:-1]], walk.steps))
+                try:
+                    is_broken = is_counterexample(rule, run, loop, runner.is_fair)
+                except Exception as error:
+                    return Mismatch(f"{CRASH} to hold", explained(error))
+                return endless(rule, loop) if is_broken else None
+            search = LiveSearch(runner, start=walk.steps[-1])
+            if search.judge(rule) and not search.doubts():
                 return None
-        failure = search.failures.get(name)
-        return Mismatch(f"{name} to hold from here", failure.got if failure else "no verdict")
+        failure = search.failures.get(rule.name)
+        return Mismatch(f"{rule.name} to hold from here", failure.got if failure else "no verdict")
+
+    def _seen(self, earlier: Step | None, step: Step) -> Seen:
+        runner, state = self._runner, step.after
+
+        def possible() -> set[Action]:
+            return {
+                move.action
+                for move in runner.moves_from(state)
+                for each in every_way(partial(runner.step, state, move))
+                if not each.is_refused or each.after != state
+            }
+
+        has_happened = earlier and (not step.is_refused or state != earlier.after)
+        action = step.move.action if has_happened else None
+        return Seen(state, action, lambda rule: runner.is_true(rule, state), possible)
 
 
 @contextmanager

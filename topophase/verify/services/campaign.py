@@ -14,9 +14,9 @@ from ...models.errors import InvalidInput
 from ..campaign import Report, deadline
 from ..findings import Json
 from ..parallel import in_order
+from ..systems.fuzzing import tally_of
 from ..systems.search import MAX_STATES, Search
 from ..systems.walk import every_move
-from ..tally import Tally
 from .implementation import Implementation, InputNames
 from .rounds import Addresses, Counts, Round, play, play_in_worker
 from .routes import Leg, Tour, random_route
@@ -79,7 +79,7 @@ def compare(
     read = tuple({move.event: tuple(move.inputs) for move in search.moves}.items())
     implementation.list_moves(read)
     tour = Tour(implementation, search)
-    counts, started = Counts(Tally.of(declared.tables)), time.time()
+    counts, started = Counts(tally_of(declared)), time.time()
     finding = next(iter(search.failures.values()), None)
     failure: Failure | None = None
     if not finding:
@@ -106,6 +106,7 @@ def compare(
             limits = _in_a_new_process(addresses, read, failure)
     else:
         limits = [] if finding else list(_left_out(search, tour, counts))
+    is_whole = search.is_complete and not search.is_of_samples
     return ServiceReport(
         seed,
         seconds_taken,
@@ -114,7 +115,7 @@ def compare(
         counts=counts,
         states=len(search.graph.outcomes),
         tour_steps=tour.steps,
-        is_complete=not finding and search.is_complete and counts.toured == tour.steps,
+        is_complete=not finding and is_whole and counts.toured == tour.steps,
         limits=limits,
     )
 
@@ -161,6 +162,8 @@ def _left_out(search: Search, tour: Tour, counts: Counts) -> Iterator[str]:
             f"The search explored {len(graph.outcomes):,} of the {len(graph.states):,} states that "
             "it had found when it stopped. Only random walks went further."
         )
+    if search.is_of_samples:
+        yield "Of each type, only the values at its bounds and around constants were tried."
     if search.out_of_bounds:
         names = ", ".join(sorted(search.out_of_bounds))
         yield f"Only random walks went on from states with {names} outside the listed values."

@@ -13,7 +13,7 @@ from attrs import Factory, define
 from ...fsm import Refusal
 from ...models.errors import InvalidInput
 from ..findings import FoundError
-from ..systems.fuzzing import pair_of
+from ..systems.fuzzing import pairs_of, tally_of
 from ..tally import Tally, transition_name
 from .implementation import Implementation, InputNames
 from .loading import load_both
@@ -44,7 +44,7 @@ class Counts:
 
 
 def play(implementation: Implementation, round_: Round) -> tuple[Counts, Failure | None]:
-    counts = Counts(Tally.of(implementation.declared.tables))
+    counts = Counts(tally_of(implementation.declared))
     for leg in round_.legs:
         if _is_over(round_):
             break
@@ -67,7 +67,7 @@ def _play_leg(
         with walk:
             walk.begin()
             if tally.pairs:
-                tally.pairs[pair_of(declared, walk.record)] += 1
+                tally.pairs.update(pairs_of(declared, walk.record))
             for choice in choices:
                 move = implementation.moves[choice]
                 taken += 1
@@ -81,7 +81,7 @@ def _play_leg(
                         for table, edge in moved[1]
                     )
                     if tally.pairs:
-                        tally.pairs[pair_of(declared, walk.record)] += 1
+                        tally.pairs.update(pairs_of(declared, walk.record))
                 if _is_over(round_):
                     break
     except FoundError as found:

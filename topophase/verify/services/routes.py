@@ -109,7 +109,7 @@ class Tour:
         """`None` if the search did not follow this move."""
         if state >= len(self._graph.outcomes):
             return None
-        outcome = self._graph.outcomes[state][self._in_search[choice]]
+        outcome = self._graph.outcome(state, self._in_search[choice])
         return state if isinstance(outcome, str) else outcome
 
 

@@ -14,7 +14,6 @@ from types import BuiltinMethodType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from ...fsm import Refusal, source
-from ...fsm.compat.binding import BoundGuard
 from ...fsm.declared import Declared
 from ...fsm.reach import Reach
 from .search import Search
@@ -80,17 +79,18 @@ def _sample(search: Search) -> list[tuple[int, int]]:
 
 def _first_of_each_mix(search: Search) -> list[tuple[int, int]]:
     """For each state of each machine, every step from the first record that is in it."""
-    firsts: dict[tuple[str, Any], int] = {}
-    expanded = search.graph.states[: len(search.graph.outcomes)]
+    graph, firsts = search.graph, dict[tuple[str, Any], int]()
     for table in search.declared.tables:
-        for number, record in enumerate(expanded):
-            firsts.setdefault((table.name, getattr(record, table.name)), number)
-    return [(state, step) for state in {*firsts.values()} for step in range(len(search.moves))]
+        for number in graph.first_of_each([table.name]):
+            for state in table.states_in(graph.states[number]):
+                firsts.setdefault((table.name, state), number)
+    expanded = {number for number in firsts.values() if number < len(graph.outcomes)}
+    return [(state, step) for state in expanded for step in range(len(search.moves))]
 
 
 def _ends_as_before(search: Search, state: int, step: int) -> bool:
     declared, graph = search.declared, search.graph
-    before, move, outcome = graph.states[state], search.moves[step], graph.outcomes[state][step]
+    before, move, outcome = graph.states[state], search.moves[step], graph.outcome(state, step)
     try:
         moved = declared.move(before, *move)
         if isinstance(moved, Refusal):
@@ -106,14 +106,11 @@ def _ends_as_before(search: Search, state: int, step: int) -> bool:
 def _by_reading(declared: Declared) -> Iterator[tuple[str, str]]:
     """A generator that is written in C, or used on a rare path, may escape the watch."""
     code: list[tuple[str, Callable[..., Any]]] = list(declared.effects.items())
-    for table in declared.tables:
-        for edge in table.edges:
-            guards = [guard for guard in edge.guards if isinstance(guard, BoundGuard)]
-            code += [(edge.event, part) for guard in guards for part in guard.parts.values()]
-    code += [(f"`{source.name_of(rule.test)}`", rule.test) for rule in declared.rules if rule.test]
-    classes = [declared.record, *(table.machine for table in declared.tables)]
+    for event, guard in declared.every_guard():
+        code += [(event, part) for part in guard.parts.values()]
+    code += [(f"`{source.name_of(f)}`", f) for rule in declared.rules for f in rule.functions]
     for name, part in code:
-        if any(map(_is_generator, Reach([part], classes).values)):
+        if any(map(_is_generator, Reach([part], declared.classes).values)):
             yield name, _DRAWS
 
 

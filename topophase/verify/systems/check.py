@@ -13,7 +13,7 @@ from ..findings import Json
 from ..results import CheckResult
 from ..verdicts import Verdict
 from .chance import unrepeatable
-from .fuzzing import SystemTarget, pair_of
+from .fuzzing import SystemTarget, pairs_of
 from .loading import Loaded
 from .nearby import Nearby, try_nearby
 from .omissions import omissions
@@ -76,10 +76,10 @@ def check_system(loaded: Loaded, limit: int = MAX_STATES) -> SystemResult:
         skipped=declared.skipped,
         notes=nearby.notes,
         states=len(search.graph.states),
-        reached_pairs=sorted({pair_of(declared, record) for record in search.graph.states}),
+        reached_pairs=_reached_pairs(search),
         sample=sample,
         seconds=time.perf_counter() - started,
-        steps=sum(map(len, search.graph.outcomes)),
+        steps=len(search.graph.outcomes) * len(search.moves),
         is_complete=search.is_exhaustive,
         smells=smelt,
         limits=limits,
@@ -91,6 +91,12 @@ def _verdict(rule: Rule, holds: bool | None, is_sampled: bool) -> Verdict:
         return Verdict.EXHAUSTED
     is_fuzzed = rule.kind in ("state", "step", "independent")
     return Verdict.SAMPLED if is_sampled and is_fuzzed else Verdict.UNKNOWN
+
+
+def _reached_pairs(search: Search) -> list[str]:
+    declared, graph = search.declared, search.graph
+    firsts = graph.first_of_each(table.name for table in declared.tables[:2])
+    return sorted({pair for state in firsts for pair in pairs_of(declared, graph.states[state])})
 
 
 def _limits(search: Search, has_failed: bool) -> Iterator[str]:
@@ -106,10 +112,10 @@ def _limits(search: Search, has_failed: bool) -> Iterator[str]:
     for reason in search.unrepeatable:
         yield f"Not every result was searched, since {reason}. Make what it depends on a fact."
     if not search.is_complete and not has_failed:
-        states, fields = search.graph.states, search.declared.fields
-        widest = max(fields, key=lambda name: len({getattr(record, name) for record in states}))
+        graph = search.graph
+        widest = max(search.declared.fields, key=lambda name: len(graph.first_of_each([name])))
         yield (
-            f"The search stopped at {len(states):,} states, and {widest} had the most values. "
+            f"The search stopped at {len(graph):,} states, and {widest} had the most values. "
             "Bound it with `values` and `start`, or try --deep."
         )
 

@@ -13,11 +13,28 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from ...fsm import source
+from ...fsm.declared import Declared
 from ...fsm.reach import Reach
 
 _NUMBERS = (int, float, Decimal, Fraction)
 _TIMES = (date, datetime, timedelta)
 _WRITTEN_NUMBER = re.compile(r"(?<![\w.])\d[\d_]*(?:\.\d+)?(?![\w.])")
+
+
+def constants_by_name(declared: Declared) -> list[tuple[list[Any], set[str]]]:
+    """For each guard, effect and invariant: its constants, and the names that it mentions."""
+    code: list[tuple[list[Any], frozenset[str]]] = [
+        ([guard.name, *guard.parts.values()], guard.mentions) for _, guard in declared.every_guard()
+    ]
+    functions = [
+        *declared.effects.values(),
+        *(f for rule in declared.rules for f in rule.functions),
+    ]
+    code += [([function], frozenset()) for function in functions]
+    return [
+        (constants_in(parts, declared.classes), Reach(parts, declared.classes).mentioned | names)
+        for parts, names in code
+    ]
 
 
 def constants_in(parts: Iterable[Any], classes: Iterable[type] = ()) -> list[Any]:
@@ -86,7 +103,7 @@ def _is_like(one: Any, other: Any) -> bool:
 def between(listed: Sequence[Any], constants: Iterable[Any]) -> list[Any]:
     """Each constant and its two neighbours, where they fall into a gap of the listed values."""
     known = measurable(listed)
-    near = (each for limit in _limits(known, constants) for each in _around(limit, known))
+    near = (each for limit in limits_like(known, constants) for each in _around(limit, known))
     return sorted({each for each in near if known[0] < each < known[-1]} - set(known))
 
 
@@ -102,7 +119,7 @@ def beyond(listed: Sequence[Any], constants: Iterable[Any]) -> list[Any]:
     first, last = known[0], known[-1]
     is_numbering = type(first) is int and first in (0, 1) and last - first == len(known) - 1
     found = set()
-    for limit in _limits(known, constants):
+    for limit in limits_like(known, constants):
         if limit < first or limit > (last + 1 if is_numbering else last):
             found |= {each for each in _around(limit, known) if each < first or each > last}
     if type(first) not in (date, datetime):
@@ -112,7 +129,7 @@ def beyond(listed: Sequence[Any], constants: Iterable[Any]) -> list[Any]:
     return sorted(found)
 
 
-def _limits(known: Sequence[Any], constants: Iterable[Any]) -> Iterator[Any]:
+def limits_like(known: Sequence[Any], constants: Iterable[Any]) -> Iterator[Any]:
     """The constants that could be a limit on values like these."""
     for constant in constants if known else ():
         if type(known[0]) is timedelta and type(constant) in _NUMBERS and abs(constant) < 10**6:

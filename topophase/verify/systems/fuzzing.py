@@ -1,5 +1,7 @@
 """A user's system as something to fuzz. Unlike the search, it goes beyond the fields' `values`."""
 
+from collections.abc import Iterator
+from itertools import product
 from random import Random
 from typing import Any
 
@@ -9,12 +11,15 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from ...fsm import Refusal
 from ...fsm.declared import Declared
+from ...fsm.records import values_of
+from ...fsm.value_types import type_of
 from ..findings import Finding, FoundError
 from ..shrinking import shrink, with_fewer
 from ..tally import Tally, transition_name
 from ..values import plain
+from .drawing import Pool, picked, pools
 from .loading import Loaded
-from .walk import Walk, WalkFinding, chosen_move, every_move, walked
+from .walk import Choice, Walk, WalkFinding, chosen_move, chosen_start, every_move, walked
 
 _SEEDS = st.integers(0, 2**32)
 _STEPS_PER_RULE = 4
@@ -26,35 +31,67 @@ class SystemTarget:
     rules_per_run: int = 15
 
     def tally(self) -> Tally:
-        return Tally.of(self.loaded.declared.tables)
+        return tally_of(self.loaded.declared)
 
     def machine(self) -> Any:
         declared = self.loaded.declared
-        rules = {f"send_{event}": _rule(event) for event in declared.movers}
-        return type("Machine", (_Machine,), {"loaded": self.loaded, **rules})
+        rules = {f"send_{event}": _rule(declared, event) for event in declared.movers}
+        members = {"loaded": self.loaded, "begin": _beginning(declared), **rules}
+        return type("Machine", (_Machine,), members)
 
     def shrink(self, finding: Finding) -> Finding:
         if not isinstance(finding, WalkFinding) or finding.first is None:
             return finding
-        declared, first = self.loaded.declared, finding.first
+        declared = self.loaded.declared
         moves = every_move(declared.inputs)
 
-        def replay(choices: list[int]) -> Any:
+        def simpler(found: Any) -> Iterator[list[Choice]]:
+            choices = [found.first, *found.choices]
+            yield from ([found.first, *fewer] for fewer in with_fewer(found.choices))
+            for place, choice in enumerate(choices):
+                event = moves[choice.number % len(moves)].event
+                for other in _plainer(choice, declared.inputs[event] if place else declared.values):
+                    yield [*choices[:place], other, *choices[place + 1 :]]
+
+        def replay(choices: list[Choice]) -> Any:
             try:
-                walked(declared, moves, first, choices)
+                if chosen_start(declared, choices[0]) is not None:
+                    walked(declared, moves, choices[0], choices[1:])
             except FoundError as found:
                 return found.finding
             return None
 
-        return shrink(finding, lambda each: with_fewer(each.choices), replay)
+        return shrink(finding, simpler, replay)
 
 
-def _rule(event: str) -> Any:
-    def send(self: _Machine, seed: int) -> None:
-        self.take(event, seed)
+def _plainer(choice: Choice, among: dict[str, tuple[Any, ...]]) -> Iterator[Choice]:
+    """With a sample in the place of a drawn value, or with a whole number nearer to a sample."""
+    for name, value in choice.drawn.items():
+        yield Choice(choice.number, {n: each for n, each in choice.drawn.items() if n != name})
+        distance = value - among[name][0] if type(value) is int else 0
+        while distance := distance // 2 + (distance < 0 and distance % 2):
+            if value - distance in (type_of(among[name]) or ()):
+                yield Choice(choice.number, choice.drawn | {name: value - distance})
+
+
+def tally_of(declared: Declared) -> Tally:
+    of_no_machine = [guard.name for guards in declared.guards.values() for guard in guards]
+    return Tally.of(declared.tables, of_no_machine)
+
+
+def _rule(declared: Declared, event: str) -> Any:
+    def send(self: _Machine, seed: int, pool: Pool) -> None:
+        self.take(event, seed, pool)
 
     send.__name__ = send.__qualname__ = f"send_{event}"
-    return rule(seed=_SEEDS)(send)
+    return rule(seed=_SEEDS, pool=pools(list(declared.inputs.values())))(send)
+
+
+def _beginning(declared: Declared) -> Any:
+    def begin(self: _Machine, seed: int, pool: Pool) -> None:
+        self.take(None, seed, pool)
+
+    return initialize(seed=_SEEDS, pool=pools([declared.values]))(begin)
 
 
 class _Machine(RuleBasedStateMachine):
@@ -70,29 +107,38 @@ class _Machine(RuleBasedStateMachine):
             self._choices[move.event].append(number)
         self._walk = Walk(self._declared, None)
 
-    @initialize(seed=_SEEDS)
-    def begin(self, seed: int) -> None:
-        self.take(None, seed)
-
-    def take(self, event: str | None, seed: int) -> None:
+    def take(self, event: str | None, seed: int, pool: Pool) -> None:
         """The event that Hypothesis chose, then a few that have an edge from where that led."""
+        declared = self._declared
         random = Random(f"{seed}/{len(self._walk.choices)}/{self._salt}")
         if event is None:
-            first = random.randrange(len(self._declared.starts))
-            self._walk = walked(self._declared, self._moves, first, [])
-            self._count_pair()
+            self._begin(pool, random)
             return
         for _ in range(_STEPS_PER_RULE):
             seed_of_facts = hash((seed, len(self._walk.choices), self._salt)) % 2**32
-            self._step(random.choice(self._choices[event]) + seed_of_facts * len(self._moves))
-            record = self._walk.record
-            tables = self._declared.tables
-            near = [e.event for t in tables for e in t.edges if e.source == getattr(record, t.name)]
-            if not near:
+            number = random.choice(self._choices[event]) + seed_of_facts * len(self._moves)
+            held = list(values_of(self._walk.record).values()) if pool else []
+            self._step(Choice(number, picked(declared.inputs[event], pool, held, random)))
+            near = [
+                edge.event
+                for table in declared.tables
+                for edge in table.edges
+                if edge.source in table.states_in(self._walk.record)
+            ]
+            if not (near := near + list(declared.guards)):
                 break
             event = random.choice(near)
 
-    def _step(self, choice: int) -> None:
+    def _begin(self, pool: Pool, random: Random) -> None:
+        declared = self._declared
+        free = {name: each for name, each in declared.values.items() if name not in declared.start}
+        first = Choice(random.randrange(len(declared.starts)), picked(free, pool, [], random))
+        if chosen_start(declared, first) is None:
+            first = Choice(first.number, {})
+        self._walk = walked(declared, self._moves, first, [])
+        self._count_pairs()
+
+    def _step(self, choice: Choice) -> None:
         move = chosen_move(self._declared, self._moves, choice)
         self._tally.operations[move.event] += 1
         self._walk.choices.append(choice)
@@ -104,13 +150,14 @@ class _Machine(RuleBasedStateMachine):
         for table, edge in edges:
             name = transition_name(table.name, edge.source, edge.event, edge.target)
             self._tally.transitions[name] += 1
-        self._count_pair()
+        self._count_pairs()
 
-    def _count_pair(self) -> None:
+    def _count_pairs(self) -> None:
         if self._tally.pairs:
-            self._tally.pairs[pair_of(self._declared, self._walk.record)] += 1
+            self._tally.pairs.update(pairs_of(self._declared, self._walk.record))
 
 
-def pair_of(declared: Declared, record: Any) -> str:
-    """The states of the first two machines, as a tally names them."""
-    return "/".join(str(plain(getattr(record, table.name))) for table in declared.tables[:2])
+def pairs_of(declared: Declared, record: Any) -> list[str]:
+    """The states of the first two machines, as a tally names them. A `Many` may be in several."""
+    states = [dict.fromkeys(table.states_in(record)) for table in declared.tables[:2]]
+    return ["/".join(str(plain(state)) for state in pair) for pair in product(*states)]

@@ -19,6 +19,7 @@ from ...fsm import Live, System
 from ...fsm.declared import Declared
 from ...fsm.system import declaration_of
 from ...models.errors import InvalidInput, unknown
+from .samples import with_more_samples
 
 _neighbours: set[str] = set()  # Modules that were imported from beside a loaded file.
 
@@ -33,7 +34,7 @@ class Loaded:
 
     @classmethod
     def of(cls, system: System[Any], address: str = "") -> "Loaded":
-        declared = declaration_of(system)
+        declared = with_more_samples(declaration_of(system))
         address = address or declared.record.__name__
         return cls(declared, address.rpartition(":")[2], address)
 

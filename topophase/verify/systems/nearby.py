@@ -12,13 +12,13 @@ from random import Random
 from typing import Any, NamedTuple
 
 from ...fsm import DeclarationError
-from ...fsm.compat.binding import BoundGuard
 from ...fsm.declared import Declared
-from ...fsm.reach import Reach
+from ...fsm.many import WHO
 from ...fsm.records import distinct, identity, values_of
+from ...fsm.value_types import type_of
 from ..findings import Finding
 from ..values import plain
-from .constants import between, beyond, constants_in, measurable
+from .constants import between, beyond, constants_by_name, constants_in, measurable
 from .search import Search
 from .smells import dead_ends
 from .walk import CRASH
@@ -43,7 +43,11 @@ class Nearby(NamedTuple):
 def try_nearby(search: Search) -> Nearby:
     """`search` has found nothing wrong within the listed values."""
     declared = search.declared
-    listed = {variable: values for variable, values in _variables(declared) if measurable(values)}
+    listed = {
+        variable: values
+        for variable, values in _variables(declared)
+        if measurable(values) and not type_of(values)
+    }
     if not listed:
         return Nearby([], [])
     inner, outer = _candidates(declared, listed)
@@ -63,7 +67,7 @@ def try_nearby(search: Search) -> Nearby:
             continue
         is_cut |= probe.is_cut
         for rule in declared.rules:
-            is_of_progress = rule.kind == "stays_reachable"
+            is_of_progress = rule.kind == "stays_reachable" or rule.is_liveness
             if rule.kind == "independent" or (is_of_progress and checks_progress and is_between):
                 probe.judge(rule)
         for name, finding in probe.failures.items():
@@ -88,26 +92,17 @@ def _variables(declared: Declared) -> Iterator[tuple[_Variable, tuple[Any, ...]]
             yield _Variable(name), values
     yield from ((_Variable(name), values) for name, values in declared.facts.items())
     for event, arguments in declared.arguments.items():
-        yield from ((_Variable(name, event), values) for name, values in arguments.items())
+        has_many = any(table.count for table in declared.movers[event])
+        for name, values in arguments.items():
+            if name != WHO or not has_many:
+                yield _Variable(name, event), values
 
 
 def _candidates(
     declared: Declared, listed: Mapping[_Variable, tuple[Any, ...]]
 ) -> tuple[_Values, _Values]:
     """Any constant may split a gap. Outside the listed range, only those used near the variable."""
-    classes = [declared.record, *(table.machine for table in declared.tables)]
-    guards = [guard for table in declared.tables for edge in table.edges for guard in edge.guards]
-    code: list[tuple[list[Any], frozenset[str]]] = [
-        ([guard.name, *guard.parts.values()], guard.mentions)
-        for guard in guards
-        if isinstance(guard, BoundGuard)
-    ]
-    functions = [*declared.effects.values(), *(rule.test for rule in declared.rules if rule.test)]
-    code += [([function], frozenset()) for function in functions]
-    used = [
-        (constants_in(parts, classes), names | Reach(parts, classes).mentioned)
-        for parts, names in code
-    ]
+    used = constants_by_name(declared)
     in_code = [each for constants, _ in used for each in constants]
     held = values_of(declared.starts[0])
     inner, outer = {}, {}
@@ -152,7 +147,8 @@ class _Probe(Search):
         wider.starts, are_all = _starts(declared, extra, max(1, limit // states_per_start))
         self._ranges = {}
         for name, values in declared.values.items():
-            if ordered := measurable([*values, *known.get(_Variable(name), ())]):
+            ordered = measurable([*values, *known.get(_Variable(name), ())])
+            if ordered and not type_of(values):
                 self._ranges[name] = ordered[0], ordered[-1]
         super().__init__(wider, limit)
         self.is_cut = not (are_all and self.is_complete)
@@ -171,7 +167,8 @@ class _Probe(Search):
 def _with_inputs(declared: Declared, extra: _Values) -> Declared:
     def wider(among: Mapping[str, tuple[Any, ...]], event: str | None) -> dict[str, Any]:
         keys = {name: _Variable(name, None if name in declared.facts else event) for name in among}
-        return {name: (*among[name], *extra.get(keys[name], ())) for name in among}
+        more = {name: extra[key] for name, key in keys.items() if key in extra}
+        return {**among, **{name: (*among[name], *values) for name, values in more.items()}}
 
     copied = copy.copy(declared)
     copied.facts = wider(declared.facts, None)

@@ -40,7 +40,7 @@ def _in_lockstep(declared: Declared) -> Iterator[str]:
         if _are_one_machine(one, other):
             yield (
                 f"lockstep: {one.name} and {other.name} have the same machine, so each of its "
-                "events moves both or neither. Give each a class with events of its own."
+                "events moves both or neither. Keep them in one field, as a `Many`."
             )
 
 
@@ -74,9 +74,9 @@ def _hidden_fields(declared: Declared, table: MachineTable) -> Iterator[str]:
 
 def _misspelt_inputs(declared: Declared) -> Iterator[str]:
     """A parameter that has a default goes without the argument or fact that was meant for it."""
-    parts = [each for t in declared.tables for g in _guards(t) for each in g.parts.values()]
+    parts = [each for _, guard in declared.every_guard() for each in guard.parts.values()]
     parts += declared.effects.values()
-    mentioned = mentioned_by([*parts, *(rule.test for rule in declared.rules)])
+    mentioned = mentioned_by(declared.code())
     inputs = {name for each in (declared.facts, *declared.arguments.values()) for name in each}
     optional = {
         name
@@ -92,6 +92,7 @@ def _misspelt_inputs(declared: Declared) -> Iterator[str]:
 def _misspelt(search: Search) -> list[str]:
     declared = search.declared
     functions = {rule.name: rule.test for rule in declared.rules if rule.test}
+    functions |= {rule.premise.name: rule.premise.test for rule in declared.rules if rule.premise}
     if not functions:
         return []
     listed = [declared.values, declared.facts, *declared.arguments.values()]

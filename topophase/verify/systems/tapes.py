@@ -1,28 +1,29 @@
 """Tapes for a user's system: a starting record, then events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
 from ...fsm import Refusal
 from ...fsm.declared import Declared
-from ...fsm.inputs import Required
-from ...fsm.parts import by_field_name
+from ...fsm.inputs import FactWatch, Required
+from ...fsm.parts import Rule, by_field_name
 from ...fsm.records import distinct
 from ...models import arguments as check
 from ...models.errors import InvalidInput, at, unknown
 from ...tapes.matching import Mismatch, mismatch
 from ...tapes.runner import PlayLine, TapeRunner, steps_in
 from ..findings import Finding, FoundError, Json
+from ..liveness import Action, Seen, is_counterexample
 from ..restoring import annotations_of, typed
 from ..values import fields, plain, shown
 from .chance import unrepeatable
 from .loading import explained
 from .search import Search
-from .walk import Move, Walk
+from .walk import CRASH, Move, Walk, watched_moves
 
 # The kinds of line, each with the other keys that it may have.
-_KEYS = {"start": ["#"], "event": ["with", "expect", "refused", "#"], "check": ["#"]}
+_KEYS = {"start": ["#"], "event": ["with", "expect", "refused", "#"], "check": ["loop", "#"]}
 
 
 class Line(NamedTuple):
@@ -66,7 +67,7 @@ class SystemTapes(EventTapes):
                 elif "event" in line.source:
                     wrong = _event(declared, walk, line.source)
                 else:
-                    wrong = _check(declared, walk, check.text("check", line.source["check"]))
+                    wrong = _check(declared, walk, line.source)
             except FoundError as found:
                 wrong = self.mismatch_of(found.finding)
             return fields(walk.record), wrong
@@ -86,8 +87,35 @@ def _check_keys(line: object, is_first: bool) -> None:
         raise unknown("key", min(strangers), _KEYS[kind])
 
 
+def rule_to_check(rules: Sequence[Rule], line: Json, steps: int) -> tuple[Rule, int | None]:
+    """The rule that a `check` line names, and its `loop`. `steps` have been played before it."""
+    by_name, name = {rule.name: rule for rule in rules}, check.text("check", line["check"])
+    if name not in by_name:
+        raise unknown("invariant", name, list(by_name))
+    if "loop" not in line:
+        return by_name[name], None
+    if not by_name[name].is_liveness:
+        raise InvalidInput("only `eventually` and `leads_to` can be checked with a loop")
+    if type(line["loop"]) is not int or not 0 <= line["loop"] <= steps:
+        raise InvalidInput(
+            f"loop must be a number of steps from 0 to {steps}, not {line['loop']!r}"
+        )
+    return by_name[name], line["loop"]
+
+
+def endless(rule: Rule, loop: int) -> Mismatch:
+    repeated = f"the last {loop} steps" if loop > 1 else "the last step"
+    got = f"{repeated} can repeat for ever without it" if loop else "the run ends without it"
+    return Mismatch(f"{rule.name} to hold", got)
+
+
 def _field(declared: Declared, name: str, written: Any) -> Any:
-    states = [state for table in declared.tables if table.name == name for state in table.states]
+    table = next((table for table in declared.tables if table.name == name), None)
+    states = table.states if table else ()
+    if table and table.count:
+        with at(name):
+            is_list = isinstance(written, list)
+            return tuple(typed(each, states) for each in written) if is_list else written
     used = distinct(getattr(record, name) for record in declared.starts)
     examples = [*states, *used, *declared.values.get(name, ())]
     with at(name):
@@ -101,9 +129,13 @@ def _start(declared: Declared, written: object) -> Any:
             raise unknown("field", name, list(declared.fields))
         given[name] = _field(declared, name, value)
     try:
-        return declared.new(**given)
+        record = declared.new(**given)
     except Exception as error:
         raise InvalidInput(f"this is no starting record: {explained(error)}") from None
+    for table in declared.tables:
+        if table.count:
+            table.require_states(record)
+    return record
 
 
 def _event(declared: Declared, walk: Walk, line: Json) -> Mismatch | None:
@@ -142,13 +174,30 @@ def _expected(declared: Declared, record: Any, written: Any) -> Any:
     return expected
 
 
-def _check(declared: Declared, walk: Walk, name: str) -> Mismatch | None:
-    rules = {rule.name: rule for rule in declared.rules}
-    if name not in rules:
-        raise unknown("invariant", name, list(rules))
+def _check(declared: Declared, walk: Walk, line: Json) -> Mismatch | None:
+    rule, loop = rule_to_check(declared.rules, line, len(walk.run()) - 1)
+    if loop is not None:
+        run = [_seen(declared, record, action) for record, action in walk.run()]
+        try:
+            is_broken = is_counterexample(rule, run, loop, declared.fair.__contains__)
+        except Exception as error:
+            return Mismatch(f"{CRASH} to hold", explained(error))
+        return endless(rule, loop) if is_broken else None
     search = Search(declared, start=walk.record)
     search.unrepeatable = unrepeatable(search)
-    if search.judge(rules[name]):
+    if search.judge(rule) or search.holds_of_samples(rule):
         return None
-    failure = search.failures.get(name)
-    return Mismatch(f"{name} to hold from here", failure.got if failure else "no verdict")
+    failure = search.failures.get(rule.name)
+    return Mismatch(f"{rule.name} to hold from here", failure.got if failure else "no verdict")
+
+
+def _seen(declared: Declared, record: Any, action: Action | None) -> Seen:
+    def possible() -> set[Action]:
+        watch = FactWatch(declared.inputs, declared.facts)
+        while True:
+            moves = watched_moves(watch)
+            found = {m.action for m in moves if not isinstance(declared.move(record, *m), Refusal)}
+            if not watch.learn():
+                return found
+
+    return Seen(declared.key(record), action, lambda rule: rule.holds(record), possible)

@@ -8,10 +8,12 @@ from attrs import frozen
 from ...fsm import DeclarationError, Refusal
 from ...fsm.declared import Declared, Moved
 from ...fsm.inputs import FactWatch, drawn
+from ...fsm.many import WHO
 from ...fsm.parts import Ranges, Rule, combinations
 from ...fsm.records import values_of
 from ..findings import Finding, FoundError, Json, TraceState
 from ..itf import trace_state
+from ..liveness import Action
 from ..values import fields, plain, shown
 from .loading import explained
 
@@ -24,6 +26,10 @@ class Move(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.event}({shown(self.inputs)})"
+
+    @property
+    def action(self) -> Action:
+        return Action(self.event, self.inputs.get(WHO))
 
 
 def every_move(by_event: dict[str, Ranges]) -> list[Move]:
@@ -40,11 +46,30 @@ def watched_moves(watch: FactWatch) -> list[Move]:
     return [Move(event, watch.watched(event, inputs)) for event, inputs in moves]
 
 
-def chosen_move(declared: Declared, moves: list[Move], choice: int) -> Move:
+class Choice(NamedTuple):
+    """A start or a move, in a form that can be sent from a worker."""
+
+    number: int
+    drawn: dict[str, Any]  # Values of types, which take the place of their samples.
+
+
+def chosen_move(declared: Declared, moves: list[Move], choice: Choice) -> Move:
     """A choice counts round `moves`. The number of rounds seeds any fact that the move lacks."""
-    seed, number = divmod(choice, len(moves))
+    seed, number = divmod(choice.number, len(moves))
     event, inputs = moves[number]
-    return Move(event, drawn(inputs, declared.facts, seed))
+    return Move(event, drawn(inputs | choice.drawn, declared.facts, seed))
+
+
+def chosen_start(declared: Declared, choice: Choice) -> Any:
+    """`None` if the record's own validators refuse the drawn values."""
+    start = declared.starts[choice.number]
+    if not choice.drawn:
+        return start
+    given = {name: getattr(start, name) for name in (*declared.values, *declared.start)}
+    try:
+        return declared.new(**given | choice.drawn)
+    except (ValueError, AssertionError):
+        return None
 
 
 @frozen(kw_only=True)
@@ -53,8 +78,8 @@ class WalkFinding(Finding):
 
     states: tuple[Json, ...]
     traced: tuple[TraceState, ...]  # The same for a trace, in which sets and maps keep their types.
-    first: int | None  # Which of the declared starting records it was, to walk it again.
-    choices: tuple[int, ...]  # Likewise, the steps, for `chosen_move`.
+    first: Choice | None  # Which starting record it was, to walk it again.
+    choices: tuple[Choice, ...]  # Likewise, the steps, for `chosen_move`.
 
     def events(self) -> list[str]:
         lines = [f"start: {shown(self.states[0])}"]
@@ -87,7 +112,7 @@ class Walk:
         self,
         declared: Declared,
         start: Any,
-        first: int | None = None,
+        first: Choice | None = None,
         independent: Sequence[Rule] | None = None,
     ) -> None:
         """`independent` has the rules of that kind to check on the way; by default, all of them."""
@@ -99,11 +124,17 @@ class Walk:
         self._records = [start]
         self._moves: list[Move] = []
         self._refused: list[bool] = []
-        self.choices: list[int] = []
+        self.choices: list[Choice] = []
 
     @property
     def record(self) -> Any:
         return self._records[-1]
+
+    def run(self) -> list[tuple[Any, Action | None]]:
+        """Each record so far, with the step that led to it, unless that was refused."""
+        steps = zip(self._moves, self._refused, strict=True)
+        actions = [None if is_refused else move.action for move, is_refused in steps]
+        return list(zip(self._records, [None, *actions], strict=True))
 
     def begin(self) -> None:
         """Check the starting record."""
@@ -138,11 +169,12 @@ class Walk:
             self.fail(*dependence)
         return moved
 
-    def fail(self, rules: list[Rule], got: str, last: Json | None = None) -> NoReturn:
+    def fail(self, rules: list[Rule], got: str) -> NoReturn:
+        raise FoundError(self.finding(rules, got))
+
+    def finding(self, rules: list[Rule], got: str, last: Json | None = None) -> Finding:
         also = tuple(rule.name for rule in rules[1:])
-        raise FoundError(
-            self._finding(rules[0].name, rules[0].words or rules[0].name, got, also, last)
-        )
+        return self._finding(rules[0].name, rules[0].words or rules[0].name, got, also, last)
 
     def _crash(self, error: Exception) -> NoReturn:
         if isinstance(error, DeclarationError):
@@ -218,9 +250,9 @@ def side(declared: Declared, rule: Rule, event: str) -> list[str]:
     return [table.name for table in declared.movers[event] if table.name in rule.machines]
 
 
-def walked(declared: Declared, moves: list[Move], first: int, choices: Iterable[int]) -> Walk:
-    """The walk from this declared start through these of `moves`."""
-    walk = Walk(declared, declared.starts[first], first)
+def walked(declared: Declared, moves: list[Move], first: Choice, choices: Iterable[Choice]) -> Walk:
+    """The walk from this start through these of `moves`."""
+    walk = Walk(declared, chosen_start(declared, first), first)
     walk.begin()
     for choice in choices:
         walk.choices.append(choice)
