@@ -1,5 +1,8 @@
 """An order's payment and shipping. Try `topophase check examples/orders.py:orders_with_bug`."""
 
+from typing import Annotated
+
+from annotated_types import Ge
 from attrs import evolve, frozen
 from statemachine import State, StateMachine
 
@@ -60,12 +63,12 @@ def refunded_never_ships(before, event, after):
     return event != "ship" or before.refunded < before.total
 
 
-def declare(shipping):
+def declare(shipping, total=(1, 3), amount=(1, 2)):
     return System(
         Order,
         machines={"payment": Payment, "shipping": shipping},
-        values={"total": [1, 3]},
-        arguments={"refund": {"amount": [1, 2]}},
+        values={"total": total},
+        arguments={"refund": {"amount": amount}},
         facts={"in_stock": [True, False]},
         effects={"refund": lambda order, amount: evolve(order, refunded=order.refunded + amount)},
         invariants=[never_overpaid, refunded_never_ships],
@@ -76,3 +79,4 @@ def declare(shipping):
 
 orders = declare(Shipping)
 orders_with_bug = declare(LooseShipping)
+any_orders = declare(Shipping, total=Annotated[int, Ge(1)], amount=Annotated[int, Ge(1)])

@@ -184,6 +184,10 @@ class Declared:
         for event, guards in [*on_edges, *self.guards.items()]:
             yield from ((event, guard) for guard in guards if isinstance(guard, BoundGuard))
 
+    def is_who(self, event: str, argument: str) -> bool:
+        """Whether a `Many` gave the event this argument."""
+        return argument == WHO and any(table.count for table in self.movers[event])
+
     def code(self) -> list[Any]:
         """The user's functions and constants behind every guard, effect and invariant."""
         of_guards = [part for _, guard in self.every_guard() for part in guard.parts.values()]

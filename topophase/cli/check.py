@@ -52,6 +52,8 @@ def check(
     if as_json:
         saved = [str(tape) for tape in tapes if tape]
         output.say_json(subject.identity | result.as_json() | {"tapes": saved})
+        if too_weak and require == Verdict.PROVED and result.needed_for_proofs:
+            say(result.needed_for_proofs, stderr=True)
     else:
         subject.show_check(result)
         if vouched := [name for name, is_vouched_for in result.skipped.items() if is_vouched_for]:
@@ -75,13 +77,18 @@ def _conclude(result: CheckResult, required: Verdict, fails_strict: bool) -> Non
         is_open = all(result.verdicts[name] == Verdict.UNKNOWN for name in too_weak)
         lead = "No verdict on: " if is_open else f"Weaker than {required}: "
         say((lead, BAD), ", ".join(too_weak))
+        if required == Verdict.PROVED and result.needed_for_proofs:
+            say(result.needed_for_proofs)
     elif fails_strict:
         say(("Failed: --strict allows no warnings.", BAD))
     elif result.verdicts:
         weakest = min(result.verdicts.values(), key=list(Verdict).index)
         left_out = f", with {many(len(result.skipped), 'callback')} not run"
         say(
-            (f"Every invariant is at least {weakest}", GOOD),
+            (
+                f"Every invariant is {'' if weakest == Verdict.PROVED else 'at least '}{weakest}",
+                GOOD,
+            ),
             left_out if result.skipped else "",
             took,
         )

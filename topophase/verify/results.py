@@ -21,6 +21,7 @@ class CheckResult:
     # The callbacks that were not run, and whether the user has vouched for each.
     skipped: dict[str, bool] = field(factory=dict)
     notes: list[str] = field(factory=list)  # What else was tried or left out. None is a fault.
+    needed_for_proofs: str | None = None  # What is missing, if nothing of this kind can be proved.
 
     def findings(self) -> list[Finding]:
         """Each counterexample once."""

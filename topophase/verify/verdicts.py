@@ -1,6 +1,13 @@
 """How well something is established."""
 
 from enum import StrEnum
+from importlib.util import find_spec
+
+MISSING_EXTRA = "Proofs need CrossHair: pip install 'topophase[prove]'"
+
+
+def can_prove() -> bool:
+    return find_spec("crosshair") is not None
 
 
 class Verdict(StrEnum):
@@ -8,9 +15,9 @@ class Verdict(StrEnum):
 
     VIOLATED = "violated"  # There is a counterexample.
     UNKNOWN = "unknown"  # A search or a proof stopped short.
-    SAMPLED = "sampled"  # It held on random steps.
+    SAMPLED = "sampled"  # It held on random steps, or on some of a type's values.
     EXHAUSTED = "exhausted"  # It holds in every state within the bounds.
-    PROVED = "proved"  # It holds for all inputs of the functions that decide it.
+    PROVED = "proved"  # It holds for every value of what decides it.
 
     def reaches(self, required: "Verdict") -> bool:
         order = list(Verdict)

@@ -5,7 +5,7 @@ from importlib import resources
 from ...verify.campaign import Target
 from ...verify.core.check import CoreResult, check
 from ...verify.core.fuzzing.target import core_target, ledger_target
-from ...verify.core.proofs import CLAIMS, MISSING_EXTRA, can_prove
+from ...verify.core.proofs import CLAIMS
 from ...verify.core.search import DEEP, DEFAULT
 from ...verify.core.spec import core_spec
 from ...verify.findings import Json
@@ -13,6 +13,7 @@ from ...verify.review import files
 from ...verify.review.reading import CORE
 from ...verify.review.witness import Side
 from ...verify.tally import Tally
+from ...verify.verdicts import MISSING_EXTRA, can_prove
 from .. import output, tables
 from ..output import WARNING, say
 from ..running import no_litter

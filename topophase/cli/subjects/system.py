@@ -10,7 +10,9 @@ from ...verify.review.witness import Side
 from ...verify.systems.check import SystemResult, check_system, guards_behind
 from ...verify.systems.fuzzing import SystemTarget
 from ...verify.systems.loading import Loaded
+from ...verify.systems.proving import DEEP_EFFORT, USUAL_EFFORT
 from ...verify.systems.search import DEEP_STATES, MAX_STATES
+from .. import output
 from ..running import no_litter
 from .users import UsersSubject
 
@@ -21,8 +23,9 @@ class SystemSubject(UsersSubject):
         self._loaded = loaded
 
     def check(self, deep: bool, workers: int) -> SystemResult:
-        with no_litter():
-            return check_system(self._loaded, DEEP_STATES if deep else MAX_STATES)
+        limit, effort = (DEEP_STATES, DEEP_EFFORT) if deep else (MAX_STATES, USUAL_EFFORT)
+        with output.progress(1) as advance, no_litter():
+            return check_system(self._loaded, limit, effort, advance)
 
     def target(self) -> Target:
         return SystemTarget(self._loaded)

@@ -9,7 +9,7 @@ from ...fsm import DeclarationError
 from ...fsm.parts import Rule
 from ..campaign import campaign
 from ..findings import Finding, FoundError
-from ..systems.check import SMELLS, SystemResult
+from ..systems.check import SMELLS, SystemResult, possible_for_some
 from ..systems.walk import CRASH
 from ..verdicts import Verdict
 from .chart import callback_name, is_weighted
@@ -67,6 +67,7 @@ def check_live(loaded: LoadedLive, bounds: Bounds = USUAL) -> SystemResult:
         smells=smelt,
         limits=limits,
         notes=list(_notes(loaded, search)),
+        needed_for_proofs="Only a System whose ranges are types can be proved.",
     )
 
 
@@ -105,6 +106,9 @@ def _notes(loaded: LoadedLive, search: LiveSearch) -> Iterator[str]:
     yield from loaded.notes()
     if loaded.runner.has_own_send:
         yield "Events went through the class's own `send`, which calling one as a method skips."
+    declaration = loaded.runner.declaration
+    if declaration.facts and any(rule.is_liveness for rule in declaration.rules):
+        yield possible_for_some(declaration.facts)
     if search.seen.vetoes:
         yield f"Taken as refusals: {', '.join(search.seen.vetoes)}."
     if loaded.runner.stage.watcher.has_invoked:

@@ -37,7 +37,8 @@ def unrepeatable(search: Search) -> list[str]:
         if event in found:
             continue
         with watching_for_chance() as seen:
-            is_same = _ends_as_before(search, state, step)
+            # Twice, or answers that take turns might fall just as they did in the search.
+            is_same = all(_ends_as_before(search, state, step) for _ in range(2))
         if seen:
             found[event] = seen[0]
         elif not is_same:

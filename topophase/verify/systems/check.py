@@ -1,9 +1,10 @@
 """Searches and fuzzes a user's system, for a verdict on each of its invariants."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from ...fsm import DeclarationError
 from ...fsm.declared import Declared
@@ -17,6 +18,7 @@ from .fuzzing import SystemTarget, pairs_of
 from .loading import Loaded
 from .nearby import Nearby, try_nearby
 from .omissions import omissions
+from .proving import USUAL_EFFORT, Effort, Proofs, needed_for_proofs, try_proofs, types_in
 from .search import MAX_STATES, Search
 from .smells import smells
 from .walk import CRASH
@@ -35,12 +37,14 @@ class SystemResult(CheckResult):
     is_complete: bool
     smells: Json  # By kind, as in `SMELLS`.
     limits: list[str]  # Where the search stopped short.
+    helping_facts: list[str] = field(factory=list)  # Those that the proofs used.
 
     def as_json(self) -> Json:
         return super().as_json() | {
             "steps": self.steps,
             "complete": self.is_complete,
             "limits": self.limits,
+            "helping_facts": self.helping_facts,
             **self.smells,
             "skipped_callbacks": [
                 {"name": name, "vouched_for": is_vouched_for}
@@ -51,31 +55,58 @@ class SystemResult(CheckResult):
         }
 
 
-def check_system(loaded: Loaded, limit: int = MAX_STATES) -> SystemResult:
+def check_system(
+    loaded: Loaded,
+    limit: int = MAX_STATES,
+    effort: Effort = USUAL_EFFORT,
+    progress: Callable[[float, str], None] = lambda done, remark: None,
+) -> SystemResult:
+    """`progress` is told what share of the states found has been explored, and a remark."""
     started, declared = time.perf_counter(), loaded.declared
-    search = Search(declared, limit)
+
+    def report(found: int, explored: int) -> None:
+        progress(explored / found, f"{found:,} states found, {found - explored:,} to explore")
+
+    search = Search(declared, limit, progress=report)
+    progress(1, f"{len(search.graph):,} states found; checking them")
     sample = campaign(SystemTarget(loaded), seconds=600, seed=0, steps=SAMPLE_STEPS)
     search.unrepeatable = unrepeatable(search)
     is_whole = search.is_exhaustive and not search.failures
     holds = {rule.name: search.judge(rule) for rule in declared.rules}
     fuzzed = dict.fromkeys(sample.failure.invariants, sample.failure) if sample.failure else {}
     failures = fuzzed | search.failures  # The search's are the shortest.
-    # A search that came to an end leaves the fuzzer's word, if the fuzzer did so too.
-    is_sampled = search.is_complete and not sample.failure and CRASH not in failures
-    verdicts = {rule.name: _verdict(rule, holds[rule.name], is_sampled) for rule in declared.rules}
-    verdicts |= dict.fromkeys(failures, Verdict.VIOLATED)
     # Beyond a failure or a limit, what looks unreachable may not be.
     smelt = smells(search) if is_whole else {kind: [] for kind in SMELLS}
     warnings = [f"{SMELLS[kind]}: {each}" for kind, found in smelt.items() for each in found]
-    limits = list(_limits(search, has_failed=bool(failures)))
     nearby = Nearby([], []) if failures else try_nearby(search)
+    left_out = omissions(search)
+
+    proofs = Proofs()
+    if types_in(declared):
+        progress(1, "proving")
+        # One record that was reached is a proof that it can be.
+        reached = {r.name for r in declared.rules if r.kind == "reachable" and holds[r.name]}
+        proofs = try_proofs(search, {*failures, *reached}, effort)
+        proofs.proved |= reached
+        failures = proofs.failures | failures
+    has_fuzzed = not sample.failure and CRASH not in failures
+    verdicts = {
+        rule.name: _verdict(rule, holds[rule.name], search, has_fuzzed) for rule in declared.rules
+    }
+    verdicts |= dict.fromkeys(proofs.proved, Verdict.PROVED)
+    verdicts |= dict.fromkeys(failures, Verdict.VIOLATED)
+    is_open = {name: verdicts[name] in (Verdict.SAMPLED, Verdict.UNKNOWN) for name in verdicts}
+    unproved = [rule for rule in declared.rules if is_open[rule.name] and types_in(declared)]
+    is_all_proved = bool(verdicts) and all(each == Verdict.PROVED for each in verdicts.values())
+    limits = [] if is_all_proved else list(_limits(search, has_failed=bool(failures)))
+    limits += [*_unsettled(search, unproved), *proofs.warnings(unproved)]
     return SystemResult(
         verdicts=verdicts,
         failures=failures,
-        warnings=warnings + limits + omissions(search) + nearby.warnings,
+        warnings=warnings + limits + left_out + nearby.warnings,
         skipped=declared.skipped,
-        notes=nearby.notes,
-        states=len(search.graph.states),
+        notes=[*nearby.notes, *proofs.notes(declared, unproved), *_notes(search)],
+        states=len(search.graph),
         reached_pairs=_reached_pairs(search),
         sample=sample,
         seconds=time.perf_counter() - started,
@@ -83,14 +114,48 @@ def check_system(loaded: Loaded, limit: int = MAX_STATES) -> SystemResult:
         is_complete=search.is_exhaustive,
         smells=smelt,
         limits=limits,
+        helping_facts=proofs.helping_facts,
+        needed_for_proofs=needed_for_proofs(declared),
     )
 
 
-def _verdict(rule: Rule, holds: bool | None, is_sampled: bool) -> Verdict:
+def _verdict(rule: Rule, holds: bool | None, search: Search, has_fuzzed: bool) -> Verdict:
     if holds:
         return Verdict.EXHAUSTED
-    is_fuzzed = rule.kind in ("state", "step", "independent")
-    return Verdict.SAMPLED if is_sampled and is_fuzzed else Verdict.UNKNOWN
+    if rule.kind in ("state", "step", "independent"):
+        # A search that came to an end leaves the fuzzer's word, if the fuzzer did so too.
+        has_searched = search.is_complete or (search.is_of_samples and search.graph.outcomes)
+        return Verdict.SAMPLED if has_searched and has_fuzzed else Verdict.UNKNOWN
+    return Verdict.SAMPLED if search.holds_of_samples(rule) else Verdict.UNKNOWN
+
+
+def _unsettled(search: Search, unproved: list[Rule]) -> Iterator[str]:
+    for rule in unproved:
+        if finding := search.suspected.get(rule.name):
+            lead = f"`{rule.name}` is broken, unless a value that was not tried is a way out:"
+            yield "\n  ".join([lead, *finding.story()])
+        elif rule.kind == "reachable":
+            yield f"`{rule.name}` is false of every record that was found."
+
+
+def _notes(search: Search) -> Iterator[str]:
+    declared = search.declared
+    if search.is_of_samples:
+        how_far = "" if search.is_complete or search.failures else ", and only part of the way"
+        yield (
+            f"The search took each type at its bounds and around constants{how_far}, so it did not "
+            "look for dead ends, unreachable transitions or guards that never matter."
+        )
+    facts = {name for among in search.inputs.values() for name in among} & declared.facts.keys()
+    if facts and any(rule.is_liveness for rule in declared.rules):
+        yield possible_for_some(facts)
+
+
+def possible_for_some(facts: Iterable[str]) -> str:
+    return (
+        f"An event counts as possible if any answer of {' or '.join(sorted(facts))} allows it, so "
+        "no run waits for ever on such an answer."
+    )
 
 
 def _reached_pairs(search: Search) -> list[str]:
@@ -111,7 +176,7 @@ def _limits(search: Search, has_failed: bool) -> Iterator[str]:
             )
     for reason in search.unrepeatable:
         yield f"Not every result was searched, since {reason}. Make what it depends on a fact."
-    if not search.is_complete and not has_failed:
+    if not search.is_complete and not has_failed and not search.is_of_samples:
         graph = search.graph
         widest = max(search.declared.fields, key=lambda name: len(graph.first_of_each([name])))
         yield (
@@ -124,6 +189,13 @@ def guards_behind(declared: Declared, limit: int = 20_000) -> dict[str, list[str
     """For each invariant, the guards without any one of which it would break."""
     needed: dict[str, list[str]] = {rule.name: [] for rule in declared.rules}
     already = _broken(declared, limit)
+
+    def try_without(event: str, label: str) -> None:
+        # The guard may keep the system from code that cannot be run.
+        with suppress(DeclarationError):
+            for name in _broken(declared, limit) - already - {CRASH}:
+                needed[name].append(f"{label} on {event}")
+
     for table in declared.tables:
         edges = table.edges
         for event, label in dict.fromkeys((e.event, g.label) for e in edges for g in e.guards):
@@ -133,13 +205,16 @@ def guards_behind(declared: Declared, limit: int = 20_000) -> dict[str, list[str
             ]
             table.load(tuple(fewer))
             try:
-                broken = _broken(declared, limit) - already - {CRASH}
-            except DeclarationError:  # The guard keeps the system from code that cannot be run.
-                broken = set()
+                try_without(event, label)
             finally:
                 table.load(edges)
-            for name in broken:
-                needed[name].append(f"{label} on {event}")
+    for event, guards in list(declared.guards.items()):
+        for guard in guards:
+            declared.guards[event] = tuple(each for each in guards if each is not guard)
+            try:
+                try_without(event, guard.label)
+            finally:
+                declared.guards[event] = guards
     return needed
 
 

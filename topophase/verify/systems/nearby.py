@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 from ...fsm import DeclarationError
 from ...fsm.declared import Declared
-from ...fsm.many import WHO
 from ...fsm.records import distinct, identity, values_of
 from ...fsm.value_types import type_of
 from ..findings import Finding
@@ -92,9 +91,8 @@ def _variables(declared: Declared) -> Iterator[tuple[_Variable, tuple[Any, ...]]
             yield _Variable(name), values
     yield from ((_Variable(name), values) for name, values in declared.facts.items())
     for event, arguments in declared.arguments.items():
-        has_many = any(table.count for table in declared.movers[event])
         for name, values in arguments.items():
-            if name != WHO or not has_many:
+            if not declared.is_who(event, name):
                 yield _Variable(name, event), values
 
 

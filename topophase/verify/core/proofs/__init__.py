@@ -7,6 +7,6 @@ an invariant proved only if the proved functions decide it alone.
 """
 
 from .claims import CLAIMS, Claim
-from .prover import MISSING_EXTRA, Proof, can_prove, prove
+from .prover import Proof, prove
 
-__all__ = ["CLAIMS", "MISSING_EXTRA", "Claim", "Proof", "can_prove", "prove"]
+__all__ = ["CLAIMS", "Claim", "Proof", "prove"]

@@ -1,14 +1,11 @@
 """Asks CrossHair. Only "confirmed over all paths" counts as a proof."""
 
 import warnings
-from importlib.util import find_spec
 
 from attrs import frozen
 
 from ...verdicts import Verdict
 from .claims import Claim
-
-MISSING_EXTRA = "Proofs need CrossHair: pip install 'topophase[prove]'"
 
 
 @frozen
@@ -16,10 +13,6 @@ class Proof:
     claim: Claim
     verdict: Verdict
     detail: str
-
-
-def can_prove() -> bool:
-    return find_spec("crosshair") is not None
 
 
 def prove(claim: Claim, timeout: float = 60) -> Proof:

@@ -44,7 +44,7 @@ class Layout:
 
     def __init__(self, kind: type, counts: Mapping[str, int | None]) -> None:
         """`counts` has the number of instances in each field of a `Many`."""
-        _require_only_fields(kind)
+        _require_plain(kind)
         self.kind = kind
         self.names = list(records.fields_of(kind))
         self.slots: list[Slot] = []
@@ -61,11 +61,14 @@ class Layout:
         self._attributes = {*self.names}
         self._attributes |= {n for n, _ in inspect.getmembers_static(kind, _is_cached_property)}
 
-    def pack(self, record: Any) -> int:
-        """Raises `TypeError` if a field holds something that can change, such as a list."""
+    def require_only_fields(self, record: Any) -> None:
         extras = getattr(record, "__dict__", {}).keys() - self._attributes
         if type(record) is not self.kind or extras:
             raise CannotPackError
+
+    def pack(self, record: Any) -> int:
+        """Raises `TypeError` if a field holds something that can change, such as a list."""
+        self.require_only_fields(record)
         state, before = 0, self.everything
         try:
             for slot, value in zip(self.slots, self.by_slot(record, getattr), strict=True):
@@ -128,7 +131,7 @@ def _is_cached_property(member: object) -> bool:
     return isinstance(member, cached_property)
 
 
-def _require_only_fields(kind: Any) -> None:
+def _require_plain(kind: Any) -> None:
     fields = records.fields_of(kind)
     allowed = {*fields, "__dict__", "__weakref__", *_KEPT_BY_PYDANTIC}
     slots = [name for name, _ in inspect.getmembers_static(kind, inspect.ismemberdescriptor)]

@@ -8,6 +8,7 @@ so a field of the changed copy that still holds one was neither read nor written
 
 import dataclasses
 import dis
+import inspect
 import sys
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator
@@ -144,7 +145,7 @@ def _copiers(kind: Any) -> frozenset[CodeType]:
     """The functions that pass a field's value on to the same field of a copy, and do no more."""
     found: list[Any] = [with_instance_state, Declared.have_same_states]
     found += [attrs.evolve, dataclasses.replace, getattr(dataclasses, "_replace", None)]
-    found.append(namedtuple("Any", ())._replace)
+    found.append(vars(namedtuple("Any", ()))["_replace"])  # All named tuples share its code.
     if records.is_pydantic(kind):
         model = sys.modules["pydantic.main"].BaseModel
         found += [model.model_copy, model.__copy__, model.model_extra.fget, records.tidy_copy]
@@ -156,7 +157,8 @@ def _require_watchable(kind: Any, declared: Declared) -> None:
     special = ("__getattr__", "__getattribute__", "__init_subclass__", "__attrs_pre_init__")
     if any(name in vars(each) for each in own for name in special):
         raise CannotPackError
-    if (attrs.has(kind) or dataclasses.is_dataclass(kind)) and not _is_generated(kind.__init__):
+    init = inspect.getattr_static(kind, "__init__")
+    if (attrs.has(kind) or dataclasses.is_dataclass(kind)) and not _is_generated(init):
         raise CannotPackError  # It would be handed each `Unread`.
     functions = Reach(declared.code(), declared.classes).functions
     # These two would tell the stand-in from a record, and cannot be watched.
