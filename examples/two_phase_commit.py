@@ -10,8 +10,8 @@ from topophase.fsm import Many, System
 class Transaction:
     managers: tuple[str, ...]
     coordinator: str = "collecting"
-    votes_sent: frozenset[int] = frozenset()
-    votes_heard: frozenset[int] = frozenset()
+    sent: frozenset[int] = frozenset()  # The managers that have voted yes.
+    heard: frozenset[int] = frozenset()  # Those whose vote has arrived.
 
 
 class Manager(StateMachine):
@@ -31,16 +31,14 @@ class Coordinator(StateMachine):
     committed = State(final=True)
     aborted = State(final=True)
 
-    hear_vote = collecting.to.itself(cond=lambda model, voter: voter in model.votes_sent)
-    commit = collecting.to(
-        committed, cond=lambda model: len(model.votes_heard) == len(model.managers)
-    )
+    hear_vote = collecting.to.itself(cond=lambda model, voter: voter in model.sent)
+    commit = collecting.to(committed, cond=lambda model: len(model.heard) == len(model.managers))
     abort = collecting.to(aborted)
 
 
-def consistent(t):
+def consistent(record):
     """No manager commits while another aborts."""
-    return not ("committed" in t.managers and "aborted" in t.managers)
+    return not ("committed" in record.managers and "aborted" in record.managers)
 
 
 def declare(managers):
@@ -49,11 +47,11 @@ def declare(managers):
         machines={"managers": Many(Manager, managers), "coordinator": Coordinator},
         arguments={"hear_vote": {"voter": range(managers)}},
         effects={
-            "prepare": lambda t, who: evolve(t, votes_sent=t.votes_sent | {who}),
-            "hear_vote": lambda t, voter: evolve(t, votes_heard=t.votes_heard | {voter}),
+            "prepare": lambda record, who: evolve(record, sent=record.sent | {who}),
+            "hear_vote": lambda record, voter: evolve(record, heard=record.heard | {voter}),
         },
         invariants=[consistent],
     )
 
 
-commit = declare(3)
+commit, commit_of_eight = declare(3), declare(8)

@@ -21,7 +21,7 @@ def show_spec(spec: Json) -> None:
         _show_machine(spec, name, machine)
 
     if spec["gates"]:
-        _show_heading("other guards", "On writes that are no transition.")
+        _show_heading(reading.preconditions_heading(spec))
     for name, precondition in spec["gates"].items():
         output.show(Text(name, "bold cyan"), indent=2)
         _show_conditions(spec, reading.conditions(precondition))
@@ -56,7 +56,7 @@ def _show_detail(detail: Detail) -> None:
 
 
 def _show_machine(spec: Json, name: str, machine: Json) -> None:
-    _show_heading(name, f"{machine['words']} It starts {machine['initial']}.".strip())
+    _show_heading(name, f"{reading.about(machine)} It starts {machine['initial']}.".strip())
     for part, words in machine.get("structure", {}).items():
         output.show(Text.assemble((safe(part), "bold"), safe(f" {words}")), indent=2)
     for event, sources, target, conditions in reading.transition_groups(machine):

@@ -15,6 +15,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 import msgspec
 
 from ...files.dates import read_time
+from ...fsm.value_types import type_of
 from ...models.errors import InvalidInput
 from ..values import plain
 from .names import Names
@@ -68,7 +69,7 @@ class Converter:
         self._name = name
         self._dates = dates
         self._listed = declaration.values
-        self._is_listed = declaration.is_listed
+        self._is_listed = declaration.is_listed and not type_of(declaration.values)
         self.unlisted: str | None = None
         # Where 0 and Decimal("0.5") are both listed, the 0 is an amount too. Anything can be text.
         listed_types = sorted(map(type, self._listed), key=lambda each: each is not Decimal)

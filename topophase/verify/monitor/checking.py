@@ -206,7 +206,7 @@ class Monitor:
             each
             for record in followed
             if record is not None
-            for each in self._machine.state_values(record).items()
+            for each in self._machine.states_held(record)
         )
         for field, final in self._machine.final.items():
             unfinished = [

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, get_type_hints
 
 from ...fsm import Refusal
 from ...fsm.declared import Declared
+from ...fsm.many import WHO
 from ...fsm.outcomes import Event
 from ...fsm.parts import Rule
 from ...models.errors import InvalidInput
@@ -83,6 +84,9 @@ class SystemMachine:
 
     def step(self, record: Any, event: str, inputs: Mapping[str, Any]) -> Any:
         """The record after the event, or a `Fault`."""
+        if WHO in inputs:
+            for table in self._declared.movers[event]:
+                table.require_instance(inputs[WHO])
         try:
             moved = self._declared.move(record, event, inputs)
             if isinstance(moved, Refusal):
@@ -98,6 +102,11 @@ class SystemMachine:
 
     def state_values(self, record: Any) -> dict[str, Any]:
         return {name: getattr(record, name) for name in self.final}
+
+    def states_held(self, record: Any) -> list[tuple[str, Any]]:
+        """Each machine's field with its state, or with each state that its instances are in."""
+        tables = self._declared.tables
+        return list(dict.fromkeys((t.name, state) for t in tables for state in t.states_in(record)))
 
     def data(self, record: Any) -> str:
         return shown({name: getattr(record, name) for name in self.fields})

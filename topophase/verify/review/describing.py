@@ -5,6 +5,7 @@ from typing import Any
 
 from ...fsm import source
 from ...fsm.guard import Guard
+from ...fsm.parts import Rule
 from ...fsm.table import Edge, Table
 from ..findings import Json
 from ..values import plain
@@ -60,6 +61,11 @@ def accepted_cases(variables: Variables, test: Callable[[Json], object]) -> list
             return False  # An earlier guard, or the record's validator, may rule this out.
 
     return tabulate(variables, judge).get(True, []) if size(variables) <= MAX_COMBINATIONS else None
+
+
+def describe_rule(rule: Rule, classes: Iterable[type]) -> Json:
+    """The code is that of the goal, if there is a premise too."""
+    return describe_code({source.name_of(each): each for each in rule.functions[::-1]}, classes)
 
 
 def describe_code(

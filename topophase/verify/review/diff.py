@@ -29,6 +29,7 @@ HEADINGS: dict[Kind, str] = {
     "other": "Added or reworded",
 }
 _NO_EDIT_FOUND = "the same code now gives another answer"
+ONLY_SAMPLES = "no difference was found, but only a few values of each type were tried"
 
 
 @define
@@ -56,7 +57,14 @@ def changes(old: Json, new: Json) -> list[Change]:
     if not found and old["digest"] != new["digest"]:
         parts = [key for key in new if key not in ("name", "digest") and old.get(key) != new[key]]
         found.append(Change("code", f"the order or values of its {', '.join(parts)}"))
+    if has_types(old, new):
+        for change in (change for change in found if change.kind == "code"):
+            change.kind, change.note = "unknown", ONLY_SAMPLES
     return in_order(found)
+
+
+def has_types(old: Json, new: Json) -> bool:
+    return "types" in old or "types" in new
 
 
 def in_order(found: list[Change]) -> list[Change]:
@@ -102,6 +110,9 @@ def _outline_changes(name: str, before: Json, after: Json) -> Iterator[Change]:
         yield change("redirected", "starts", [before["initial"]], [after["initial"]])
     if before["states"] != after["states"]:
         yield change("range", "has states", before["states"], after["states"])
+    if before.get("instances") != after.get("instances"):
+        was_many, is_many = ([each.get("instances", 1)] for each in (before, after))
+        yield change("range", "has instances:", was_many, is_many)
     if before["final"] != after["final"]:
         yield change("range", "ends in", before["final"], after["final"])
     for part in ("structure", "settings"):
@@ -198,7 +209,8 @@ def _shared_values(
 def _tabulated_values(spec: Json, variable: str, event: str) -> list[Any]:
     """An argument has the values listed for this event; `variables` has those of all events."""
     argument = variable.split()[-1]  # One that shares a field's name is called "argument NAME".
-    of_this_event = spec["ranges"].get(f"argument {argument} of {event}")
+    name = f"argument {argument} of {event}"
+    of_this_event = None if name in spec.get("types", ()) else spec["ranges"].get(name)
     return list(of_this_event or spec["variables"].get(variable, []))
 
 
@@ -247,12 +259,16 @@ def _range_changes(old: Json, new: Json) -> Iterator[Change]:
             continue
         if before is None:
             # Listing a field's values also bounds the search by them.
-            kind: Kind = "range" if name.startswith(("field", "start", "ignored")) else "other"
+            is_narrower = name.startswith(("field", "start", "ignored", "fair"))
+            kind: Kind = "range" if is_narrower else "other"
             yield Change(kind, f"{name} added: {listed(after)}")
         elif after:
             yield Change("range", f"{name} is now {listed(after)} (was {listed(before)})")
         else:
             yield Change("range", f"{name} removed (was {listed(before)})")
+    for name in old.get("types", {}).keys() & new.get("types", {}).keys():
+        if old["types"][name] != new["types"][name] and old["ranges"][name] == new["ranges"][name]:
+            yield Change("range", f"the predicate of {name} changed")
 
 
 def _guard_changes(old: Json, new: Json, explained: set[str]) -> Iterator[Change]:

@@ -30,6 +30,7 @@ class _Machine(TypedDict):
     initial: Any
     final: list[Any]
     transitions: list[_Transition]
+    instances: NotRequired[int]  # Of a `Many`.
 
 
 class _Rule(TypedDict):
@@ -45,12 +46,13 @@ class _Spec(TypedDict):
     name: str
     digest: str
     machines: dict[str, _Machine]
-    gates: dict[str, _Conditions]  # The preconditions of writes that are no transition.
+    gates: dict[str, _Conditions]  # The guards of whatever is no machine's transition.
     guards: dict[str, _Rule]
     effects: dict[str, _Rule]
     invariants: dict[str, _Rule]
     ranges: dict[str, list[Any]]  # The values that were declared for checking to try.
     variables: dict[str, list[Any]]  # The values over which `accepts` was tabulated.
+    types: NotRequired[dict[str, dict[str, str]]]  # The ranges that are types, and what each uses.
 
 
 def sealed(name: str, **content: Any) -> Json:

@@ -21,7 +21,7 @@ from ..live.chart import Chart, callback_name, chart_of
 from ..live.kinds import Owner
 from ..live.loading import LoadedLive
 from ..values import plain
-from .describing import GuardDescriptions, accepted_cases, describe_code
+from .describing import GuardDescriptions, accepted_cases, describe_code, describe_rule
 from .files import sealed
 from .fingerprint import digest_of
 
@@ -79,6 +79,8 @@ def live_spec(loaded: LoadedLive) -> Json:
     ranges |= {f"fact {name}": values for name, values in declaration.facts.items()}
     if declaration.ignore:
         ranges["ignored attributes"] = tuple(sorted(declaration.ignore))
+    if declaration.fair:
+        ranges["fair events"] = declaration.fair
     return sealed(
         name=loaded.name,
         note=_BARE if loaded.is_bare else _LIVE,
@@ -87,8 +89,7 @@ def live_spec(loaded: LoadedLive) -> Json:
         guards=guards.described,
         effects=effects,
         invariants={
-            rule.name: {"kind": rule.kind, "words": rule.words}
-            | describe_code({source.name_of(rule.test): rule.test}, code.classes)
+            rule.name: {"kind": rule.kind, "words": rule.words} | describe_rule(rule, code.classes)
             for rule in declaration.rules
         },
         ranges=plain(ranges),

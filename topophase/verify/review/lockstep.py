@@ -10,14 +10,17 @@ from typing import Any, NamedTuple
 from ...fsm import Refusal
 from ...fsm.declared import Declared
 from ...fsm.inputs import FactWatch, Inputs
+from ...fsm.many import WHO
 from ...fsm.parts import Ranges
+from ...fsm.value_types import type_of
 from ..findings import Json
 from ..graph import Graph, Outcome
 from ..systems.walk import Move, watched_moves
 from ..values import fields, plain, restored, shown
-from .transitions import REFUSED, edges, outcome, truth_tables, variables_in
+from .transitions import NO_MACHINE, REFUSED, edges, outcome, truth_tables, variables_in
 
 MAX_STATES = 50_000
+_MAX_STEPS_ON_SAMPLES = 100_000
 
 
 class _Unknown(Enum):
@@ -64,8 +67,12 @@ class LockstepSearch:
         self.divergences: list[Divergence] = []  # Nearest first.
 
         self._add_starting_states()
+        # A type's samples make many moves, and often states without end.
+        self.limit = MAX_STATES
+        if "types" in self._our_spec:
+            self.limit = min(MAX_STATES, _MAX_STEPS_ON_SAMPLES // len(self._moves))
         self.is_complete = self._graph.grow(
-            self._expand, stop=lambda state: state > MAX_STATES or bool(self._watch.missed)
+            self._expand, stop=lambda state: state > self.limit or bool(self._watch.missed)
         )
 
     @property
@@ -117,7 +124,8 @@ class LockstepSearch:
         return []  # Only the ways to states are needed, and not the graph's other edges.
 
     def _is_within_bounds(self, record: Any) -> bool:
-        return all(getattr(record, name) in among for name, among in self._ours.values.items())
+        values = self._ours.values.items()
+        return all(getattr(record, name) in (type_of(among) or among) for name, among in values)
 
     def _predict_theirs(self, before: Json, move: Move, ours: _Result) -> _Result:
         """What their spec says of a step. It has no data, so that is taken from our result."""
@@ -136,10 +144,21 @@ class LockstepSearch:
 def variables_of(record: Json, move: Move) -> Json:
     """A record's fields and a move's inputs, under the names that a spec's cases use."""
     variables = dict(record)
+    for name, value in record.items():
+        if isinstance(value, list):  # It may be the states of a `Many`.
+            variables |= {f"{name}[{who}]": state for who, state in enumerate(value)}
     for name, value in move.inputs.items():
         key = f"argument {name}" if name in record else name
         variables[key] = plain(value)
     return variables
+
+
+def state_in(held: Any, machine: Json, move: Move) -> Any:
+    """Of what a machine's field holds, the state that this move is about."""
+    who = move.inputs.get(WHO, -1)
+    if "instances" in machine and isinstance(held, list):
+        return held[who] if who in range(len(held)) else None
+    return held
 
 
 def _inputs_of_either(ours: Declared, theirs: Declared | None) -> dict[str, Ranges]:
@@ -181,10 +200,17 @@ def _targets_by_spec(spec: Json, before: Json, move: Move) -> Json | _Unknown | 
     for name, machine in spec["machines"].items():
         if not any(edge["event"] == move.event for edge in machine["transitions"]):
             continue
-        choices = edges(spec, name, before.get(name), move.event)
+        held = before.get(name)
+        choices = edges(spec, name, state_in(held, machine, move), move.event)
         if not _is_tabulated(spec, choices, chosen):
             return _Unknown.RESULT
-        targets[name] = outcome(spec, choices, chosen)
+        targets[name] = target = outcome(spec, choices, chosen)
+        if "instances" in machine and isinstance(held, list) and target != REFUSED:
+            targets[name] = [target if n == chosen[WHO] else each for n, each in enumerate(held)]
+    if choices := edges(spec, NO_MACHINE, None, move.event):
+        if not _is_tabulated(spec, choices, chosen):
+            return _Unknown.RESULT
+        return None if outcome(spec, choices, chosen) == REFUSED else {}
     if not targets or REFUSED in targets.values():
         return None
     return targets

@@ -26,7 +26,7 @@ def of_spec(spec: Json) -> str:
     for name, machine in spec["machines"].items():
         blocks += _machine_blocks(name, machine)
     for heading, columns, rows in (
-        ("Writes that are no transition", ["to", "guards"], _precondition_rows(spec["gates"])),
+        (reading.preconditions_heading(spec), ["to", "guards"], _precondition_rows(spec["gates"])),
         ("Guards", ["guard", "in words", "true when"], _guard_rows(spec["guards"])),
         ("Effects", ["on", "in words"], _rule_rows(spec["effects"])),
         ("Invariants", ["invariant", "in words"], _rule_rows(spec["invariants"])),
@@ -63,8 +63,8 @@ def _list_item(change: Change) -> str:
 
 def _machine_blocks(name: str, machine: Json) -> list[str]:
     blocks = [f"## {_text(name)}"]
-    if machine["words"]:
-        blocks.append(_text(machine["words"]))
+    if words := reading.about(machine):
+        blocks.append(_text(words))
     blocks.append(_mermaid(machine))
     if structure := machine.get("structure"):
         blocks.append(

@@ -42,8 +42,23 @@ class Span(NamedTuple):
 
 
 def title(spec: Json) -> str:
-    # Only the core has preconditions; a user's system may be called "core" too.
-    return CORE if spec["gates"] else str(spec["name"])
+    return CORE if _is_of_core(spec) else str(spec["name"])
+
+
+def _is_of_core(spec: Json) -> bool:
+    """Only the core's guards say what they protect. A user's system may be called "core" too."""
+    return any("protects" in guard for guard in spec["guards"].values())
+
+
+def preconditions_heading(spec: Json) -> str:
+    return "Writes that are no transition" if _is_of_core(spec) else "Events of no machine"
+
+
+def about(machine: Json) -> str:
+    """Its docstring, and how many of it there are."""
+    count = machine.get("instances")
+    many = f"Instances: {count}. Each event takes `who`, and moves that one." if count else ""
+    return f"{machine['words']} {many}".strip()
 
 
 def conditions(edge: Json) -> list[Condition]:

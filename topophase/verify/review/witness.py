@@ -9,8 +9,8 @@ from ..findings import Json
 from ..systems.walk import Move
 from ..values import shown
 from .cases import covers
-from .diff import Change, Kind, in_order
-from .lockstep import MAX_STATES, LockstepSearch, variables_of
+from .diff import ONLY_SAMPLES, Change, Kind, has_types, in_order
+from .lockstep import LockstepSearch, state_in, variables_of
 
 
 @frozen
@@ -50,18 +50,18 @@ def with_sequences(found: list[Change], old: Side, new: Side) -> list[Change]:
             step = _Step(search.fields_at(state), move, was=theirs, now=ours)
         else:
             step = _Step(search.fields_at(state), move, was=ours, now=theirs)
-        witnessed = [change for change in found if _shows(step, change)]
+        witnessed = [change for change in found if _shows(step, change, old.spec, new.spec)]
         if not witnessed and step.was is not None and step.now is not None:
             witnessed = [_mark_data_change(found, move.event)]
         for change in witnessed:
             if not change.sequence:  # The first is the shortest.
                 change.sequence = _sequence(search.story(state), step)
     for change in found:
-        _conclude(change, search)
+        _conclude(change, search, has_types(old.spec, new.spec))
     return in_order(found)
 
 
-def _shows(step: _Step, change: Change) -> bool:
+def _shows(step: _Step, change: Change, old: Json, new: Json) -> bool:
     """Whether the step is an instance of a change to a transition."""
     if change.edge is None or change.cases is None:
         return False
@@ -69,7 +69,9 @@ def _shows(step: _Step, change: Change) -> bool:
     if change.kind != _kind_of(step) or event != step.move.event:
         return False
     accepted = step.now or step.was or {}
-    if source != step.record.get(machine) or target != accepted.get(machine):
+    described = new["machines"].get(machine) or old["machines"].get(machine) or {}
+    ends = [state_in(each.get(machine), described, step.move) for each in (step.record, accepted)]
+    if ends != [source, target]:
         return False
     chosen = variables_of(step.record, step.move)
     # A case may name a variable that only the other version has, which then rules nothing out.
@@ -117,15 +119,17 @@ def _result_in_words(before: Json, after: Json | None) -> str:
     return shown(changed) if changed else "accepted"
 
 
-def _conclude(change: Change, search: LockstepSearch) -> None:
+def _conclude(change: Change, search: LockstepSearch, is_of_samples: bool) -> None:
     """Record what it means that the search showed nothing of this change, if that is so."""
     if change.edge and not change.sequence:
-        where = "within these bounds" if search.is_complete else f"in {MAX_STATES:,} states"
+        where = "within these bounds" if search.is_complete else f"in {search.limit:,} states"
         change.note = f"no sequence was found {where}"
 
     is_unsettled_effect = change.kind == "unknown" and change.summary.startswith("effect of")
     if is_unsettled_effect and search.ran_both:
-        if search.is_complete:
+        if is_of_samples:
+            change.note = ONLY_SAMPLES
+        elif search.is_complete:
             change.kind = "code"
             change.note = None
         else:

@@ -49,10 +49,8 @@ class Exploration:
             name: type_of(values) or frozenset(values) for name, values in declared.values.items()
         }
         self._limit, self._progress = limit, progress
-        self._has_sampled_starts = start is None and any(
-            is_sampled(values) and name not in declared.start
-            for name, values in declared.values.items()
-        )
+        self._open_fields = {name for name, each in declared.values.items() if is_sampled(each)}
+        self._has_sampled_starts = start is None and bool(self._open_fields - declared.start.keys())
         self._watch = FactWatch(declared.inputs, declared.facts)
         # A remembered step takes the fields that it does not write to be within their values.
         self._is_plain = plain or self._starts_out_of_bounds()
@@ -74,8 +72,9 @@ class Exploration:
 
     @property
     def is_of_samples(self) -> bool:
-        """Whether some starts or inputs were only a few of a type's values."""
-        return self._has_sampled_starts or bool(self.sampled_events)
+        """Whether it tried only some of a type's values: as starts or inputs, or by stopping."""
+        has_stopped = bool(self._open_fields) and not self.is_complete
+        return self._has_sampled_starts or bool(self.sampled_events) or has_stopped
 
     @property
     def is_exhaustive(self) -> bool:
@@ -119,7 +118,7 @@ class Exploration:
         for number, record in enumerate(self.starts):
             graph.reach(record)
             self._record_failure(number, [])
-        steps_each = len(self.moves) if self.is_of_samples else 0
+        steps_each = len(self.moves) if self._open_fields or self.sampled_events else 0
         limit, missed, progress = self._limit, self._watch.missed, self._progress
 
         def should_stop(number: int) -> bool:

@@ -16,9 +16,9 @@ from .diagram import Diagram, EdgeKey, Mark, edge_key, lay_out
 from .evidence import Evidence
 
 _VERDICT_MEANINGS = {
-    "proved": "holds for all inputs of the functions that decide it",
+    "proved": "holds for every value of what decides it, but for any that are listed",
     "exhausted": "holds in every state within the bounds",
-    "sampled": "held on random steps",
+    "sampled": "held on random steps or samples",
     "unknown": "could not be settled",
     "violated": "has a counterexample",
 }
@@ -66,6 +66,8 @@ def counterexamples(evidence: Evidence) -> list[Counterexample]:
 
 def _counterexample(finding: Json) -> Counterexample:
     story = finding["story"][:-2]  # The last two lines repeat `expected` and `got`.
+    if loop := finding.get("loop"):  # In a table, each step is marked, and no line is between.
+        story = [*story[: -loop - 1], *(f"↻ {line}" for line in story[-loop:])]
     records = finding.get("states", [])
     got = finding["got"]
     return Counterexample(
@@ -160,6 +162,7 @@ class MachineCard:
 @frozen
 class Machines:
     cards: list[MachineCard]
+    preconditions_heading: str
     preconditions: dict[str, list[GuardLink]]
     effects: dict[str, Json]
 
@@ -168,6 +171,7 @@ def machines(evidence: Evidence) -> Machines:
     spec = evidence.spec
     return Machines(
         cards=[_machine_card(evidence, name) for name in spec["machines"]],
+        preconditions_heading=reading.preconditions_heading(spec),
         preconditions={
             name: _guard_links(spec, reading.conditions(precondition))
             for name, precondition in spec["gates"].items()
@@ -184,7 +188,7 @@ def _machine_card(evidence: Evidence, name: str) -> MachineCard:
         marks[edge_key(edge["event"], edge["from"], edge["to"])] = "refused"
     return MachineCard(
         name=name,
-        words=machine["words"],
+        words=reading.about(machine),
         diagram=lay_out(name, machine, marks, removed),
         transitions=[
             _transition_row(evidence, name, group, marks)
