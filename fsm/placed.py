@@ -65,6 +65,9 @@ class MachineTable(Table[Any, GuardInput]):
             return instance_state(record, self.name, inputs)
         return getattr(record, self.name)
 
+    def has_edge(self, record: Any, event: str, inputs: Mapping[str, Any]) -> bool:
+        return bool(self._choices[self.state_for(record, inputs), event])
+
     def require_states(self, record: Any) -> None:
         held = getattr(record, self.name)
         if self.count and not (isinstance(held, tuple) and len(held) == self.count):

@@ -169,7 +169,13 @@ def identity(value: Any) -> Hashable:
     `==` will not do: it merges 1 with True and 1.0, and whatever a class's own `__eq__` ignores.
     """
     kind: Any = type(value)
-    if kind in _SIMPLE or isinstance(value, Enum):
+    if kind in _SIMPLE:
+        return kind, value
+    if kind is tuple or kind is frozenset:
+        inside = set(map(type, value))
+        if len(inside) == 1 and inside <= _SIMPLE:  # The usual case, and much quicker.
+            return kind, inside.pop(), value
+    if isinstance(value, Enum):
         return kind, value
     if isinstance(value, tuple | list):
         return kind, tuple(map(identity, value))

@@ -1,20 +1,16 @@
-"""A step and `Live` against python-statemachine, search against musil, and the time to import."""
+"""A step and `Live` against python-statemachine, and the time to import."""
 
-import dataclasses
 import subprocess
 import sys
 from statistics import median
 
 import attrs
 from statemachine import State, StateChart, StateMachine
-from timing import growth, in_turns, rate, say
+from timing import growth, in_turns, rate
 
 from topophase.fsm import Live, System
 from topophase.verify.live.loading import LoadedLive
 from topophase.verify.live.search import LiveSearch
-from topophase.verify.systems.search import Search
-
-COUNTERS, TOP = "abcd", 14
 
 
 class Door(StateMachine):
@@ -45,62 +41,6 @@ def step():
     }
     times = in_turns(calls, records)
     rate("One guarded step", "python-statemachine's `send`", times["ours"], times["send"], 30)
-
-
-class Counting(StateMachine):
-    on = State(initial=True)
-    bump_a = on.to.itself(cond=lambda model: model.a < TOP)
-    bump_b = on.to.itself(cond=lambda model: model.b < TOP)
-    bump_c = on.to.itself(cond=lambda model: model.c < TOP)
-    bump_d = on.to.itself(cond=lambda model: model.d < TOP)
-
-
-def is_bounded(state):
-    """No counter passes the top."""
-    return max(state.a, state.b, state.c, state.d) <= TOP
-
-
-def bump(replace, name):
-    return lambda state: replace(state, **{name: getattr(state, name) + 1})
-
-
-def search():
-    """Four counters. Each side has its own kind of frozen record, and the same rules."""
-    try:
-        import musil
-    except ImportError:
-        say("Exhaustive search", "musil", "not run", "", "it needs Python 3.12")
-        return
-    fields = {name: attrs.field(default=0) for name in COUNTERS} | {
-        "state": attrs.field(default="on")
-    }
-    system = System(
-        attrs.make_class("Counters", fields, frozen=True, slots=True),
-        machines={"state": Counting},
-        effects={f"bump_{name}": bump(attrs.evolve, name) for name in COUNTERS},
-        invariants=[is_bounded],
-    )
-    record = dataclasses.make_dataclass(
-        "Counters", [(n, int, 0) for n in COUNTERS], frozen=True, slots=True
-    )
-    actions = [
-        musil.Action(
-            name,
-            lambda state, name=name: getattr(state, name) < TOP,
-            bump(dataclasses.replace, name),
-        )
-        for name in COUNTERS
-    ]
-    model = musil.Model(
-        init=record(), actions=actions, invariants={"bounded": is_bounded}, terminal=lambda _: True
-    )
-    states = (TOP + 1) ** len(COUNTERS)
-    assert (
-        len(Search(system._declared).graph.states) == musil.check(model).states_explored == states
-    )
-    calls = {"ours": lambda _: Search(system._declared), "musil": lambda _: musil.check(model)}
-    times = in_turns(calls, [None] * 5, 5)
-    rate("Exhaustive search, a state", "musil", times["ours"] / states, times["musil"] / states, 1)
 
 
 class Player(StateChart):
@@ -161,6 +101,5 @@ def imports():
 
 if __name__ == "__main__":
     step()
-    search()
     live()
     imports()

@@ -38,7 +38,7 @@ class Graph(Generic[S]):
             self._came_by.append(came_by)
         return number, is_new
 
-    def grow(self, expand: Callable[[int], list[Any]], stop: Callable[[int], bool]) -> bool:
+    def grow(self, expand: Callable[[int], Any], stop: Callable[[int], bool]) -> bool:
         """Expand each state in turn. Returns whether it went on until no new state appeared."""
         # Every state stays alive, so the collector's passes over them would only cost time.
         thresholds = gc.get_threshold()
@@ -54,7 +54,7 @@ class Graph(Generic[S]):
             gc.set_threshold(*thresholds)
         return True
 
-    def _add_outcomes(self, outcomes: list[Any]) -> None:
+    def _add_outcomes(self, outcomes: Any) -> None:
         self._outcomes.append(outcomes)
 
     def number_of(self, state: S) -> int | None:

@@ -107,7 +107,7 @@ class Exploration:
         if self._is_plain:
             self._grow(Graph(self.declared.key), self._expand)
 
-    def _grow(self, graph: Graph[Any], expand: Callable[[int], list[Any]]) -> None:
+    def _grow(self, graph: Graph[Any], expand: Callable[[int], Any]) -> None:
         self.graph = graph
         self.failures: dict[str, Finding] = {}
         self.out_of_bounds: set[str] = set()

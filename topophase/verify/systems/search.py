@@ -61,15 +61,11 @@ class Search(Exploration):
 
     def may_be_accepted(self, state: int, step: int) -> bool:
         """Whether the step's inputs are samples, and others of the type might do something else."""
-        event = self.moves[step].event
-        # A refusal is named after its event if no edge was there, which no input can change.
-        return event in self.sampled_events and (
-            self.graph.outcome(state, step) != event or event in self._guard_names
-        )
-
-    @cached_property
-    def _guard_names(self) -> set[str]:
-        return {guard.name for _, guard in self.declared.every_guard()}
+        event, inputs = self.moves[step]
+        if event not in self.sampled_events:
+            return False
+        record = self.graph.states[state]
+        return all(table.has_edge(record, event, inputs) for table in self.declared.movers[event])
 
     def _independent(self, rule: Rule) -> None:
         sides = [side(self.declared, rule, move.event) for move in self.moves]

@@ -11,7 +11,8 @@ from .memo import Answers, Memos
 from .watching import Watcher
 
 T = TypeVar("T")
-NOT_FOLLOWED = -1  # A lower number stands for the reason of a refusal, and a higher for a state.
+NOT_FOLLOWED, IS_REFUSED = -1, -2  # Any other outcome is the number of a state.
+_OUTCOMES = {NOT_FOLLOWED: None, IS_REFUSED: "refused"}
 
 
 class _Unpacked(Sequence[T]):
@@ -29,7 +30,7 @@ class _Unpacked(Sequence[T]):
 
 
 class PackedGraph(Graph[Any]):
-    """`grow` takes each state's outcomes as numbers, which `code_of` gives."""
+    """`grow` takes each state's outcomes as an array of numbers. Why a step was refused is lost."""
 
     def __init__(self, declared: Declared, steps: int) -> None:
         """Every state has this many steps."""
@@ -41,8 +42,6 @@ class PackedGraph(Graph[Any]):
         self._steps, self._expanded = steps, 0
         self._codes = array("i")
         self._sources, self._last_steps = array("i"), array("i")
-        self._reasons: dict[int, str | None] = {NOT_FOLLOWED: None}
-        self._reason_codes: dict[str | None, int] = {None: NOT_FOLLOWED}
         self.states = _Unpacked(self.packed.__len__, lambda n: self.layout.unpack(self.packed[n]))
         self.outcomes = _Unpacked(lambda: self._expanded, self._outcomes_of)
 
@@ -59,22 +58,15 @@ class PackedGraph(Graph[Any]):
         self._last_steps.append(step)
         return number
 
-    def code_of(self, outcome: Outcome) -> int:
-        if isinstance(outcome, int):
-            return outcome
-        code = self._reason_codes.setdefault(outcome, -1 - len(self._reasons))
-        self._reasons[code] = outcome
-        return code
-
-    def _add_outcomes(self, outcomes: list[int]) -> None:
-        self._codes.fromlist(outcomes)
+    def _add_outcomes(self, outcomes: "array[int]") -> None:
+        self._codes += outcomes
         self._expanded += 1
 
     def _row(self, state: int) -> "array[int]":
         return self._codes[state * self._steps : (state + 1) * self._steps]
 
     def _outcomes_of(self, state: int) -> list[Outcome]:
-        return [self._reasons.get(code, code) for code in self._row(state)]
+        return [_OUTCOMES.get(code, code) for code in self._row(state)]
 
     def came_by(self, state: int) -> tuple[int, int] | None:
         source = self._sources[state]
@@ -82,7 +74,7 @@ class PackedGraph(Graph[Any]):
 
     def outcome(self, state: int, step: int) -> Outcome:
         code = self._codes[state * self._steps + step] if state < self._expanded else NOT_FOLLOWED
-        return self._reasons.get(code, code)
+        return _OUTCOMES.get(code, code)
 
     def successors(self, state: int) -> list[int]:
         return [code for code in self._row(state) if code >= 0]
@@ -105,5 +97,5 @@ class PackedGraph(Graph[Any]):
         for number in range(self._expanded):
             row = self._row(number)
             is_left = max(row, default=0) > number
-            if not is_left and all(code < NOT_FOLLOWED or code == number for code in row):
+            if not is_left and all(code in (IS_REFUSED, number) for code in row):
                 yield number

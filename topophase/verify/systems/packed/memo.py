@@ -56,6 +56,11 @@ class Memo:
                 return result
         return None
 
+    @property
+    def is_in_vain(self) -> bool:
+        """Whether the last few runs gave nothing that could be used again."""
+        return self._pause > 3
+
     def is_worth_watching(self) -> bool:
         """Watching is slow, so each run that was of no use doubles the wait for the next."""
         self._wait -= 1

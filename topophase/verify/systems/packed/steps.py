@@ -1,5 +1,6 @@
 """Expands a packed state, from what earlier steps have shown."""
 
+from array import array
 from collections.abc import Callable
 from typing import Any
 
@@ -9,10 +10,13 @@ from ....fsm.parts import Rule
 from ....fsm.records import identity
 from ...graph import Outcome
 from ..walk import Move
-from .graph import PackedGraph
+from .graph import IS_REFUSED, NOT_FOLLOWED, PackedGraph
+from .groups import REFUSED, Group, grouped
 from .layout import CannotPackError
 from .memo import Answers, Memo
 from .watching import GiveUp
+
+_FIRST_GROUPING = 256  # After this many states, and again each time that they grow fourfold.
 
 # Takes a step for real: from the state with this number and record, and by the move with this
 # number. It is also given any state invariant that was just seen to break there.
@@ -20,7 +24,7 @@ Take = Callable[[int, Any, int, list[Rule]], Outcome]
 
 
 class KnownSteps:
-    """A move's memo holds the bits that it flips, or the negative code of its refusal.
+    """A move's memo holds the bits that it flips, or that it is refused.
 
     Only an ordinary step gets into a memo. One that breaks an invariant, leaves the listed values
     or raises is taken for real each time.
@@ -38,21 +42,42 @@ class KnownSteps:
             if rule.kind == "state"
         ]
         self._unpacked: tuple[int, Any] = -1, None
+        self._refusals = array("i", [IS_REFUSED]) * len(moves)
+        self._groups: list[Group] = []
+        self._next_grouping = 0
+        graph.layout.on_growth.append(self._refresh)  # After the memos, whose masks it takes.
 
-    def expand(self, number: int) -> list[int]:
+    def expand(self, number: int) -> "array[int]":
+        if number == self._next_grouping:
+            self._regroup()
         state, number_of = self._graph.packed[number], self._graph.numbers.get
-        codes: list[int] = []
-        for memo in self._memos:
-            change = memo.known.get(state & memo.mask)
-            if change is None and (change := memo.find(state)) is None:
-                codes.append(self._learn(number, len(codes)))
-            elif change < 0:
-                codes.append(change)
-            elif (target := number_of(state ^ change)) is not None:
-                codes.append(target)
-            else:
-                codes.append(self._arrive(state ^ change, number, len(codes)))
-        return codes
+        row, later = self._refusals[:], []
+        for group in self._groups:
+            accepted = group.known.get(state & group.mask)
+            for step, change in group.find(state) if accepted is None else accepted:
+                if change is None or (target := number_of(state ^ change)) is None:
+                    later.append((step, change))
+                else:
+                    row[step] = target
+        if later:
+            later.sort()  # So that new states are numbered as in the plain search.
+            for step, change in later:
+                if change is None:
+                    row[step] = self._learn(number, step)
+                elif (target := number_of(state ^ change)) is None:
+                    row[step] = self._arrive(state ^ change, number, step)
+                else:
+                    row[step] = target
+        return row
+
+    def _regroup(self) -> None:
+        self._graph.memos.room += sum(len(group.known) for group in self._groups)
+        self._groups = grouped(self._graph.memos, self._memos, self._graph.packed)
+        self._next_grouping = 4 * self._next_grouping or _FIRST_GROUPING
+
+    def _refresh(self) -> None:
+        for group in self._groups:
+            group.refresh()
 
     def _arrive(self, state: int, source: int, step: int) -> int:
         """A state invariant is asked once of each state, when that is new."""
@@ -65,42 +90,45 @@ class KnownSteps:
             raise
         except Exception:
             return self._really(source, step, [])
-        return (
-            self._really(source, step, broken) if broken else self._graph.add(state, source, step)
-        )
+        if broken:
+            return self._really(source, step, broken)
+        return self._graph.add(state, source, step)
 
     def _really(self, number: int, step: int, broken: list[Rule]) -> int:
         if self._unpacked[0] != number:
             self._unpacked = number, self._graph.states[number]
-        return self._graph.code_of(self._take(number, self._unpacked[1], step, broken))
+        outcome = self._take(number, self._unpacked[1], step, broken)
+        if isinstance(outcome, int):
+            return outcome
+        return NOT_FOLLOWED if outcome is None else IS_REFUSED
 
     def _learn(self, number: int, step: int) -> int:
         graph, memo = self._graph, self._memos[step]
         code = self._really(number, step, [])
-        if code != graph.code_of(None) and memo.is_worth_watching():
+        if code != NOT_FOLLOWED and memo.is_worth_watching():
             state = graph.packed[number]
-            result = code if code < 0 else state ^ graph.packed[code]
-            memo.keep(state, self._slots_behind(state, self._moves[step], code), result)
+            result = REFUSED if code == IS_REFUSED else state ^ graph.packed[code]
+            memo.keep(state, self._slots_behind(state, self._moves[step], result), result)
         return code
 
-    def _slots_behind(self, state: int, move: Move, code: int) -> set[int] | None:
+    def _slots_behind(self, state: int, move: Move, change: int) -> set[int] | None:
         """Those that the step reads or writes. `None` unless a watched run ends as the real did."""
-        declared, graph = self._declared, self._graph
+        declared, watcher = self._declared, self._graph.memos.watcher
 
         def step(before: Any) -> Any:
             moved = declared.move(before, *move)
             if isinstance(moved, Refusal):
-                return moved
-            holds = (declared.holds_of_step(r, before, *move, moved[0]) for r in self._of_steps)
-            return graph.memos.watcher.written(moved[0]) if all(holds) else None
+                return REFUSED
+            for rule in self._of_steps:
+                if not declared.holds_of_step(rule, before, *move, moved[0]):
+                    return None
+            return watcher.written(moved[0])
 
-        result, reads = graph.memos.watcher.run(step, state) or (None, set())
-        if isinstance(result, Refusal):
-            return reads if graph.code_of(result.guard or move.event) == code else None
-        if result is None or code < 0:
-            return None
+        written, reads = watcher.run(step, state) or (None, set())
+        if written is None or REFUSED in (written, change):
+            return reads if written == change else None
         # The bits that a write flips depend on what was there, so it counts as a read too.
-        return reads | result.keys() if self._leads_to(state, result, graph.packed[code]) else None
+        return reads | written.keys() if self._leads_to(state, written, state ^ change) else None
 
     def _leads_to(self, state: int, written: dict[int, Any], after: int) -> bool:
         for place, value in written.items():

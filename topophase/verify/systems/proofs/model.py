@@ -123,10 +123,9 @@ class Model:
         record = before.filled(dict.fromkeys(before.holes, 0))
         for event, among in self._watch.by_event.items():
             first = next(iter(self.declared.movers[event]), None)
-            sources = [edge.source for edge in first.edges if edge.event == event] if first else []
             for given in _with_holes(among):
                 # Without an edge, the event is refused before any of the user's code runs.
-                if not first or first.state_for(record, given) in sources:
+                if not first or first.has_edge(record, event, given):
                     yield Call(event, given), among
 
     def _traced(self, before: Shape | None, call: Call, among: Ranges) -> Iterator[Path]:
