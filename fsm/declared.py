@@ -114,28 +114,39 @@ class Declared:
         return records.build(self.record, first | fields)
 
     def move(self, record: Any, event: str, inputs: Mapping[str, Any]) -> Moved | Refusal:
-        """An event that several machines have moves all of them, or none."""
+        edges = self.choose(record, event, inputs)
+        if isinstance(edges, Refusal):
+            return edges
+        return self.follow(record, event, inputs, edges), edges
+
+    def choose(self, record: Any, event: str, inputs: Mapping[str, Any]) -> list[Taken] | Refusal:
+        """What the guards say. An event that several machines have moves all of them, or none."""
         guard_input = (record, inputs)
-        edges, states = [], {}
+        edges = []
         for table in self.movers[event]:
-            name = table.name
-            state = instance_state(record, name, inputs) if table.count else getattr(record, name)
+            state = table.state_for(record, inputs)
             outcome = table.step(state, event, guard_input)
             if isinstance(outcome, Denial):
-                place = f"{name}[{inputs[WHO]}]" if table.count else name
+                place = f"{table.name}[{inputs[WHO]}]" if table.count else table.name
                 return _refusal(place, state, event, outcome)
             edges.append((table, outcome))
-            if (target := outcome.target) is not state:
-                states[name] = (
-                    with_instance_state(record, name, inputs, target) if table.count else target
-                )
         if not edges and (objections := failing(self.guards[event], guard_input, first_only=True)):
             return _refused_by(objections, event)
+        return edges
+
+    def follow(self, record: Any, event: str, inputs: Mapping[str, Any], edges: list[Taken]) -> Any:
+        """The record after the event's effect, with each machine at the end of its edge."""
+        states = {}
+        for table, edge in edges:
+            name, target = table.name, edge.target
+            if table.count:
+                if target is not instance_state(record, name, inputs):
+                    states[name] = with_instance_state(record, name, inputs, target)
+            elif target is not getattr(record, name):
+                states[name] = target
         if event in self._effects:
-            record = self._affected(event, guard_input, edges)
-        if states:
-            record = self.replace(record, **states)
-        return record, edges
+            record = self._affected(event, (record, inputs), edges)
+        return self.replace(record, **states) if states else record
 
     def _affected(self, event: str, guard_input: GuardInput, edges: list[Taken]) -> Any:
         """The record after the event's effect, which may change data but no machine's state."""

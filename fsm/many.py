@@ -37,15 +37,14 @@ class Many:
             raise DeclarationError(f"Many takes a count from 1 to {MAX_INSTANCES:,}, not {count!r}")
 
 
-# The search knows these two functions, so that a step of one instance is not taken to depend on
-# the states of the others.
-
-
 def instance_state(record: Any, name: str, inputs: Mapping[str, Any]) -> Any:
     return getattr(record, name)[inputs[WHO]]
 
 
 def with_instance_state(record: Any, name: str, inputs: Mapping[str, Any], state: Any) -> Any:
-    """The field's tuple, with this state for the instance that the event is for."""
+    """The field's tuple, with this state for the instance that the event is for.
+
+    The search knows that this function only copies the other instances' states.
+    """
     states, who = getattr(record, name), inputs[WHO]
     return (*states[:who], state, *states[who + 1 :])

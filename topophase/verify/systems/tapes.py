@@ -192,11 +192,16 @@ def _check(declared: Declared, walk: Walk, line: Json) -> Mismatch | None:
 
 
 def _seen(declared: Declared, record: Any, action: Action | None) -> Seen:
+    def is_refused(move: Move) -> bool:
+        try:
+            return isinstance(declared.move(record, *move), Refusal)
+        except Exception:  # As in the search, a step that raises is not known to be impossible.
+            return False
+
     def possible() -> set[Action]:
         watch = FactWatch(declared.inputs, declared.facts)
         while True:
-            moves = watched_moves(watch)
-            found = {m.action for m in moves if not isinstance(declared.move(record, *m), Refusal)}
+            found = {move.action for move in watched_moves(watch) if not is_refused(move)}
             if not watch.learn():
                 return found
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from .memo import Memo, Memos
+from .memo import REFUSED, Memos, MoveMemo
 
-REFUSED = -1  # In a move's memo. Any other result is the bits that the move flips.
 _SAMPLE = 1024  # States.
 _FEW_KEYS = _SAMPLE // 8
 _MAX_TRIES = 16  # To find a group for one mask.
@@ -16,45 +15,45 @@ Accepted = Sequence[tuple[int, int | None]]
 class Group:
     __slots__ = ("_members", "_shared", "known", "mask")
 
-    def __init__(self, shared: Memos, members: list[tuple[int, Memo]]) -> None:
+    def __init__(self, shared: Memos, members: list[tuple[int, MoveMemo]]) -> None:
         self._shared, self._members = shared, members
         self.known: dict[int, Accepted] = {}  # By `state & mask`, as in a memo.
         self.mask = 0
         self.refresh()
 
     def refresh(self) -> None:
+        """Call this whenever the mask of any memo has grown."""
         for _, memo in self._members:
             self.mask |= memo.mask
 
     def find(self, state: int) -> Accepted:
         found, is_whole = [], True
         for step, memo in self._members:
-            change = memo.known.get(state & memo.mask)
-            if change is None and (change := memo.find(state)) is None:
+            if (change := memo.find(state)) is None:
                 is_whole = False
             if change != REFUSED:
                 found.append((step, change))
-        if is_whole and self._shared.room > 0:
-            self.refresh()
-            if self.mask != self._shared.layout.everything:
-                self._shared.room -= 1
-                self.known[state & self.mask] = found
+        if is_whole and self._shared.room > 0 and self.mask != self._shared.layout.everything:
+            self._shared.room -= 1
+            self.known[state & self.mask] = found
         return found
 
 
-def grouped(shared: Memos, memos: list[Memo], states: list[int]) -> list[Group]:
+def grouped(shared: Memos, memos: list[MoveMemo], states: list[int]) -> list[Group]:
     """A move joins a group if that leaves it with few keys, or not many more than both had."""
     sample = states[:: 1 + len(states) // _SAMPLE]
 
     def keys(mask: int) -> int:
         return len(set(map(mask.__and__, sample)))
 
-    by_mask: dict[int, list[tuple[int, Memo]]] = {}
+    by_mask: dict[int, list[tuple[int, MoveMemo]]] = {}
     for step, memo in enumerate(memos):
         mask = shared.layout.everything if memo.is_in_vain else memo.mask
         by_mask.setdefault(mask, []).append((step, memo))
     loose = by_mask.pop(shared.layout.everything, [])
-    groups: list[tuple[int, int, list[tuple[int, Memo]]]] = []  # A mask, its keys, and the moves.
+    groups: list[
+        tuple[int, int, list[tuple[int, MoveMemo]]]
+    ] = []  # A mask, its keys, and the moves.
     for mask, members in by_mask.items():
         own = keys(mask)
         for place in range(len(groups))[-_MAX_TRIES:]:

@@ -58,6 +58,11 @@ class Layout:
         self.on_growth: list[Callable[[], None]] = []  # Each is called when a slot gets a bit.
         self._has_many = any(counts.values())
         self._make = _maker(kind, self.names)
+        members = [inspect.getattr_static(kind, name, None) for name in self.names]
+        is_slotted = all(map(inspect.ismemberdescriptor, members)) and not self._has_many
+        # A quicker way to unpack, for a class with `__slots__`.
+        setters = [member.__set__ for member in members if member] if is_slotted else []
+        self._setters = list(zip(setters, self.slots, strict=False))
         self._attributes = {*self.names}
         self._attributes |= {n for n, _ in inspect.getmembers_static(kind, _is_cached_property)}
 
@@ -85,7 +90,12 @@ class Layout:
         return state
 
     def unpack(self, state: int) -> Any:
-        return self.make(self.kind, self.values_in(state))
+        if not self._setters:
+            return self.make(self.kind, self.values_in(state))
+        record: Any = object.__new__(self.kind)
+        for put, slot in self._setters:
+            put(record, slot.values[state & slot.mask])
+        return record
 
     def values_in(self, state: int) -> list[Any]:
         return [slot.values[state & slot.mask] for slot in self.slots]

@@ -1,11 +1,14 @@
 """Remembers what a function gave, by the values of the slots that it read."""
 
 from collections.abc import Callable, Iterable
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from .layout import Layout, Slot, mask_of
 from .watching import Watcher
 
+REFUSED = -1
 MAX_ENTRIES = 1_000_000  # In all the memos of one search.
 
 
@@ -15,6 +18,7 @@ class Memos:
     def __init__(self, layout: Layout, watcher: Watcher) -> None:
         self.layout, self.watcher = layout, watcher
         self.room = MAX_ENTRIES
+        self.has_grown = False  # Whether any memo's mask has, since this was last cleared.
 
 
 class _Table:
@@ -30,9 +34,9 @@ class _Table:
 class Memo:
     """A result is never `None`.
 
-    Look in `known[state & mask]` first, where `mask` covers every slot that any run has read, and
-    then call `find`. An entry stays true when a mask grows: it is then found only by states whose
-    new bits are zero, and those still agree on all that was read.
+    It is looked for under `state & mask` first, where `mask` covers every slot that any run has
+    read. An entry stays true when a mask grows: it is then found only by states whose new bits are
+    zero, and those still agree on all that was read.
     """
 
     __slots__ = ("_pause", "_shared", "_tables", "_wait", "known", "mask")
@@ -46,6 +50,8 @@ class Memo:
         shared.layout.on_growth.append(self._refresh)
 
     def find(self, state: int) -> Any:
+        if (result := self.known.get(state & self.mask)) is not None:
+            return result
         shared = self._shared
         for table in self._tables.values():
             result = table.results.get(state & table.mask)
@@ -77,13 +83,50 @@ class Memo:
         self._pause = 0
         self._tables[key] = table
         self._shared.room -= 2
-        self.mask |= table.mask
+        if table.mask & ~self.mask:
+            self.mask |= table.mask
+            self._shared.has_grown = True
         table.results[state & table.mask] = self.known[state & self.mask] = result
 
     def _refresh(self) -> None:
+        self._shared.has_grown = True
         for table in self._tables.values():
             table.mask = mask_of(table.slots)
             self.mask |= table.mask
+
+
+class MoveMemo:
+    """A move's guards and its effect are remembered apart, since each reads fewer slots than both.
+
+    `of_guards` gives `REFUSED`, or the memo of the edges that are taken. That gives the bits which
+    the step flips.
+    """
+
+    __slots__ = ("_of_effects", "_shared", "of_guards")
+
+    def __init__(self, shared: Memos) -> None:
+        self._shared = shared
+        self.of_guards = Memo(shared)
+        self._of_effects: dict[tuple[int, ...], Memo] = {}
+
+    def of_effect(self, edges: Iterable[object]) -> Memo:
+        key = tuple(map(id, edges))
+        if key not in self._of_effects:
+            self._of_effects[key] = Memo(self._shared)
+        return self._of_effects[key]
+
+    def find(self, state: int) -> int | None:
+        found = self.of_guards.find(state)
+        result: int | None = found.find(state) if type(found) is Memo else found
+        return result
+
+    @property
+    def mask(self) -> int:
+        return reduce(or_, (memo.mask for memo in self._of_effects.values()), self.of_guards.mask)
+
+    @property
+    def is_in_vain(self) -> bool:
+        return any(memo.is_in_vain for memo in (self.of_guards, *self._of_effects.values()))
 
 
 class Answers(Memo):
@@ -96,10 +139,10 @@ class Answers(Memo):
         self._function = function
 
     def of(self, state: int) -> Any:
-        answer = self.known.get(state & self.mask)
-        if answer is None and (answer := self.find(state)) is None:
+        answer = self.known.get(state & self.mask)  # As in `find`, whose call costs as much again.
+        if answer is None and not (self._tables and (answer := self.find(state)) is not None):
             answer = self._function(self._shared.layout.unpack(state))
-            if answer is not None and self.is_worth_watching():
+            if self.is_worth_watching() and answer is not None:
                 watched = self._shared.watcher.run(self._function, state)
                 self.keep(state, watched[1] if watched and watched[0] is answer else None, answer)
         return answer

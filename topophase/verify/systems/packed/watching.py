@@ -11,7 +11,7 @@ import dis
 import inspect
 import sys
 from collections import namedtuple
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import CodeType
 from typing import Any, NoReturn
 
@@ -19,7 +19,7 @@ import attrs
 
 from ....fsm import records
 from ....fsm.declared import Declared
-from ....fsm.many import instance_state, with_instance_state
+from ....fsm.many import with_instance_state
 from ....fsm.reach import Reach
 from .layout import CannotPackError, Layout
 
@@ -30,6 +30,7 @@ _USES = (
     "eq ne lt le gt ge hash bool repr str format getattr getitem iter len contains call index int "
     "float neg add radd sub rsub mul rmul or ror and rand reduce_ex"
 )
+_USES_OF_A_TUPLE = "eq ne lt le gt ge hash repr str format iter contains add mul rmul reduce_ex"
 
 
 class GiveUp(BaseException):
@@ -58,11 +59,38 @@ def _read(value: Any) -> Any:
     return value.value
 
 
-class _Instances(tuple[Any, ...]):
-    """The states of a `Many`, of which only the one that is asked for is read."""
+class _Instances(Sequence[Any]):
+    """The states of a `Many`. Its length reads none, an index reads one, and all else reads all."""
 
-    def __getitem__(self, who: Any) -> Any:
-        return _read(super().__getitem__(who))
+    __slots__ = ("_held",)
+
+    def __init__(self, held: tuple[Any, ...]) -> None:
+        self._held = held
+
+    def __len__(self) -> int:
+        return len(self._held)
+
+    def __getitem__(self, index: Any) -> Any:
+        return _read(self._held[index]) if type(index) is int else self.whole()[index]
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return tuple
+
+    def whole(self) -> tuple[Any, ...]:
+        return tuple(map(_read, self._held))
+
+
+def _on_all_instances(name: str) -> Callable[..., Any]:
+    def method(self: _Instances, *others: Any) -> Any:
+        real = [each.whole() if type(each) is _Instances else each for each in others]
+        return getattr(self.whole(), name)(*real)
+
+    return method
+
+
+for _use in [*(f"__{each}__" for each in _USES_OF_A_TUPLE.split()), "count", "index"]:
+    setattr(_Instances, _use, _on_all_instances(_use))
 
 
 class Watcher:
@@ -116,11 +144,9 @@ class Watcher:
                 value.reads.add(value.slot)
                 return value.value
             if name in many:
-                code = caller(1).f_code
-                if code is instance_state.__code__:
+                if caller(1).f_code not in copiers:
                     return _Instances(value)
-                is_copied = code in copiers and name not in converted
-                return value if is_copied else tuple(map(_read, value))
+                return _Instances(value).whole() if name in converted else value
             if name[:2] == "__" and (code := caller(1).f_code) not in copiers:
                 if name not in _HOOKS and code is not init:
                     self._give_up()
@@ -136,6 +162,7 @@ class Watcher:
         members = {"__getattribute__": get, "__slots__": (), "__module__": kind.__module__}
         if issubclass(kind, tuple):
             members |= {name: only_for_copiers(getattr(kind, name)) for name in _ON_TUPLES}
+            members["__radd__"] = lambda *_: self._give_up()
         subclass: type = type(kind)(kind.__name__, (kind,), members)
         subclass.__qualname__ = kind.__qualname__
         return subclass
