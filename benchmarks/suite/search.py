@@ -10,12 +10,16 @@ from functools import partial
 from pathlib import Path
 
 import attrs
-import musil
 from statemachine import State, StateMachine
 from timing import in_turns, rate, say
 
 from topophase.fsm import System
 from topophase.verify.systems.search import Search
+
+try:
+    import musil
+except ImportError:  # It needs Python 3.12.
+    musil = None
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 COMMIT = runpy.run_path(str(EXAMPLES / "two_phase_commit.py"))
@@ -203,11 +207,13 @@ def with_a_tuple_of_data():
 
 
 def commit():
-    with_many = COMMIT["declare"](MANAGERS)
-    ours = partial(searched, with_many)
+    ours = partial(searched, COMMIT["declare"](MANAGERS))
     compare("Search of two-phase commit", "musil", COMMIT_STATES, ours, commit_for_musil(), 2)
+
+
+def commit_in_three_ways():
     for work, system in {
-        "The same": with_many,
+        "Two-phase commit with `Many`": COMMIT["declare"](MANAGERS),
         "With a class for each manager": with_a_class_each(),
         "With the managers as a tuple of data": with_a_tuple_of_data(),
     }.items():
@@ -236,6 +242,10 @@ def commands():
 
 
 if __name__ == "__main__":
-    counters()
-    commit()
+    if musil:
+        counters()
+        commit()
+    else:
+        say("Exhaustive search", "musil", "not run", "", "it needs Python 3.12")
+    commit_in_three_ways()
     commands()

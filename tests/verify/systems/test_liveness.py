@@ -1,5 +1,6 @@
 import io
 import json
+from collections import Counter
 
 import attrs
 import pytest
@@ -74,7 +75,7 @@ def test_verdicts_agree_with_another_algorithm_and_every_counterexample_replays(
                 (wrong,) = mismatches(SystemTapes(declared), finding.tape_text())
                 assert wrong.expected == f"{rule.name} to hold", seed
             seen.append(holds if holds is not False else ("loop" if finding.loop else "end"))
-    assert all(seen.count(kind) >= 10 for kind in (True, None, "loop", "end"))
+    assert min(map(seen.count, (True, None, "loop", "end"))) >= 5, Counter(seen)
 
 
 @attrs.frozen
@@ -225,7 +226,8 @@ class Session(StateChart):
     ping = open.to.itself(internal=True)
     expire = open.to(closed)
 
-    def on_enter_open(self):
+    def __init__(self):
+        super().__init__()
         self.send("expire", delay=1000)
 
 

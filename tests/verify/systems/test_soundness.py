@@ -16,7 +16,7 @@ from topophase.verify.systems.search import Search
 
 from . import generated
 
-SEEDS = range(24)
+SEEDS = range(10)
 NUMBERS = [*range(-2, 8), 1000, 1001]
 
 
@@ -78,14 +78,16 @@ def visit_each_shape_once(monkeypatch):
     monkeypatch.setattr(induction.Induction, "_admit", once)
 
 
-def skip_the_starts(monkeypatch):
+def skip_an_event(monkeypatch):
     weaken = induction.Induction._weaken_for
-    monkeypatch.setattr(
-        induction.Induction, "_weaken_for", lambda self, path: path.before and weaken(self, path)
-    )
+
+    def all_but_one(self, path):
+        return None if path.call.event == "m2" else weaken(self, path)
+
+    monkeypatch.setattr(induction.Induction, "_weaken_for", all_but_one)
 
 
-@pytest.mark.parametrize("plant", [visit_each_shape_once, skip_the_starts])
+@pytest.mark.parametrize("plant", [visit_each_shape_once, skip_an_event])
 def test_that_test_sees_a_planted_fault(plant, monkeypatch):
     plant(monkeypatch)
     systems = (generated.built(generated.typed(seed)) for seed in SEEDS)

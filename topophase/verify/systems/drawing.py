@@ -1,7 +1,7 @@
 """Hypothesis strategies for the ranges that are given as types."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from random import Random
@@ -12,17 +12,15 @@ from hypothesis import strategies as st
 from ...fsm.parts import Ranges
 from ...fsm.value_types import ValueType, is_sampled, type_of
 
-# For each type, by its `id`, a few values that Hypothesis drew.
-Pool = Mapping[int, list[Any]]
+Pool = Mapping[ValueType, Sequence[Any]]  # A few values that Hypothesis drew.
 _SHARE_DRAWN = 0.6  # The rest are samples, which lie at the code's own limits.
 _SHARE_HELD = 0.15
 
 
 def pools(ranges: list[Ranges]) -> st.SearchStrategy[Pool]:
-    kinds = {id(kind): kind for among in ranges for kind in _types_in(among).values()}
-    return st.fixed_dictionaries(
-        {key: st.lists(_any(kind), min_size=1, max_size=4) for key, kind in kinds.items()}
-    )
+    kinds = [*dict.fromkeys(kind for among in ranges for kind in _types_in(among).values())]
+    pairs = [st.tuples(_any(kind), _any(kind)) for kind in kinds]
+    return st.tuples(*pairs).map(lambda drawn: dict(zip(kinds, drawn, strict=True)))
 
 
 def picked(among: Ranges, pool: Pool, held: list[Any], random: Random) -> dict[str, Any]:
@@ -30,7 +28,7 @@ def picked(among: Ranges, pool: Pool, held: list[Any], random: Random) -> dict[s
     found = {}
     for name, kind in _types_in(among).items():
         lot = random.random()
-        offered = pool[id(kind)] if lot < _SHARE_DRAWN else held
+        offered = pool[kind] if lot < _SHARE_DRAWN else held
         fitting = [each for each in offered if type(each) is kind.kind and each in kind]
         if fitting and lot < _SHARE_DRAWN + _SHARE_HELD:
             found[name] = random.choice(fitting)
