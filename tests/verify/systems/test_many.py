@@ -71,6 +71,11 @@ def test_the_bug_is_found_and_the_mended_version_holds(
     as_test(shipped(file)[mended], strict=True)()
 
 
+def test_fuzzing_says_that_it_left_liveness_out(shipped, in_process):
+    shown = in_process("fuzz", "billing.py:endless", "--seconds", 0.1, "--workers", 1)
+    assert "Only `check` tries these: leads to: is_due → is_settled." in shown.stdout
+
+
 @attrs.frozen
 class Pool:
     workers: tuple

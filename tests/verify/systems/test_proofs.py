@@ -220,7 +220,7 @@ class Row(typing.NamedTuple):
 
 
 class Model(pydantic.BaseModel, frozen=True):
-    limit: int = pydantic.Field(ge=1)
+    limit: int = pydantic.Field(ge=5, strict=True)
     used: int = 0
     status: str = "open"
 
@@ -239,9 +239,9 @@ def test_each_kind_of_record_is_proved(record, change):
         return change(account, used=account.used + amount)
 
     values = {"limit": Annotated[int, Ge(4)]}
-    assert verdicts(checked(account(fits, effect, within, record=record, values=values))) == [
-        "proved"
-    ]
+    system = account(fits, effect, within, lambda a: a.limit >= 5, record=record, values=values)
+    is_validated = record in (Validated, Model)
+    assert verdicts(checked(system)) == ["proved", "proved" if is_validated else "violated"]
 
 
 def test_a_start_that_pydantic_changes_is_not_taken_as_given():
@@ -251,7 +251,9 @@ def test_a_start_that_pydantic_changes_is_not_taken_as_given():
         def wraps_round(cls, limit):
             return -1 if limit % 1_000_003 == 1_000_000 - 77 else limit
 
-    system = account(lambda *_: False, spend, within, record=Changed)
+    system = account(
+        lambda *_: False, spend, within, record=Changed, values={"limit": Annotated[int, Ge(5)]}
+    )
     assert verdicts(checked(system, seconds=4))[0] != "proved"
 
 

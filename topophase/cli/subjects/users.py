@@ -10,8 +10,10 @@ from ...verify.review import files
 from ...verify.systems.check import SystemResult
 from ...verify.tally import Tally
 from .. import output, tables
-from ..output import many, say
+from ..output import QUIET, many, say
 from .base import Subject
+
+_FUZZED = ("state", "step", "independent")
 
 
 class UsersSubject(Subject):
@@ -41,6 +43,9 @@ class UsersSubject(Subject):
     def show_coverage(self, tally: Tally) -> None:
         # Some pairs of states are meant to be impossible, so there is no warning about those.
         tables.show_coverage(tally, self.spec["machines"])
+        rules = self.spec["invariants"]
+        if left_out := [name for name in rules if rules[name]["kind"] not in _FUZZED]:
+            say(("note: ", QUIET), f"Only `check` tries these: {'; '.join(left_out)}.")
 
     def replay_options(self, backend: str | None = None) -> list[str]:
         return ["--system", self.name]

@@ -100,12 +100,14 @@ def check_system(
     is_all_proved = bool(verdicts) and all(each == Verdict.PROVED for each in verdicts.values())
     limits = [] if is_all_proved else list(_limits(search, has_failed=bool(failures)))
     limits += [*_unsettled(search, unproved), *proofs.warnings(unproved)]
+    # That the search met every value is enough, so to lack a proof as well is no fault.
+    why_not = proofs.warnings([r for r in declared.rules if verdicts[r.name] == Verdict.EXHAUSTED])
     return SystemResult(
         verdicts=verdicts,
         failures=failures,
         warnings=warnings + limits + left_out + nearby.warnings,
         skipped=declared.skipped,
-        notes=[*nearby.notes, *proofs.notes(declared, unproved), *_notes(search)],
+        notes=[*nearby.notes, *proofs.notes(declared, unproved), *why_not, *_notes(search)],
         states=len(search.graph),
         reached_pairs=_reached_pairs(search),
         sample=sample,

@@ -41,7 +41,7 @@ class Proofs:
                 yield f"not proved: `{rule.name}`, since {self.obstacles[rule.name]}"
 
     def notes(self, declared: Declared, unproved: Collection[Rule]) -> Iterator[str]:
-        if self.proved:
+        if any(rule.name in self.proved and rule.kind != "reachable" for rule in declared.rules):
             listed = [name for name, values in _ranges(declared) if _leaves_some_out(values)]
             also = f", with the listed values of {', '.join(dict.fromkeys(listed))}" * bool(listed)
             names = ", ".join(dict.fromkeys(name for name, _ in types_in(declared)))

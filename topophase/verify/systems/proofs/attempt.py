@@ -83,9 +83,14 @@ class _Attempt:
         if obstacle := induction.run(states[:: 1 + len(states) // _STATES_FOR_GUESSES]):
             proofs.obstacles[""] = obstacle_in_words(obstacle, declared)
             return
+        proved = {rule.name for rule in induction.rules}
+        if wrong := proved - {rule.name for rule in self._rules}:
+            proofs.obstacles[""] = (
+                f"the solver does not see how `{min(wrong)}` breaks, so it has misread the code."
+            )
+            return
         self._is_inductive = True
         self._solver.allow(self._effort.seconds / 2)
-        proved = {rule.name for rule in induction.rules}
         claims: dict[Shape, list[Formula]] = {}
         for rule in self._rules:
             if obstacle := induction.obstacles.get(rule.name):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import z3
 
-from ....fsm import Refusal, records
+from ....fsm import Refusal
 from ....fsm.inputs import FactWatch
 from ....fsm.parts import Ranges, Rule, combinations
 from ....fsm.value_types import ValueType, type_of
@@ -16,6 +16,7 @@ from ..search import Search
 from ..walk import Move
 from .shapes import Hole, Shape, split
 from .solving import Formula, Solver, as_term
+from .starting import starter
 from .tracing import Ending, Subject, paths_of
 
 _FEW_VALUES = 8  # A field with no more than these is part of the shape, which keeps more exact.
@@ -138,10 +139,12 @@ class Model:
 
         def prepare(numbers: Mapping[str, Any]) -> Callable[[], Any]:
             given = call.filled(numbers)
-            run = partial(self._new, given, call.filled(_samples(call, among)))
             if before and call.event:
                 inputs = self._watch.watched(call.event, given)
                 run = partial(self._step, before.filled(numbers), call.event, inputs)
+            else:
+                unknown = [name for name, each in call.given.items() if type(each) is Hole]
+                run = partial(_as_a_step, starter(self.declared, given, unknown))
             return lambda: run() if all(test(numbers[name]) for name, test in tests) else None
 
         def describe(result: Any, settle: Callable[[Any], Any]) -> Ending:
@@ -174,46 +177,15 @@ class Model:
             and not declared.holds_of_step(rule, before, event, inputs, moved[0])
         ]
 
-    def _new(self, given: dict[str, Any], like: dict[str, Any]) -> Any:
-        """`like` has a sample in the place of each unknown number."""
-        declared = self.declared
-        unknown = {name: given[name] for name in given if given[name] is not like[name]}
-        if _only_checks(declared.record, unknown):
-            return declared.replace(declared.new(**like), **unknown), []
-        try:
-            return declared.new(**given), []
-        except (ValueError, AssertionError):  # A validator says that it is no start.
-            return None
 
-
-def _only_checks(kind: Any, names: Mapping[str, Any]) -> bool:
-    """Whether it is a pydantic model that keeps a whole number in these fields as it is given.
-
-    Its constructor is not written in Python, so CrossHair cannot follow it.
-    """
-    if not records.is_pydantic(kind) or kind.__pydantic_post_init__:
-        return False
-    hooks, fields = kind.__pydantic_decorators__, kind.model_fields
-    if hooks.field_validators or hooks.model_validators or hooks.validators:
-        return False
-    notes = [note for name in names for note in fields[name].metadata]
-    return (
-        not hooks.root_validators
-        and not kind.__pydantic_custom_init__
-        and not any(getattr(f, "default_factory_takes_validated_data", 0) for f in fields.values())
-        and not any(hasattr(note, "func") for each in fields.values() for note in each.metadata)
-        and all(fields[name].annotation in (int, int | None) for name in names)
-        and all(type(note).__module__ in ("annotated_types", "pydantic.types") for note in notes)
-    )
+def _as_a_step(start: Callable[[], Any]) -> Any:
+    record = start()
+    return None if record is None else (record, [])
 
 
 def _whole_numbers(values: tuple[Any, ...]) -> ValueType | None:
     kind = type_of(values)
     return kind if kind and kind.kind is int else None
-
-
-def _samples(call: Call, among: Ranges) -> dict[str, Any]:
-    return {hole.name: among[name][0] for name, hole in call.given.items() if type(hole) is Hole}
 
 
 def _with_holes(among: Ranges) -> list[dict[str, Any]]:

@@ -104,7 +104,7 @@ def _explored(subject: Subject, solver: Solver) -> list[Traced]:
 
 def _settled(value: Any) -> Any:
     """Anything unknown but a whole number is given each of its values in turn, one on each path."""
-    if type(value) is SymbolicInt:
+    if isinstance(value, SymbolicInt):
         return Unknown(value.var)
     return value if type(value) in (str, object) else deep_realize(value)
 
