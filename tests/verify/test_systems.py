@@ -11,8 +11,9 @@ from topophase.fsm import System
 from topophase.fsm.system import declaration_of
 from topophase.verify import as_test
 from topophase.verify.campaign import campaign
-from topophase.verify.systems.check import check_system, guards_behind
+from topophase.verify.systems.check import check_system
 from topophase.verify.systems.fuzzing import SystemTarget
+from topophase.verify.systems.lifting import guards_behind
 from topophase.verify.systems.loading import Loaded
 from topophase.verify.systems.tapes import SystemTapes
 

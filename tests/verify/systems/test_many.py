@@ -15,7 +15,8 @@ from topophase import InvalidInput
 from topophase.fsm import DeclarationError, Many, System
 from topophase.verify import as_test
 from topophase.verify.review.system_spec import system_spec
-from topophase.verify.systems.check import check_system, guards_behind
+from topophase.verify.systems.check import check_system
+from topophase.verify.systems.lifting import guards_behind
 from topophase.verify.systems.loading import Loaded
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

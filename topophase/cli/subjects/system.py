@@ -7,8 +7,9 @@ from ...verify.campaign import Target
 from ...verify.findings import Json
 from ...verify.review.system_spec import system_spec
 from ...verify.review.witness import Side
-from ...verify.systems.check import SystemResult, check_system, guards_behind
+from ...verify.systems.check import SystemResult, check_system
 from ...verify.systems.fuzzing import SystemTarget
+from ...verify.systems.lifting import guards_behind
 from ...verify.systems.loading import Loaded
 from ...verify.systems.proving import DEEP_EFFORT, USUAL_EFFORT
 from ...verify.systems.search import DEEP_STATES, MAX_STATES
