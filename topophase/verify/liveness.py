@@ -42,8 +42,8 @@ class Lasso(NamedTuple):
         if rule.premise:
             when = f"after step {before}" if before else "at the start"
             goal = source.name_of(rule.test)
-            said = f"{source.name_of(rule.premise.test)} holds {when}, and {said}"
-            said = said.replace("without it", f"without {goal}")
+            said = f"`{source.name_of(rule.premise.test)}` holds {when}, and {said}"
+            said = said.replace("without it", f"without `{goal}`")
         if self.passed_over:
             names = " or ".join(self.passed_over)
             said += f"; if {names} cannot be put off for ever, list it in `fair`"

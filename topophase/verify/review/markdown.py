@@ -26,7 +26,7 @@ def of_spec(spec: Json) -> str:
     for name, machine in spec["machines"].items():
         blocks += _machine_blocks(name, machine)
     for heading, columns, rows in (
-        (reading.preconditions_heading(spec), ["to", "guards"], _precondition_rows(spec["gates"])),
+        (reading.preconditions_heading(spec), ["on", "guards"], _precondition_rows(spec["gates"])),
         ("Guards", ["guard", "in words", "true when"], _guard_rows(spec["guards"])),
         ("Effects", ["on", "in words"], _rule_rows(spec["effects"])),
         ("Invariants", ["invariant", "in words"], _rule_rows(spec["invariants"])),

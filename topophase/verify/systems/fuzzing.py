@@ -116,7 +116,7 @@ class _Machine(RuleBasedStateMachine):
             return
         for _ in range(_STEPS_PER_RULE):
             seed_of_facts = hash((seed, len(self._walk.choices), self._salt)) % 2**32
-            number = random.choice(self._choices[event]) + seed_of_facts * len(self._moves)
+            number = random.choice(self._worth_trying(event)) + seed_of_facts * len(self._moves)
             held = list(values_of(self._walk.record).values()) if pool else []
             self._step(Choice(number, picked(declared.inputs[event], pool, held, random)))
             near = [
@@ -128,6 +128,14 @@ class _Machine(RuleBasedStateMachine):
             if not (near := near + list(declared.guards)):
                 break
             event = random.choice(near)
+
+    def _worth_trying(self, event: str) -> list[int]:
+        """Of a `Many`, only the instances that have an edge for the event, if any does."""
+        choices, record = self._choices[event], self._walk.record
+        for table in (table for table in self._declared.movers[event] if table.count):
+            ready = [n for n in choices if table.has_edge(record, event, self._moves[n].inputs)]
+            choices = ready or choices
+        return choices
 
     def _begin(self, pool: Pool, random: Random) -> None:
         declared = self._declared
