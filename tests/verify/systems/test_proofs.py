@@ -1,6 +1,8 @@
 import dataclasses
 import enum
+import functools
 import io
+import operator
 import random
 import typing
 from datetime import UTC, date, datetime, timedelta
@@ -185,6 +187,76 @@ def test_code_that_the_solver_only_imitates_is_never_wrongly_proved(is_odd_one):
     result = checked(account(always, effect, lambda account: account.held >= 0), seconds=4)
     assert verdicts(result)[0] not in ("proved", "exhausted")
     assert result.failures or any("not proved" in warning for warning in result.warnings)
+
+
+def by_matching(amount):
+    match amount:
+        case int(n) if n * 3 == 10**9 + 2:
+            return True
+    return False
+
+
+by_dispatch = functools.singledispatch(lambda amount: False)
+by_dispatch.register(int, lambda amount: amount * 3 == 10**9 + 2)
+SEVEN = 7
+
+
+@pytest.mark.parametrize(
+    ("is_odd_one", "cause"),
+    [
+        (by_matching, "calls `by_matching`"),
+        (by_dispatch, "calls `singledispatch"),
+        (lambda n: n.__class__ is int and n * 3 == 10**9 + 2, "`__class__`"),
+        (lambda n: operator.is_(n * 3 == 10**9 + 2, True), "`operator.is_`"),
+        (lambda n: n * 3 - 10**9 + 5 is SEVEN, "with `is`"),
+    ],
+)
+def test_code_that_can_tell_an_unknown_number_from_a_real_one_is_not_proved(is_odd_one, cause):
+    def effect(account, amount):
+        return evolve(account, held=-1 if is_odd_one(amount) else 0)
+
+    system = account(always, effect, lambda account: account.held >= 0)
+    assert system.step(system.new(), "spend", amount=333_333_334).invariant
+    result = checked(system)
+    assert verdicts(result) == ["sampled"]
+    assert cause in " ".join(result.warnings)
+
+
+@attrs.frozen
+class Plan:
+    quota: int
+
+
+FREE, TRIAL = Plan(10), Plan(10)
+
+
+@attrs.frozen
+class Planned(Account):
+    plan: Plan = FREE
+    first: Plan = FREE
+
+
+def test_a_copy_of_a_nested_record_is_not_taken_for_the_same_object():
+    def effect(account, amount):
+        is_odd_one = account.plan is account.first and amount * 3 == 10**9 + 2
+        return evolve(account, held=-1 if is_odd_one else 0)
+
+    system = account(always, effect, lambda account: account.held >= 0, record=Planned)
+    assert verdicts(checked(system)) == ["sampled"]
+
+
+def test_a_search_that_may_merge_two_constants_exhausts_nothing():
+    def system(guard):
+        def change(account, amount):
+            return evolve(account, plan=TRIAL)
+
+        return account(guard, change, within, amount=[1], record=Planned, values={})
+
+    result = checked(system(lambda account, _: account.plan is not TRIAL))
+    assert verdicts(result) == ["sampled"]
+    assert "`is TRIAL` can tell equal values apart" in result.warnings[0]
+    is_plain = system(lambda account, _: account.plan is not None and account.plan != TRIAL)
+    assert verdicts(checked(is_plain)) == ["exhausted"]
 
 
 def test_a_path_that_crosshair_drops_is_missed(monkeypatch):

@@ -175,6 +175,11 @@ def _limits(search: Search, has_failed: bool) -> Iterator[str]:
             )
     for reason in search.unrepeatable:
         yield f"Not every result was searched, since {reason}. Make what it depends on a fact."
+    for name in search.tested_with_is:
+        yield (
+            f"Not every result was searched, since `is {name}` can tell equal values apart, and "
+            "the search takes them for one. Use `==`, or an enum."
+        )
     if not search.is_complete and not has_failed and not search.is_of_samples:
         graph = search.graph
         widest = max(search.declared.fields, key=lambda name: len(graph.first_of_each([name])))

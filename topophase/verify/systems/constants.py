@@ -61,23 +61,23 @@ def _written_times(function: FunctionType) -> Iterator[Any]:
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)] if tree else []
     for call in calls:
         with suppress(AttributeError, KeyError, OverflowError, TypeError, ValueError):
-            if type(value := _constant(call, source.surroundings(function))) in _TIMES:
+            if type(value := constant_at(call, source.surroundings(function))) in _TIMES:
                 yield value
 
 
-def _constant(node: ast.expr, around: dict[str, Any]) -> Any:
+def constant_at(node: ast.expr, around: dict[str, Any]) -> Any:
     """Raises if it is not one. None of the user's code is called."""
     if isinstance(node, ast.Name):
         return around[node.id]
     if isinstance(node, ast.Attribute):
-        owner = _constant(node.value, around)
+        owner = constant_at(node.value, around)
         if isinstance(owner, type | ModuleType):
             return getattr(owner, node.attr)
     if isinstance(node, ast.Call):
-        make = _constant(node.func, around)
+        make = constant_at(node.func, around)
         if make in (*_TIMES, timezone, ZoneInfo, date.fromisoformat, datetime.fromisoformat):
-            keywords = {str(each.arg): _constant(each.value, around) for each in node.keywords}
-            return make(*(_constant(each, around) for each in node.args), **keywords)
+            keywords = {str(each.arg): constant_at(each.value, around) for each in node.keywords}
+            return make(*(constant_at(each, around) for each in node.args), **keywords)
     return ast.literal_eval(node)
 
 

@@ -1,6 +1,7 @@
 """Visits every state that a system can reach, and checks each step on the way."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 from ...fsm import DeclarationError, Refusal
@@ -15,6 +16,7 @@ from .loading import explained
 from .packed.graph import PackedGraph
 from .packed.layout import CannotPackError
 from .packed.steps import KnownSteps
+from .sameness import tested_with_is
 from .walk import CRASH, Walk, watched_moves
 
 MAX_STATES = 200_000
@@ -70,6 +72,15 @@ class Exploration:
         ]
         return named + [event for event in self.declared.guards if event in never]
 
+    @cached_property
+    def tested_with_is(self) -> list[str]:
+        return tested_with_is(self.declared)
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether a step may do something other than what the search saw it do."""
+        return bool(self.unrepeatable or self.tested_with_is)
+
     @property
     def is_of_samples(self) -> bool:
         """Whether it tried only some of a type's values: as starts or inputs, or by stopping."""
@@ -79,7 +90,7 @@ class Exploration:
     @property
     def is_exhaustive(self) -> bool:
         """Whether it came to an end, and also has a right to speak of every transition."""
-        has_gaps = self.never_followed or self.unrepeatable or self.is_of_samples
+        has_gaps = self.never_followed or self.is_doubtful or self.is_of_samples
         return self.is_complete and not has_gaps
 
     def walk_to(self, state: int, last: list[int], independent: Sequence[Rule] = ()) -> Walk:

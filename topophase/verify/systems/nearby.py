@@ -54,7 +54,7 @@ def try_nearby(search: Search) -> Nearby:
     both = {variable: sorted(inner[variable] + outer[variable]) for variable in listed}
     # With a few listed amounts, a new total might look as if it could never be paid off.
     has_amounts = any(variable.name not in declared.fields or variable.event for variable in listed)
-    checks_progress = not has_amounts and not search.unrepeatable
+    checks_progress = not has_amounts and not search.is_doubtful
     checks_dead_ends = checks_progress and search.is_exhaustive and not dead_ends(search)
 
     warnings: dict[str, str] = {}

@@ -56,7 +56,7 @@ class Search(Exploration):
 
     def holds_of_samples(self, rule: Rule) -> bool:
         """Of a rule that was judged: whether only the types' other values were left out."""
-        has_gaps = self.never_followed or self.unrepeatable
+        has_gaps = self.never_followed or self.is_doubtful
         return self.is_of_samples and rule.name in self.held and not has_gaps
 
     def may_be_accepted(self, state: int, step: int) -> bool:
@@ -93,7 +93,7 @@ class Search(Exploration):
                 yield sorted(pair, key=lambda step: not isinstance(outcomes[step], int))
 
     def _unexplored(self) -> set[int]:
-        return set(range(len(self.graph))) if self.unrepeatable else self.graph.unexplored()
+        return set(range(len(self.graph))) if self.is_doubtful else self.graph.unexplored()
 
     def _reachable(self, rule: Rule) -> bool | None:
         # Every state is asked, since to raise on any of them is a fault too.
@@ -128,7 +128,7 @@ class Search(Exploration):
         actions = [move.action for move in self.moves]
         runs = Runs(graph, lambda _, step: actions[step], self.declared.fair.__contains__)
         lasso, is_whole = runs.without(goals, sources)
-        if lasso and not self.unrepeatable:
+        if lasso and not self.is_doubtful:
             sure: Lasso | None = lasso
             if self.sampled_events:
                 sure, _ = evolve(runs, may_be_accepted=self.may_be_accepted).without(goals, sources)

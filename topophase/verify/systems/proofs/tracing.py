@@ -11,17 +11,24 @@ from crosshair.core import deep_realize, explore_paths
 from crosshair.libimpl.builtinslib import SymbolicInt
 from crosshair.options import DEFAULT_OPTIONS
 from crosshair.statespace import RootNode, context_statespace
+from crosshair.tracers import PushedModule
 from crosshair.util import CrossHairInternal
 
 from ..chance import watching_for_chance
 from ..loading import explained
 from ..packed.layout import CannotPackError
+from .blind_spots import IdentityWatch, watching_for_class_tests
 from .shapes import Unknown
 from .solving import Formula, Solver, UndecidedError, as_term, number_in, numbers_in, terms_in
 
 NoTracing: Any = core_and_libs.NoTracing  # To import that module teaches CrossHair the builtins.
 _MAX_PATHS = 64
 NOT_FOLLOWED = "runs code that the solver cannot follow for every value"
+_USES_IS = "compares two values with `is`, which the solver cannot follow; use `==`"
+_ASKS_FOR_A_CLASS = (
+    "calls `{}`, which the solver cannot follow, since it has a `case` with a class, `__class__`, "
+    "`id` or `operator.is_`; use `isinstance` or `==`"
+)
 
 
 class Ending(NamedTuple):
@@ -49,7 +56,7 @@ class Subject(NamedTuple):
 def paths_of(subject: Subject, solver: Solver) -> Iterator[Traced]:
     """Whatever the values are, within the limits, the condition of some path is true."""
     exact = []
-    for path in _explored(subject, solver) if subject.names else [_only_path(subject, solver)]:
+    for path in _explored(subject, solver):
         checked = path._replace(trouble=_trouble_with(path, subject, solver))
         if checked.trouble != NOT_FOLLOWED:
             exact.append(path.condition)
@@ -64,16 +71,13 @@ def paths_of(subject: Subject, solver: Solver) -> Iterator[Traced]:
         yield Traced(rest, None, NOT_FOLLOWED)
 
 
-def _only_path(subject: Subject, solver: Solver) -> Traced:
-    solver.seconds_left()
-    return Traced(z3.BoolVal(True), _really(subject, {})[0])
-
-
 def _explored(subject: Subject, solver: Solver) -> list[Traced]:
     paths: list[Traced] = []
+    watch = IdentityWatch()
 
     def run(_: object) -> Ending:
         with NoTracing():
+            watch.has_seen = False
             context_statespace().add(subject.limits)
             call = subject.prepare({name: SymbolicInt(z3.Int(name)) for name in subject.names})
         result = call()
@@ -83,7 +87,7 @@ def _explored(subject: Subject, solver: Solver) -> list[Traced]:
     def keep(space: Any, _: Any, __: Any, ending: Any, error: Any, ___: Any) -> None:
         with NoTracing():
             condition = z3.And(space.solver.assertions())
-            trouble = NOT_FOLLOWED if space.is_approximate else None
+            trouble = NOT_FOLLOWED if space.is_approximate else _USES_IS if watch.has_seen else None
             paths.append(Traced(condition, ending if error is None else None, trouble))
 
     seconds = solver.seconds_left()
@@ -93,7 +97,7 @@ def _explored(subject: Subject, solver: Solver) -> list[Traced]:
         per_condition_timeout=seconds,
         per_path_timeout=seconds,
     )
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), PushedModule(watch):
         warnings.simplefilter("ignore")  # CrossHair looks at deprecated members of modules too.
         try:
             list(explore_paths(run, Signature(), options, RootNode(), keep, lambda: None))
@@ -114,7 +118,7 @@ def _trouble_with(path: Traced, subject: Subject, solver: Solver) -> str | None:
     numbers = path.ending.numbers if path.ending else {}
     terms = [path.condition, *map(as_term, numbers.values())]
     if path.trouble or not all(_is_exact(term, subject.names) for term in terms_in(terms)):
-        return NOT_FOLLOWED
+        return path.trouble or NOT_FOLLOWED
     try:
         example = solver.example(path.condition)
         if example is None:
@@ -122,8 +126,13 @@ def _trouble_with(path: Traced, subject: Subject, solver: Solver) -> str | None:
         expected = {name: number_in(example, as_term(term)) for name, term in numbers.items()}
     except UndecidedError:
         return NOT_FOLLOWED
+    given = numbers_in(example, subject.names)
+    with watching_for_class_tests() as askers:
+        _really(subject, given)
+    if askers:
+        return _ASKS_FOR_A_CLASS.format(askers[0].co_qualname)
     with watching_for_chance() as seen:
-        ending, raised = _really(subject, numbers_in(example, subject.names))
+        ending, raised = _really(subject, given)
     if seen or ending != (path.ending and Ending(path.ending.key, expected)):
         return seen[0] if seen else NOT_FOLLOWED
     return raised

@@ -15,7 +15,8 @@ from .tracing import NOT_FOLLOWED
 
 _WHAT_IS_FOLLOWED = (
     "It follows comparisons, +, -, and *, // and % by a constant; not a number that goes into a "
-    "float, a text, a set or a dict's key, or that is the length of a loop."
+    "float, a text, a set or a dict's key, or that is the length of a loop; nor into a "
+    "pydantic model's constructor, so use `model_copy`."
 )
 
 
@@ -75,6 +76,8 @@ def obstacle_in_words(obstacle: Obstacle, declared: Declared, name: str | None =
         return f"{step} {NOT_FOLLOWED}. {_WHAT_IS_FOLLOWED}"
     if name and not _really_breaks(obstacle, declared, name):
         return f"after {step}, the invariant itself {NOT_FOLLOWED}. {_WHAT_IS_FOLLOWED}"
+    if path.trouble and not path.trouble.startswith("may raise"):
+        return f"{step} {path.trouble}."
     advice = " If no such record can be reached, add an invariant that says why."
     return f"{step} {path.trouble or 'would break it'}.{advice if path.before else ''}"
 
