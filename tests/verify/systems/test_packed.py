@@ -78,8 +78,8 @@ def test_the_states_are_those_that_step_reaches(seed):
 def forget_a_read(monkeypatch):
     run = watching.Watcher.run
 
-    def forgetful(self, function, state):
-        found = run(self, function, state)
+    def forgetful(self, *given, **named):
+        found = run(self, *given, **named)
         return found and (found[0], found[1] - {1})
 
     monkeypatch.setattr(watching.Watcher, "run", forgetful)
@@ -285,3 +285,72 @@ def test_a_guard_is_not_asked_again_about_the_same_values(record, change):
     search = Search(declaration_of(counting(record, change, lambda r: asked.append(r.a) or True)))
     assert len(search.graph) == 128
     assert len(asked) <= 12
+
+
+@attrs.frozen
+class Counts:
+    each: tuple = (0, 0, 0)
+    last: object = 0
+    state: str = "on"
+
+
+def with_a_tuple(change, guard=lambda counts: True):
+    class Counting(StateMachine):
+        on = State(initial=True)
+        off = State(final=True)
+        bump = on.to.itself()
+        stop = on.to(off, cond=lambda model: guard(model.each))
+
+    def bump(counts, n):
+        new = change(counts.each, n, ((counts.each[n] or 0) + 1) % 3)
+        return attrs.evolve(counts, **new if isinstance(new, dict) else {"each": new})
+
+    arguments = {"bump": {"n": range(3)}}
+    return System(Counts, machines={"state": Counting}, arguments=arguments, effects={"bump": bump})
+
+
+def by_slices(each, n, new):
+    return (*each[:n], new, *each[n + 1 :])
+
+
+def by_a_list(each, n, new):
+    items = list(each)
+    items[n] = new
+    return tuple(items)
+
+
+def by_a_loop(each, n, new):
+    return tuple(new if place == n else old for place, old in enumerate(each))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        by_slices,
+        by_a_list,
+        by_a_loop,
+        lambda each, n, new: each[:n] + (new,) + each[n + 1 :],  # noqa: RUF005
+        lambda each, n, new: (*each[1:], new),
+        lambda each, n, new: by_slices(each, n, new)[::-1],
+        lambda each, n, new: tuple(sorted(by_slices(each, n, new))),
+        lambda each, n, new: tuple(min(old, new + 1) for old in by_slices(each, n, new)),
+        lambda each, n, new: {"each": by_slices(each, n, new), "last": each[:1]},
+        lambda each, n, new: {"each": by_slices(each, n, new), "last": each[:1][0]},
+        lambda each, n, new: by_slices(each, n, new * isinstance(next(iter(each)), int)),
+        lambda each, n, new: by_slices(each, n, (new + getattr(next(iter(each)), "value", 1)) % 3),
+        lambda each, n, new: by_slices(each, n, 0 if [*each][n - 1] is None else new or None),
+        lambda each, n, new: (*by_slices(each, n, new)[:3], *[0] * (new == 2)),
+    ],
+)
+def test_no_way_of_changing_a_tuple_goes_unseen(change):
+    system = with_a_tuple(change, lambda each: each[0] != 1 and len(each) == 3 and 2 in each)
+    assert is_packed(system)
+    assert all_about(system, plain=False) == all_about(system, plain=True)
+
+
+@pytest.mark.parametrize("change", [by_slices, by_a_list, by_a_loop])
+def test_an_effect_is_not_run_again_for_the_items_that_it_only_copies(change):
+    runs = []
+    search = Search(declaration_of(with_a_tuple(lambda *given: runs.append(1) or change(*given))))
+    assert len(search.graph) == 54
+    assert len(runs) < 30

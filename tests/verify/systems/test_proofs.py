@@ -196,6 +196,13 @@ def by_matching(amount):
     return False
 
 
+def by_catching(amount):
+    try:
+        return Model(limit=amount).limit * 3 == 10**9 + 2
+    except ValueError:
+        return False
+
+
 by_dispatch = functools.singledispatch(lambda amount: False)
 by_dispatch.register(int, lambda amount: amount * 3 == 10**9 + 2)
 SEVEN = 7
@@ -205,6 +212,7 @@ SEVEN = 7
     ("is_odd_one", "cause"),
     [
         (by_matching, "calls `by_matching`"),
+        (by_catching, "calls `by_catching`"),
         (by_dispatch, "calls `singledispatch"),
         (lambda n: n.__class__ is int and n * 3 == 10**9 + 2, "`__class__`"),
         (lambda n: operator.is_(n * 3 == 10**9 + 2, True), "`operator.is_`"),
@@ -453,7 +461,7 @@ def test_liveness_is_only_sampled():
         (Annotated[Decimal, Ge(0)], lambda x: len(str(x)) > 8),
         (Annotated[str, Len(1, 9)], lambda text: not text.isascii()),
         (Annotated[date, Ge(date(2020, 1, 1))], lambda day: day.month == 7),
-        (Annotated[datetime, Ge(datetime(2020, 1, 1, tzinfo=UTC))], lambda at: at.hour == 7),
+        (Annotated[datetime, Ge(datetime(2020, 1, 1, tzinfo=UTC))], lambda at: at.hour > 7),
         (Annotated[timedelta, Gt(timedelta(0))], lambda span: len(str(span.days)) > 3),
     ],
 )

@@ -13,7 +13,7 @@ from ..findings import Finding, FoundError
 from ..graph import Graph, Outcome
 from ..tally import transition_name
 from .loading import explained
-from .packed.graph import PackedGraph
+from .packed.graph import PackedGraph, tuples_in
 from .packed.layout import CannotPackError
 from .packed.steps import KnownSteps
 from .sameness import tested_with_is
@@ -56,6 +56,7 @@ class Exploration:
         self._watch = FactWatch(declared.inputs, declared.facts)
         # A remembered step takes the fields that it does not write to be within their values.
         self._is_plain = plain or self._starts_out_of_bounds()
+        self._tuples = tuples_in(declared, self.starts[0])
         self._explore()
         while self._watch.learn():
             self._explore()
@@ -109,14 +110,14 @@ class Exploration:
         self.sampled_events = {
             event for event, among in self.inputs.items() if any(map(is_sampled, among.values()))
         }
-        if not self._is_plain:
+        while not self._is_plain:
             try:
-                packed = PackedGraph(self.declared, len(self.moves))
+                packed = PackedGraph(self.declared, len(self.moves), self._tuples)
                 self._grow(packed, KnownSteps(self.declared, packed, self.moves, self._take).expand)
-            except CannotPackError:
-                self._is_plain = True
-        if self._is_plain:
-            self._grow(Graph(self.declared.key), self._expand)
+                return
+            except CannotPackError:  # Perhaps only because a tuple has changed its length.
+                self._is_plain, self._tuples = not self._tuples, {}
+        self._grow(Graph(self.declared.key), self._expand)
 
     def _grow(self, graph: Graph[Any], expand: Callable[[int], Any]) -> None:
         self.graph = graph

@@ -1,18 +1,31 @@
 """A graph that holds a state as one integer, and all its outcomes in one array."""
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from ....fsm.declared import Declared
+from ....fsm.records import values_of
 from ...graph import Graph, Outcome
 from .layout import Layout, mask_of
 from .memo import Answers, Memos
 from .watching import Watcher
 
 T = TypeVar("T")
+_MAX_ITEMS = 32
 NOT_FOLLOWED, IS_REFUSED = -1, -2  # Any other outcome is the number of a state.
 _OUTCOMES = {NOT_FOLLOWED: None, IS_REFUSED: "refused"}
+
+
+def tuples_in(declared: Declared, start: Any) -> dict[str, int]:
+    """The length of each tuple of data that looks as if it had an item for each instance."""
+    machines = {table.name for table in declared.tables}
+    return {
+        name: len(value)
+        for name, value in values_of(start).items()
+        if name not in machines and type(value) is tuple and 1 < len(value) <= _MAX_ITEMS
+        if set(map(type, value)) <= {str, int}
+    }
 
 
 class _Unpacked(Sequence[T]):
@@ -32,10 +45,11 @@ class _Unpacked(Sequence[T]):
 class PackedGraph(Graph[Any]):
     """`grow` takes each state's outcomes as an array of numbers. Why a step was refused is lost."""
 
-    def __init__(self, declared: Declared, steps: int) -> None:
-        """Every state has this many steps."""
+    def __init__(self, declared: Declared, steps: int, split_data: Mapping[str, int]) -> None:
+        """Every state has this many steps. `split_data` is from `tuples_in`, or empty."""
         super().__init__()
-        self.layout = Layout(declared.record, {t.name: t.count for t in declared.tables})
+        counts = {table.name: table.count for table in declared.tables}
+        self.layout = Layout(declared.record, {**counts, **split_data}, split_data.keys())
         self.memos = Memos(self.layout, Watcher(self.layout, declared))
         self.packed: list[int] = []  # By number.
         self.numbers = self._numbers

@@ -2,7 +2,7 @@
 
 import inspect
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
 from typing import Any
@@ -17,7 +17,7 @@ class CannotPackError(Exception):
 
 
 class Slot:
-    """A field, or one instance of a `Many`. Each value that it is seen to hold gets a code."""
+    """A field, or one item of a tuple. Each value that it is seen to hold gets a code."""
 
     __slots__ = ("_bits", "by_identity", "by_object", "mask", "values")
 
@@ -42,8 +42,14 @@ class Slot:
 class Layout:
     """A slot takes the next free bit when it needs one, so a packed state never has to change."""
 
-    def __init__(self, kind: type, counts: Mapping[str, int | None]) -> None:
-        """`counts` has the number of instances in each field of a `Many`."""
+    def __init__(
+        self, kind: type, counts: Mapping[str, int | None], split_data: Collection[str] = ()
+    ) -> None:
+        """`counts` has the length of each tuple that gets a slot for each item.
+
+        Those in `split_data` are not of a `Many`, and must only ever hold texts and whole numbers.
+        """
+        self.split_data = split_data
         _require_plain(kind)
         self.kind = kind
         self.names = list(records.fields_of(kind))
@@ -54,12 +60,13 @@ class Layout:
             first, count = len(self.slots), counts.get(name)
             self.places[name] = slice(first, first + count) if count else first
             self.slots += [Slot() for _ in range(count or 1)]
+        self._of_data = {slot for name in split_data for slot in self.slots_of(name)}
         self.everything = 0  # All the bits that are in use.
         self.on_growth: list[Callable[[], None]] = []  # Each is called when a slot gets a bit.
-        self._has_many = any(counts.values())
+        self._has_items = any(counts.values())
         self._make = _maker(kind, self.names)
         members = [inspect.getattr_static(kind, name, None) for name in self.names]
-        is_slotted = all(map(inspect.ismemberdescriptor, members)) and not self._has_many
+        is_slotted = all(map(inspect.ismemberdescriptor, members)) and not self._has_items
         # A quicker way to unpack, for a class with `__slots__`.
         setters = [member.__set__ for member in members if member] if is_slotted else []
         self._setters = list(zip(setters, self.slots, strict=False))
@@ -82,6 +89,8 @@ class Layout:
                     hash(value)
                     code = slot.by_identity.get(key := records.identity(value))
                     if code is None:
+                        if slot in self._of_data and type(value) not in (str, int):
+                            raise CannotPackError
                         code = slot.add(value, key, self._new_bit)
                 state |= code
         finally:
@@ -102,7 +111,7 @@ class Layout:
 
     def make(self, kind: type, by_slot: list[Any]) -> Any:
         """A record with these very values. Its constructor might convert them a second time."""
-        if self._has_many:
+        if self._has_items:
             by_slot = [
                 tuple(by_slot[place]) if type(place) is slice else by_slot[place]
                 for place in self.places.values()
@@ -111,7 +120,7 @@ class Layout:
 
     def by_slot(self, record: Any, read: Callable[[Any, str], Any]) -> list[Any]:
         found = list(map(read, repeat(record), self.names))
-        if not self._has_many:
+        if not self._has_items:
             return found
         flat: list[Any] = []
         for value, place in zip(found, self.places.values(), strict=True):

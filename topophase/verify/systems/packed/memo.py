@@ -39,10 +39,11 @@ class Memo:
     zero, and those still agree on all that was read.
     """
 
-    __slots__ = ("_pause", "_shared", "_tables", "_wait", "known", "mask")
+    __slots__ = ("_pause", "_shared", "_tables", "_wait", "known", "mask", "may_copy")
 
     def __init__(self, shared: Memos) -> None:
         self.mask = 0
+        self.may_copy = True  # For the watcher, until a run has to be given up.
         self.known: dict[int, Any] = {}
         self._shared = shared
         self._tables: dict[frozenset[int], _Table] = {}
@@ -77,6 +78,7 @@ class Memo:
         layout, key = self._shared.layout, frozenset(slots or ())
         table = self._tables.get(key) or _Table([layout.slots[each] for each in key])
         if slots is None or table.mask == layout.everything:  # No other state could use it.
+            self.may_copy = self.may_copy and slots is not None
             self._wait = self._pause
             self._pause = 2 * self._pause + 1
             return
@@ -143,6 +145,6 @@ class Answers(Memo):
         if answer is None and not (self._tables and (answer := self.find(state)) is not None):
             answer = self._function(self._shared.layout.unpack(state))
             if self.is_worth_watching() and answer is not None:
-                watched = self._shared.watcher.run(self._function, state)
+                watched = self._shared.watcher.run(self._function, state, may_copy=False)
                 self.keep(state, watched[1] if watched and watched[0] is answer else None, answer)
         return answer

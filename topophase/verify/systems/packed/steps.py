@@ -15,7 +15,7 @@ from .graph import IS_REFUSED, NOT_FOLLOWED, PackedGraph
 from .groups import Group, grouped
 from .layout import CannotPackError
 from .memo import REFUSED, Answers, Memo, MoveMemo
-from .watching import GiveUp
+from .stand_ins import GiveUp
 
 _FIRST_GROUPING = 256  # After this many states, and again each time that they grow fourfold.
 
@@ -121,7 +121,8 @@ class KnownSteps:
 
     def _learn_guards(self, state: int, memo: MoveMemo, move: Move, code: int) -> object:
         choose, watcher = self._declared.choose, self._graph.memos.watcher
-        edges, reads = watcher.run(lambda record: choose(record, *move), state) or (None, None)
+        watched = watcher.run(lambda record: choose(record, *move), state, may_copy=False)
+        edges, reads = watched or (None, None)
         if isinstance(edges, Refusal) and code == IS_REFUSED:
             result: object = REFUSED
         elif code >= 0 and isinstance(edges, list) and self._chooses(edges, move):
@@ -150,7 +151,7 @@ class KnownSteps:
             return watcher.written(record)
 
         if memo.is_worth_watching():
-            written, reads = watcher.run(follow, state) or (None, set())
+            written, reads = watcher.run(follow, state, memo.may_copy) or (None, set())
             is_same = written is not None and self._leads_to(state, written, after)
             # The bits that a write flips depend on what was there, so it counts as a read too.
             memo.keep(state, reads.union(written or ()) if is_same else None, state ^ after)

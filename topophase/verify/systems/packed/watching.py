@@ -11,7 +11,7 @@ import dis
 import inspect
 import sys
 from collections import namedtuple
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from types import CodeType
 from typing import Any, NoReturn
 
@@ -22,75 +22,10 @@ from ....fsm.declared import Declared
 from ....fsm.many import with_instance_state
 from ....fsm.reach import Reach
 from .layout import CannotPackError, Layout
+from .stand_ins import GAVE_UP, CopiedItems, GiveUp, Items, Unread, read, read_all
 
-GAVE_UP = -1  # Among the slots that were read.
 _HOOKS = ("__class__", "__post_init__", "__attrs_post_init__")
 _ON_TUPLES = ("__iter__", "__getitem__", "__add__", "__mul__", "__rmul__")
-_USES = (
-    "eq ne lt le gt ge hash bool repr str format getattr getitem iter len contains call index int "
-    "float neg add radd sub rsub mul rmul or ror and rand reduce_ex"
-)
-_USES_OF_A_TUPLE = "eq ne lt le gt ge hash repr str format iter contains add mul rmul reduce_ex"
-
-
-class GiveUp(BaseException):
-    """No `Exception`, since the user's code may catch those."""
-
-
-class Unread:
-    __slots__ = ("reads", "slot", "value")
-
-    def __init__(self, slot: int, value: Any, reads: set[int]) -> None:
-        self.slot, self.value, self.reads = slot, value, reads
-
-    def give_up(self, *_: object, **__: object) -> NoReturn:
-        self.reads.add(GAVE_UP)
-        raise GiveUp
-
-
-for _use in _USES.split():
-    setattr(Unread, f"__{_use}__", Unread.give_up)
-
-
-def _read(value: Any) -> Any:
-    if type(value) is not Unread:
-        return value
-    value.reads.add(value.slot)
-    return value.value
-
-
-class _Instances(Sequence[Any]):
-    """The states of a `Many`. Its length reads none, an index reads one, and all else reads all."""
-
-    __slots__ = ("_held",)
-
-    def __init__(self, held: tuple[Any, ...]) -> None:
-        self._held = held
-
-    def __len__(self) -> int:
-        return len(self._held)
-
-    def __getitem__(self, index: Any) -> Any:
-        return _read(self._held[index]) if type(index) is int else self.whole()[index]
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        return tuple
-
-    def whole(self) -> tuple[Any, ...]:
-        return tuple(map(_read, self._held))
-
-
-def _on_all_instances(name: str) -> Callable[..., Any]:
-    def method(self: _Instances, *others: Any) -> Any:
-        real = [each.whole() if type(each) is _Instances else each for each in others]
-        return getattr(self.whole(), name)(*real)
-
-    return method
-
-
-for _use in [*(f"__{each}__" for each in _USES_OF_A_TUPLE.split()), "count", "index"]:
-    setattr(_Instances, _use, _on_all_instances(_use))
 
 
 class Watcher:
@@ -98,19 +33,27 @@ class Watcher:
         _require_watchable(layout.kind, declared)
         self._layout = layout
         self._reads: set[int] = set()
+        self._copied: Collection[str] = ()
+        self._held: list[Unread] = []
         self._raw: Any = layout.kind.__getattribute__
         try:
             self._subclass = self._subclass_of(layout.kind)
         except Exception:  # A metaclass may forbid it.
             raise CannotPackError from None
 
-    def run(self, function: Callable[[Any], Any], state: int) -> tuple[Any, set[int]] | None:
-        """The function's result and the slots that it read, or `None` if that is not known."""
+    def run(
+        self, function: Callable[[Any], Any], state: int, may_copy: bool
+    ) -> tuple[Any, set[int]] | None:
+        """The function's result and the slots that it read, or `None` if that is not known.
+
+        With `may_copy`, the function is taken only to copy the items of a tuple that it goes over.
+        """
         layout = self._layout
+        self._copied = layout.split_data if may_copy else ()
         self._reads = reads = set[int]()
-        held = [Unread(slot, each, reads) for slot, each in enumerate(layout.values_in(state))]
+        self._held = [Unread(n, each, reads) for n, each in enumerate(layout.values_in(state))]
         try:
-            result = function(layout.make(self._subclass, held))
+            result = function(layout.make(self._subclass, self._held))
         except (GiveUp, Exception):
             return None
         return None if GAVE_UP in reads else (result, reads)
@@ -122,7 +65,7 @@ class Watcher:
         return {
             slot: value
             for slot, value in enumerate(self._layout.by_slot(record, self._raw))
-            if type(value) is not Unread or value.slot != slot or value.reads is not self._reads
+            if value is not self._held[slot]
         }
 
     def _give_up(self) -> NoReturn:
@@ -131,7 +74,7 @@ class Watcher:
 
     def _subclass_of(self, kind: Any) -> type:
         raw, copiers, caller = self._raw, _copiers(kind), sys._getframe  # noqa: SLF001
-        many = {name for name, place in self._layout.places.items() if isinstance(place, slice)}
+        split = {name for name, place in self._layout.places.items() if isinstance(place, slice)}
         # A converter is given the value, also of a field that is only copied.
         converted = {f.name for f in attrs.fields(kind) if f.converter} if attrs.has(kind) else ()
         init = getattr(kind.__init__, "__code__", None)
@@ -139,14 +82,12 @@ class Watcher:
         def get(record: Any, name: str) -> Any:
             value = raw(record, name)
             if type(value) is Unread:
-                if caller(1).f_code in copiers and name not in converted:
-                    return value
-                value.reads.add(value.slot)
-                return value.value
-            if name in many:
+                is_copied = caller(1).f_code in copiers and name not in converted
+                return value if is_copied else read(value)
+            if name in split:
                 if caller(1).f_code not in copiers:
-                    return _Instances(value)
-                return _Instances(value).whole() if name in converted else value
+                    return CopiedItems(value) if name in self._copied else Items(value)
+                return read_all(Items(value)) if name in converted else value
             if name[:2] == "__" and (code := caller(1).f_code) not in copiers:
                 if name not in _HOOKS and code is not init:
                     self._give_up()

@@ -41,8 +41,9 @@ def watching_for_class_tests() -> Iterator[list[CodeType]]:
     seen: list[CodeType] = []
 
     def hook(frame: FrameType, event: str, _: Any) -> None:
-        if event == "call" and not _is_trusted(frame) and _asks_for_a_class(frame.f_code):
-            seen.append(frame.f_code)
+        if event == "call" and not _is_trusted(frame):
+            is_standard = _package_of(frame) in sys.stdlib_module_names
+            seen.extend([frame.f_code] if _asks_for_a_class(frame.f_code, is_standard) else [])
 
     before = sys.getprofile()
     sys.setprofile(hook)
@@ -55,12 +56,18 @@ def watching_for_class_tests() -> Iterator[list[CodeType]]:
 def _is_trusted(frame: FrameType) -> bool:
     code = frame.f_code
     is_generated = code.co_filename.startswith("<attrs") or "__create_fn__" in code.co_qualname
-    return is_generated or str(frame.f_globals.get("__name__")).partition(".")[0] in _TRUSTED
+    return is_generated or _package_of(frame) in _TRUSTED
+
+
+def _package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
 @lru_cache(maxsize=4096)
-def _asks_for_a_class(code: CodeType) -> bool:
+def _asks_for_a_class(code: CodeType, is_standard: bool) -> bool:
+    # A library that is written in C may raise on an unknown number, and `except` would hide that.
+    signs = {"MATCH_CLASS"} if is_standard else {"MATCH_CLASS", "PUSH_EXC_INFO"}
     return not {"__class__", "is_", "is_not"}.isdisjoint(code.co_names) or any(
-        each.opname == "MATCH_CLASS" or (each.opname, each.argval) == ("LOAD_GLOBAL", "id")
+        each.opname in signs or (each.opname, each.argval) == ("LOAD_GLOBAL", "id")
         for each in dis.get_instructions(code)
     )

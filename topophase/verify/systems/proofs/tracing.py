@@ -26,8 +26,8 @@ _MAX_PATHS = 64
 NOT_FOLLOWED = "runs code that the solver cannot follow for every value"
 _USES_IS = "compares two values with `is`, which the solver cannot follow; use `==`"
 _ASKS_FOR_A_CLASS = (
-    "calls `{}`, which the solver cannot follow, since it has a `case` with a class, `__class__`, "
-    "`id` or `operator.is_`; use `isinstance` or `==`"
+    "calls `{}`, which the solver cannot follow, since it has `try`, `with`, a `case` with a "
+    "class, `__class__`, `id` or `operator.is_`; use `if`, `isinstance` and `==`"
 )
 
 
