@@ -1,8 +1,5 @@
 """An order's payment and shipping. Try `topophase check examples/orders.py:orders_with_bug`."""
 
-from typing import Annotated
-
-from annotated_types import Ge
 from attrs import evolve, frozen
 from statemachine import State, StateMachine
 
@@ -79,4 +76,3 @@ def declare(shipping, total=(1, 3), amount=(1, 2)):
 
 orders = declare(Shipping)
 orders_with_bug = declare(LooseShipping)
-any_orders = declare(Shipping, total=Annotated[int, Ge(1)], amount=Annotated[int, Ge(1)])

@@ -236,7 +236,7 @@ def commands():
     seconds, memory = checked(eight, "--deep", "--require", "exhausted")
     target = f"at most 1,024 MiB: {'met' if memory <= 1024 else '**missed**'}"
     say("`check --deep` of eight managers", "", f"{memory:.0f} MiB", f"{seconds:.0f} s", target)
-    seconds, _ = checked(f"{EXAMPLES}/orders.py:any_orders", "--require", "proved")
+    seconds, _ = checked(f"{EXAMPLES}/any_orders.py:orders", "--require", "proved")
     target = f"at most 15 s: {'met' if seconds <= 15 else '**missed**'}"
     say("Proving the orders example", "", "", f"{seconds:.1f} s", target)
 

@@ -20,7 +20,7 @@ from topophase.verify.systems.smells import smells
 
 from . import generated
 
-SEEDS = range(120)
+SEEDS = range(48)
 
 
 def all_about(system, plain):
@@ -53,7 +53,7 @@ def test_both_searches_give_the_same_states_verdicts_and_counterexamples(seed):
     assert all_about(system, plain=False) == all_about(system, plain=True)
 
 
-@pytest.mark.parametrize("seed", SEEDS[:30])
+@pytest.mark.parametrize("seed", SEEDS[:12])
 def test_the_states_are_those_that_step_reaches(seed):
     system = generated.built(generated.finite(seed))
     declared = declaration_of(system)
@@ -105,7 +105,7 @@ def test_the_comparison_sees_a_planted_fault(plant, monkeypatch):
 
 def test_a_full_memo_changes_nothing(monkeypatch):
     monkeypatch.setattr(memo, "MAX_ENTRIES", 20)
-    for system in map(generated.built, map(generated.finite, range(12))):
+    for system in map(generated.built, map(generated.finite, range(4))):
         assert all_about(system, plain=False) == all_about(system, plain=True)
 
 

@@ -1,12 +1,16 @@
+import contextlib
 import dataclasses
 import enum
 import functools
+import gc
 import io
 import operator
 import random
+import shutil
 import typing
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 from typing import Annotated, Literal
 
 import attrs
@@ -25,6 +29,7 @@ from topophase.verify.systems.check import check_system
 from topophase.verify.systems.fuzzing import SystemTarget
 from topophase.verify.systems.loading import Loaded
 from topophase.verify.systems.proofs import tracing
+from topophase.verify.systems.search import Search
 from topophase.verify.systems.tapes import SystemTapes
 
 POSITIVE = Annotated[int, Ge(1)]
@@ -32,7 +37,13 @@ POSITIVE = Annotated[int, Ge(1)]
 
 @pytest.fixture(autouse=True)
 def little_fuzzing(monkeypatch):
-    monkeypatch.setattr("topophase.verify.systems.check.SAMPLE_STEPS", 1)
+    """These are about the solver, so a check fuzzes only a step, and takes few steps again."""
+
+    def one_step(target, **_):
+        return campaign(evolve(target, rules_per_run=1), seconds=1e-6, seed=0)
+
+    monkeypatch.setattr("topophase.verify.systems.check.campaign", one_step)
+    monkeypatch.setattr("topophase.verify.systems.chance.STEPS_TAKEN_AGAIN", 50)
 
 
 @attrs.frozen
@@ -92,7 +103,7 @@ def within(account):
 
 
 def test_the_orders_example_is_proved_with_facts_that_were_found(example):
-    result = checked(example.any_orders)
+    result = checked(example.declare(example.Shipping, POSITIVE, POSITIVE))
     assert set(verdicts(result)) == {"proved"}
     assert result.helping_facts == ["total >= 1", "refunded < total, when payment is 'paid'"]
     assert not result.warnings
@@ -184,7 +195,7 @@ def test_code_that_the_solver_only_imitates_is_never_wrongly_proved(is_odd_one):
     def effect(account, amount):
         return evolve(account, held=-1 if is_odd_one(amount) else 0)
 
-    result = checked(account(always, effect, lambda account: account.held >= 0), seconds=4)
+    result = checked(account(always, effect, lambda account: account.held >= 0), seconds=1.5)
     assert verdicts(result)[0] not in ("proved", "exhausted")
     assert result.failures or any("not proved" in warning for warning in result.warnings)
 
@@ -273,6 +284,22 @@ def test_a_path_that_crosshair_drops_is_missed(monkeypatch):
     assert verdicts(checked(account(fits, spend, within))) == ["sampled"]
 
 
+def test_what_the_collector_runs_is_not_taken_for_the_users_code():
+    def on_collection(*_):
+        with contextlib.suppress(KeyError):
+            pass
+
+    loaded, thresholds = Loaded.of(account(fits, spend, within)), gc.get_threshold()
+    search = Search(loaded.declared)
+    gc.callbacks.append(on_collection)
+    gc.set_threshold(5, 10**6)
+    try:
+        assert proving.try_proofs(search, (), proving.Effort(60, 4)).proved == {"within"}
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.remove(on_collection)
+
+
 def test_running_out_of_time_proves_nothing():
     result = checked(account(fits, spend, within), seconds=0)
     assert verdicts(result) == ["sampled"]
@@ -334,7 +361,7 @@ def test_a_start_that_pydantic_changes_is_not_taken_as_given():
     system = account(
         lambda *_: False, spend, within, record=Changed, values={"limit": Annotated[int, Ge(5)]}
     )
-    assert verdicts(checked(system, seconds=4))[0] != "proved"
+    assert verdicts(checked(system, seconds=1.5))[0] != "proved"
 
 
 @pytest.mark.parametrize(
@@ -505,12 +532,13 @@ def test_without_the_extra_a_type_is_sampled_and_the_extra_is_named(
     in_process, orders_file, monkeypatch
 ):
     monkeypatch.setattr(proving, "can_prove", lambda: False)
-    assert in_process("check", "orders.py:any_orders").exit_code == 0
-    for name in ("any_orders", "orders"):
-        result = in_process("check", f"orders.py:{name}", "--require", "proved")
+    shutil.copy(Path(__file__).parents[3] / "examples" / "any_orders.py", orders_file.parent)
+    sampled = in_process("check", "any_orders.py:orders")
+    assert (sampled.exit_code, "exhausted" in sampled.stdout) == (0, False)
+    for file in ("any_orders.py", "orders.py"):
+        result = in_process("check", f"{file}:orders", "--require", "proved")
         assert result.exit_code == 1
         assert "pip install 'topophase[prove]'" in result.stdout.splitlines()[-1]
-    assert "exhausted" not in in_process("check", "orders.py:any_orders").stdout
     with pytest.warns(UserWarning, match=r"Only sampled.*topophase\[prove\]"):
         as_test(account(lambda *_: False, spend, within))()
 

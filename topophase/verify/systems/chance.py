@@ -59,13 +59,29 @@ def watching_for_chance() -> Iterator[list[str]]:
             elif called.__module__ == "time" and called.__name__ in ("time", "localtime", "gmtime"):
                 seen.append(_CLOCK)
 
-    before, was_collecting = sys.getprofile(), gc.isenabled()
-    gc.disable()  # Hypothesis has the collector read the clock.
-    sys.setprofile(hook)
-    try:
+    with watching_calls(hook):
         yield seen
+
+
+@contextmanager
+def watching_calls(hook: Callable[[FrameType, str, Any], None]) -> Iterator[None]:
+    before = sys.getprofile()
+    with collector_paused():
+        sys.setprofile(hook)
+        try:
+            yield
+        finally:
+            sys.setprofile(before if callable(before) else None)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """It runs other code at any moment, such as Hypothesis's, which reads the clock."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
     finally:
-        sys.setprofile(before if callable(before) else None)
         if was_collecting:
             gc.enable()
 

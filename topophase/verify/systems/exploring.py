@@ -56,7 +56,7 @@ class Exploration:
         self._watch = FactWatch(declared.inputs, declared.facts)
         # A remembered step takes the fields that it does not write to be within their values.
         self._is_plain = plain or self._starts_out_of_bounds()
-        self._tuples = tuples_in(declared, self.starts[0])
+        self._tuples = tuples_in(declared, self.starts[0]) if self.starts else {}
         self._explore()
         while self._watch.learn():
             self._explore()

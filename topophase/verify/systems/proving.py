@@ -42,8 +42,8 @@ class Proofs:
 
     def notes(self, declared: Declared, unproved: Collection[Rule]) -> Iterator[str]:
         if any(rule.name in self.proved and rule.kind != "reachable" for rule in declared.rules):
-            listed = [name for name, values in _ranges(declared) if _leaves_some_out(values)]
-            also = f", with the listed values of {', '.join(dict.fromkeys(listed))}" * bool(listed)
+            listed = {name: None for name, values in _ranges(declared) if _leaves_some_out(values)}
+            also = f", with the listed values of {', '.join(listed)}" if listed else ""
             names = ", ".join(dict.fromkeys(name for name, _ in types_in(declared)))
             yield f"Proofs are for any number of steps, and every value of {names}{also}."
         if self.helping_facts:

@@ -52,7 +52,7 @@ class _Attempt:
     def __init__(self, search: Search, settled: Collection[str], effort: Effort) -> None:
         self._search, self._declared, self._effort = search, search.declared, effort
         self._rules = [rule for rule in search.declared.rules if rule.name not in settled]
-        self._solver = Solver()
+        self._solver = Solver(effort.seconds / 5)
         self._model = Model(search, self._solver)
         self._is_inductive = False
         self.proofs = Proofs()

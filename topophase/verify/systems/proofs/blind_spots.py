@@ -14,6 +14,7 @@ from typing import Any
 from crosshair.libimpl.builtinslib import SymbolicBool
 from crosshair.tracers import TracingModule, frame_stack_read  # type: ignore[attr-defined]
 
+from ..chance import watching_calls
 from ..sameness import goes_by_value
 
 # These ask such things only of records and of their own objects.
@@ -45,12 +46,8 @@ def watching_for_class_tests() -> Iterator[list[CodeType]]:
             is_standard = _package_of(frame) in sys.stdlib_module_names
             seen.extend([frame.f_code] if _asks_for_a_class(frame.f_code, is_standard) else [])
 
-    before = sys.getprofile()
-    sys.setprofile(hook)
-    try:
+    with watching_calls(hook):
         yield seen
-    finally:
-        sys.setprofile(before if callable(before) else None)
 
 
 def _is_trusted(frame: FrameType) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 import z3
 
 Formula = Any  # Z3 has no type annotations.
-_SECONDS_PER_QUESTION = 3
 
 
 class UndecidedError(Exception):
@@ -19,7 +18,8 @@ class OutOfTimeError(UndecidedError):
 
 
 class Solver:
-    def __init__(self) -> None:
+    def __init__(self, seconds_per_question: float) -> None:
+        self._seconds_per_question = seconds_per_question
         self._end = 0.0
 
     def allow(self, seconds: float) -> None:
@@ -30,7 +30,7 @@ class Solver:
         left = self._end - time.monotonic()
         if left <= 0:
             raise OutOfTimeError
-        return min(left, _SECONDS_PER_QUESTION)
+        return min(left, self._seconds_per_question)
 
     def example(self, *formulas: Formula, quantified: bool = False) -> Any:
         """Values that make them all true, or `None` if there are none."""

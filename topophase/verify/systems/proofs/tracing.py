@@ -14,7 +14,7 @@ from crosshair.statespace import RootNode, context_statespace
 from crosshair.tracers import PushedModule
 from crosshair.util import CrossHairInternal
 
-from ..chance import watching_for_chance
+from ..chance import collector_paused, watching_for_chance
 from ..loading import explained
 from ..packed.layout import CannotPackError
 from .blind_spots import IdentityWatch, watching_for_class_tests
@@ -97,7 +97,7 @@ def _explored(subject: Subject, solver: Solver) -> list[Traced]:
         per_condition_timeout=seconds,
         per_path_timeout=seconds,
     )
-    with warnings.catch_warnings(), PushedModule(watch):
+    with warnings.catch_warnings(), PushedModule(watch), collector_paused():
         warnings.simplefilter("ignore")  # CrossHair looks at deprecated members of modules too.
         try:
             list(explore_paths(run, Signature(), options, RootNode(), keep, lambda: None))
