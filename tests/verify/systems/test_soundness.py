@@ -16,7 +16,7 @@ from topophase.verify.systems.search import Search
 
 from . import generated
 
-SEEDS = [0, 1, 2, 4, 6, 7, 8, 11]  # Those among the first that are quickest to solve.
+SEEDS = [3, 0, 1, 2, 4, 6, 7, 8]  # Quick to solve. The first shows a fault that is planted below.
 NUMBERS = [*range(-2, 8), 1000, 1001]
 
 
