@@ -193,11 +193,11 @@ def test_a_diff_shows_a_changed_event_of_no_machine_and_a_changed_instance(
 
 
 def test_a_diff_of_types_does_not_say_that_nothing_differs(in_process, orders_file):
-    shutil.copy(EXAMPLES / "any_orders.py", orders_file.parent)
-    in_process("spec", "write", "any_orders.py:orders")
+    orders_file.write_text(orders_file.read_text() + "typed = declare(Shipping, int, int)\n")
+    in_process("spec", "write", "orders.py:typed")
     rare = "== self.model.total or amount * 3 == 10**9 + 2"
     orders_file.write_text(orders_file.read_text().replace("== self.model.total", rare))
-    shown = in_process("spec", "diff", "specs/orders.spec.json", "any_orders.py:orders")
+    shown = in_process("spec", "diff", "specs/typed.spec.json", "orders.py:typed")
     assert shown.exit_code == 1
     assert "only a few values of each type were tried" in shown.stdout
 
