@@ -193,7 +193,8 @@ def test_a_diff_shows_a_changed_event_of_no_machine_and_a_changed_instance(
 
 
 def test_a_diff_of_types_does_not_say_that_nothing_differs(in_process, orders_file):
-    orders_file.write_text(orders_file.read_text() + "typed = declare(Shipping, int, int)\n")
+    typed = "from pydantic import PositiveInt\ntyped = declare(Shipping, PositiveInt, PositiveInt)"
+    orders_file.write_text(orders_file.read_text() + typed)
     in_process("spec", "write", "orders.py:typed")
     rare = "== self.model.total or amount * 3 == 10**9 + 2"
     orders_file.write_text(orders_file.read_text().replace("== self.model.total", rare))
