@@ -219,3 +219,42 @@ def test_a_report_can_be_made(shipped, in_process, tmp_path, name):
     in_process("spec", "report", name, "--out", "report.html", "--seconds", 0.1)
     page = (tmp_path / "report.html").read_text()
     assert ("Events of no machine" in page) == ("↻ 3. retry()" not in page)
+
+
+def service_of(system, is_faulty):
+    class Service:
+        refusals = (LookupError,)
+
+        def __init__(self, record):
+            self.record = record
+
+        def take(self, who):
+            self._step("take", who=0 if is_faulty and who == 2 else who)
+
+        def drop(self, who):
+            self._step("drop", who=who)
+
+        def expire(self):
+            self._step("expire")
+
+        def _step(self, event, **inputs):
+            if not (after := system.step(self.record, event, **inputs)):
+                raise LookupError
+            self.record = after
+
+        def state(self):
+            return self.record
+
+    return Service
+
+
+def test_a_service_is_compared_for_each_instance():
+    as_test(pool(), implementation=service_of(pool(), is_faulty=False))()
+    with pytest.raises(AssertionError, match=r"1\. take\(who=2\)"):
+        as_test(pool(), implementation=service_of(pool(), is_faulty=True))()
+
+
+def test_a_service_is_only_partly_compared_on_the_samples_of_a_type():
+    system = pool(values={"holder": int | None}, invariants=[])
+    with pytest.warns(UserWarning, match="only partly compared.*Of each type, only the values"):
+        as_test(system, implementation=service_of(system, is_faulty=False))()
