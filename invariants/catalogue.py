@@ -10,10 +10,11 @@ from typing import Any, Generic, TypeVar
 from attrs import frozen
 
 from ..models.states import Invariant
+from . import of_prompts as prompts
 from . import of_reads as reads
 from . import of_records as records
 from . import of_steps as steps
-from .subjects import Call, Linked, Read, Replaced, Step, Stored
+from .subjects import Call, Linked, Prompt, Read, Replaced, Step, Stored
 
 S = TypeVar("S")
 Predicate = Callable[[Any], bool]
@@ -73,13 +74,19 @@ CATALOGUE = (
     ),
     Entry(
         Invariant.STALENESS,
-        "Whatever can be used was made from sources that have not changed since.",
+        "Whatever can be used was made from sources that have not changed since, and what only "
+        "repeats something that has changed does not pass for current.",
         [
             Check(Linked, records.usable_rests_on_usable),
             Check(Stored, records.stale_view_has_no_text),
             Check(Linked, records.note_is_about_latest),
+            Check(Linked, records.quote_is_overtaken_in_time),
+            Check(Linked, records.overtaking_follows_chains),
+            Check(Linked, records.predecessor_is_marked),
             Check(Step, steps.outdated_is_final),
             Check(Read, reads.outdated_is_hidden),
+            Check(Prompt, prompts.prompt_is_current),
+            Check(Prompt, prompts.old_turn_follows_new_fact),
         ],
     ),
     Entry(
@@ -87,6 +94,7 @@ CATALOGUE = (
         "An observation never regains a use, and every use is consented to.",
         [
             Check(Linked, records.consent_within_sources),
+            Check(Linked, records.consent_within_what_is_repeated),
             Check(Step, steps.consent_only_shrinks),
             Check(Read, reads.reads_have_consent),
         ],
@@ -99,6 +107,7 @@ CATALOGUE = (
             Check(Linked, records.window_within_sources),
             Check(Step, steps.built_inside_windows),
             Check(Step, steps.successor_takes_over),
+            Check(Step, steps.ending_closes_the_window),
             Check(Read, reads.served_inside_window),
         ],
     ),
@@ -157,6 +166,7 @@ CATALOGUE = (
         [
             Check(Stored, records.relation_has_two_ends),
             Check(Step, steps.opposed_stay_in_reach),
+            Check(Prompt, prompts.doubt_is_carried),
         ],
     ),
     Entry(
@@ -185,6 +195,8 @@ CATALOGUE = (
         Invariant.AVAILABILITY,
         "Whatever no rule blocks can be read and found, so hiding everything fails.",
         [
+            Check(Stored, records.overtaken_has_a_cause),
+            Check(Stored, records.marked_has_a_successor),
             Check(Step, steps.no_bystander_is_ended),
             Check(Read, reads.unblocked_is_served),
         ],

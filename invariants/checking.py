@@ -76,7 +76,10 @@ def of_record(row: Row, rows: Rows) -> Iterator[Violation]:
 
 def _standing(row: Row) -> tuple[object, ...]:
     """All that a link predicate reads of its target and that can change."""
-    return row.status, row.erased, row.version, row.phase, row.consent, row.valid_from, row.valid_to
+    return (
+        *(row.status, row.erased, row.version, row.phase, row.stated, row.consent),
+        *(row.valid_from, row.valid_to, row.overtaken_at, row.has_successor),
+    )
 
 
 def _of_links(holder: Row, rows: Rows, only: set[str] | None = None) -> Iterator[Violation]:

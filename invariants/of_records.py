@@ -1,8 +1,17 @@
 """Predicates on what is stored: a record, an earlier version, a link."""
 
-from ..models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Role
+from ..models.rows import (
+    ALWAYS,
+    CARRIES_TEXT,
+    DEPENDENCE,
+    REPEATS,
+    SERVING,
+    RecordType,
+    Role,
+    is_late,
+)
 from ..models.states import Invariant, Kind, Phase, Status, Use
-from .neighbours import restating, was_rejected
+from .neighbours import restating, successor, was_rejected
 from .preconditions import said
 from .subjects import Linked, Replaced, Stored
 
@@ -66,6 +75,51 @@ def usable_rests_on_usable(it: Linked) -> bool:
     return it.target.usable and stated and it.link.version == it.target.version
 
 
+def quote_is_overtaken_in_time(it: Linked) -> bool:
+    """A usable record is overtaken once what it quotes is corrected, ended, stale or replaced."""
+    if not it.holder.usable or it.link.role != Role.QUOTE:
+        return True
+    end = _end_of_quote(it)
+    return end is None or is_late(it.holder.overtaken_at, end)
+
+
+def overtaking_follows_chains(it: Linked) -> bool:
+    """A usable record is overtaken no later than anything that it quotes or is made from."""
+    if not it.holder.usable or it.link.role not in REPEATS or it.target.overtaken_at is None:
+        return True
+    return is_late(it.holder.overtaken_at, it.target.overtaken_at)
+
+
+def overtaken_has_a_cause(it: Stored) -> bool:
+    """A record is overtaken only from an instant that one of its links accounts for."""
+    if it.row.overtaken_at is None:
+        return True
+    for link in it.row.linked(*REPEATS):
+        if target := it.rows.latest(link.id):
+            own = _end_of_quote(Linked(it.row, link, target)) if link.role == Role.QUOTE else None
+            if it.row.overtaken_at in (own, target.overtaken_at):
+                return True
+    return False
+
+
+def _end_of_quote(it: Linked) -> int | None:
+    target = it.target
+    is_corrected = it.link.version != target.version
+    if is_corrected or not target.usable or target.replaced or target.taken_back:
+        return ALWAYS
+    return target.valid_to
+
+
+def predecessor_is_marked(it: Linked) -> bool:
+    """What another record took over from says so, which takes a view out of search."""
+    return it.link.role != Role.PREDECESSOR or it.target.has_successor
+
+
+def marked_has_a_successor(it: Stored) -> bool:
+    """A record is marked as taken over from only if it was."""
+    return not it.row.has_successor or successor(it.rows, it.row.id) is not None
+
+
 def note_is_about_latest(it: Linked) -> bool:
     """A relation keeps its note only while neither end has been corrected."""
     return (
@@ -83,6 +137,11 @@ def consent_within_sources(it: Linked) -> bool:
         return within and needed in it.target.consent
     # A candidate may since have taken other members; the `basis` links hold the old ones.
     return within or it.target.type == RecordType.CANDIDATE
+
+
+def consent_within_what_is_repeated(it: Linked) -> bool:
+    """A record can be found, shown or exported only if all whose text it may repeat can be."""
+    return it.link.role not in CARRIES_TEXT or it.holder.consent & SERVING <= it.target.consent
 
 
 def window_within_sources(it: Linked) -> bool:

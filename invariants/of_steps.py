@@ -27,9 +27,10 @@ def id_is_not_reused(it: Step) -> bool:
     before, after = it.before, it.after
     if before is None:
         return after.id in ops.named_ids(it.operation)
-    creates = isinstance(it.operation, ops.Observe | ops.Derive | ops.Relate) or (
-        isinstance(it.operation, ops.Update) and after.id == it.operation.successor.id
-    )
+    if isinstance(it.operation, ops.Update):
+        creates = after.id == it.operation.successor.id
+    else:
+        creates = isinstance(it.operation, ops.Observe | ops.Derive | ops.Relate) and _is_target(it)
     return _FIXED(before) == _FIXED(after) and not creates
 
 
@@ -38,7 +39,7 @@ def forgotten_is_final(it: Step) -> bool:
     before, after = it.before, it.after
     if before is not None and before.forgotten:
         return after.forgotten and (before.phase, before.tier) == (after.phase, after.tier)
-    return after.forgotten or not (isinstance(it.operation, ops.Forget) and _is_target(it))
+    return after.forgotten or not (isinstance(it.operation, ops.Forgetting) and _is_target(it))
 
 
 def trails_are_laid(it: Step) -> bool:
@@ -69,7 +70,7 @@ def rejection_is_final(it: Step) -> bool:
 
 def rejected_sets_are_not_reused(it: Step) -> bool:
     """Assembling does not repeat a rejected member set, nor crystallizing an evidence set."""
-    if not isinstance(it.operation, ops.Assemble | ops.Crystallize):
+    if not isinstance(it.operation, ops.Assemble | ops.Crystallize) or not _is_target(it):
         return True
     role = Role.MEMBER if isinstance(it.operation, ops.Assemble) else Role.EVIDENCE
     return not set_was_rejected(it.rows, role, it.after.ids(role))
@@ -84,19 +85,23 @@ def outdated_is_final(it: Step) -> bool:
 
 
 def consent_only_shrinks(it: Step) -> bool:
-    """Only a candidate, by letting go of members, regains a use; a loss ends all dependents."""
+    """Only a candidate, by letting go, regains a use; a withdrawal ends all dependents."""
     before, after = it.before, it.after
     if before is None or before.consent == after.consent:
         return True
-    if not (after.consent <= before.consent or isinstance(it.operation, ops.Disperse)):
+    lets_go = isinstance(it.operation, ops.Disperse | ops.Reopen) and _is_target(it)
+    if not (after.consent <= before.consent or lets_go):
         return False
+    # What loses a use only by repeating another record passes the loss on, and ends nothing.
+    if not _is_target(it):
+        return True
     return not any(row.usable for row in referring(it.rows, [after.id], DEPENDENCE))
 
 
 def built_inside_windows(it: Step) -> bool:
     """Nothing is built or stated on a record outside its window."""
     builds = isinstance(it.operation, ops.Observe | ops.Derive | ops.Assemble | ops.Crystallize)
-    if not (builds or it.before is None) or not it.after.links:
+    if not ((builds and _is_target(it)) or it.before is None) or not it.after.links:
         return True
     return all(row.in_window(it.now) for row in existing(it.rows, it.after.ids(*DEPENDENCE)))
 
@@ -109,11 +114,20 @@ def successor_takes_over(it: Step) -> bool:
     return old is not None and start is not None and is_late(old.valid_to, start)
 
 
+def ending_closes_the_window(it: Step) -> bool:
+    """After `end`, the observation is not valid at that instant or later."""
+    if not isinstance(it.operation, ops.End) or not _is_target(it):
+        return True
+    return is_late(it.after.valid_to, it.now if it.operation.at is None else it.operation.at)
+
+
 def versions_count_up(it: Step) -> bool:
     """A record starts at 1, and gains one version when corrected or crystallized again."""
     if it.before is None:
         return it.after.version == 1
-    corrected = isinstance(it.operation, ops.Correct) and _is_target(it)
+    if not _is_target(it):
+        return it.after.version == it.before.version
+    corrected = isinstance(it.operation, ops.Correct)
     restated = isinstance(it.operation, ops.Crystallize) and it.before.stated
     return it.after.version == it.before.version + (corrected or restated)
 
@@ -190,4 +204,4 @@ def no_bystander_is_ended(it: Step) -> bool:
 
 
 def _is_target(it: Step) -> bool:
-    return it.after.id == it.operation.id
+    return it.after.id in ops.targets(it.operation)

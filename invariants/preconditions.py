@@ -262,6 +262,9 @@ CITE: Precondition[VersionFacts] = Precondition(
 TIE: Precondition[VersionFacts] = Precondition("use as a relation's end", not_forgotten, is_latest)
 QUOTE: Precondition[VersionFacts] = Precondition("quote", not_forgotten, quote_is_traceable)
 END: Precondition[EndFacts] = Precondition(
+    "end with no successor", not_forgotten, not_outdated, ends_inside_window, corrects_latest
+)
+HAND_OVER: Precondition[EndFacts] = Precondition(
     "end by an update",
     not_forgotten,
     not_outdated,
@@ -281,5 +284,5 @@ PIN_OR_WITHDRAW: Precondition[Facts] = Precondition(
 
 PRECONDITIONS: tuple[Precondition[Any], ...] = (
     *(NEW_VERSION, NEW_VIEW, NEW_RELATION),
-    *(BUILD_ON, CITE, TIE, QUOTE, END, EXTEND, TAKE_OVER, PIN_OR_WITHDRAW),
+    *(BUILD_ON, CITE, TIE, QUOTE, END, HAND_OVER, EXTEND, TAKE_OVER, PIN_OR_WITHDRAW),
 )

@@ -1,6 +1,6 @@
 """The things that an invariant's predicates are asked about."""
 
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -77,6 +77,24 @@ class Read:
     now: int
     shown: bool
     found: bool
+
+
+class Line(NamedTuple):
+    """One record in a prompt, and the ids that are shown against it."""
+
+    id: str
+    is_marked: bool  # It says that a fact drawn from it has since changed.
+    against: tuple[str, ...]
+    has_more_against: bool  # It says that not all of those are shown.
+
+
+@frozen
+class Prompt:
+    """The lines of a context, in order, and the scope that it was made from."""
+
+    lines: Sequence[Line]
+    rows: Rows
+    now: int
 
 
 @frozen

@@ -47,14 +47,14 @@ def label(name: str, value: object, limit: int = MAX_NAME) -> str:
     return checked
 
 
-def items(name: str, values: object) -> list[Any]:
+def items(name: str, values: object, limit: int = MAX_ITEMS) -> list[Any]:
     if values is None:
         return []
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise wrong_type(name, "a list", values)
-    found = list(islice(values, MAX_ITEMS + 1))
-    if len(found) > MAX_ITEMS:
-        raise InvalidInput(f"{name} has more than the limit of {MAX_ITEMS:,} items")
+    found = list(islice(values, limit + 1))
+    if len(found) > limit:
+        raise InvalidInput(f"{name} has more than the limit of {limit:,} items")
     return found
 
 

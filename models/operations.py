@@ -13,6 +13,7 @@ class Pointer(NamedTuple):
 
     id: str
     version: int | None = None
+    members: frozenset[str] | None = None  # If it was a whole candidate, those that it showed.
 
 
 @frozen
@@ -64,6 +65,16 @@ class Extend:
 
 
 @frozen
+class End:
+    """`at` is `None` for now."""
+
+    name: ClassVar[str] = "end"
+    id: str
+    at: int | None = None
+    version: int | None = None
+
+
+@frozen
 class Withdraw:
     name: ClassVar[str] = "withdraw"
     id: str
@@ -74,6 +85,13 @@ class Withdraw:
 class Forget:
     name: ClassVar[str] = "forget"
     id: str
+
+
+@frozen
+class ForgetAll:
+    name: ClassVar[str] = "forget_all"
+    id: ClassVar[None] = None
+    ids: frozenset[str]
 
 
 @frozen
@@ -159,18 +177,22 @@ class Rebalance:
     warm_after: int | None = None
     cold_after: int | None = None
     among: tuple[str, ...] | None = None
+    keep_used: bool = False
+    limit: int | None = None
 
 
 # The independence invariant holds these two sorts apart. Only the second may change a tier.
 PhaseOperation: TypeAlias = Assemble | Crystallize | Reopen | Disperse
 TierOperation: TypeAlias = Move | Restore | Rebalance
+Forgetting: TypeAlias = Forget | ForgetAll
 Operation: TypeAlias = (
     Observe
     | Correct
     | Update
     | Extend
+    | End
     | Withdraw
-    | Forget
+    | Forgetting
     | Derive
     | Relate
     | Reject
@@ -179,7 +201,15 @@ Operation: TypeAlias = (
 )
 
 
-def named_ids(operation: Operation) -> set[str]:
-    """The record that it is about, and the one that it makes besides."""
-    made = {operation.successor.id} if isinstance(operation, Update) else set()
-    return made if operation.id is None else {operation.id, *made}
+def targets(operation: Operation) -> frozenset[str]:
+    """The records that it is about."""
+    if isinstance(operation, ForgetAll):
+        return operation.ids
+    return frozenset() if operation.id is None else frozenset([operation.id])
+
+
+def named_ids(operation: Operation) -> frozenset[str]:
+    """Its targets, and the record that it makes besides."""
+    if isinstance(operation, Update):
+        return targets(operation) | {operation.successor.id}
+    return targets(operation)

@@ -1,11 +1,14 @@
 """What callers get back. Text fields are `None` whenever `blocked` is not empty."""
 
 from datetime import datetime
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from attrs import frozen
 
 from .states import Blocked, Erasure, Form, Kind, Phase, RelationType, Status, Tier, Use
+
+# A record's main text, or `None` if that is withheld.
+Text: TypeAlias = str | dict[str, Any] | list[Any] | None
 
 
 class Ref(NamedTuple):
@@ -34,6 +37,8 @@ class Observation:
         phase: The highest phase among the live candidates that hold it.
         tier: Where it is kept.
         blocked: Why its text is withheld. Empty if it is not.
+        overtaken: Whether it repeats, at any distance, something since corrected, ended or gone
+            stale. It stays on record, and is left out of a context.
         speaker: Who said it. A self-report needs one.
         observer: Who or what noticed it. A recognizer candidate needs one.
         source: Where it came from, such as a form or a file.
@@ -55,7 +60,8 @@ class Observation:
         valid_from: When it starts to be served.
         valid_to: When it stops being served.
         derived_from: What an inference was drawn from. It is invalidated when one of those changes.
-        quotes: The records whose text it repeats. It is forgotten with them.
+        quotes: The records whose text it repeats. It is overtaken when one of them changes, and is
+            forgotten with them.
         predecessor: The observation that it took over from, by `update` or `replaces`.
         successor: The observation that took over from it.
         label: A JSON object of your own that is always shown, never changes, and outlives
@@ -71,6 +77,7 @@ class Observation:
     phase: Phase
     tier: Tier
     blocked: tuple[Blocked, ...]
+    overtaken: bool = False
     speaker: str | None = None
     observer: str | None = None
     source: str | None = None
@@ -96,6 +103,11 @@ class Observation:
     successor: str | None = None
     label: dict[str, Any] | None = None
 
+    @property
+    def text(self) -> Text:
+        """Its content."""
+        return cast(Text, self.content)
+
 
 @frozen(kw_only=True)
 class View:
@@ -108,8 +120,10 @@ class View:
         body: Text, a JSON object or a list.
         status: `fresh`, or `stale` for good.
         blocked: Why its text is withheld. Empty if it is not.
+        overtaken: Whether it is made from something that is overtaken, as an `Observation` can be.
         sources: The versions that it was made from.
         predecessor: The view that it replaces.
+        successor: The view that replaces it, and so takes it out of search.
         loss: What it leaves out.
         thread: Its conversation.
         metadata: Any JSON object of your own.
@@ -125,8 +139,10 @@ class View:
     body: Any = None
     status: Status
     blocked: tuple[Blocked, ...]
+    overtaken: bool = False
     sources: tuple[Ref, ...]
     predecessor: str | None = None
+    successor: str | None = None
     loss: str | None = None
     thread: str | None = None
     metadata: dict[str, Any] | None = None
@@ -134,6 +150,11 @@ class View:
     recorded_at: datetime
     valid_from: datetime | None
     valid_to: datetime | None
+
+    @property
+    def text(self) -> Text:
+        """Its body."""
+        return cast(Text, self.body)
 
 
 @frozen(kw_only=True)
@@ -148,6 +169,7 @@ class Candidate:
         phase: How far it has formed.
         tier: Where it is kept.
         blocked: Why its text is withheld. Empty if it is not.
+        overtaken: Whether it is made from something that is overtaken, as an `Observation` can be.
         members: The observations that it gathers.
         cue: What brought them together.
         evidence: The members that support the statement.
@@ -156,7 +178,8 @@ class Candidate:
         falsifiers: What would show it wrong.
         measurements: A JSON object that was kept with the statement.
         rejected_by: The self-report in which the user rejected it.
-        consent: The uses that all its members consent to.
+        consent: The uses that all its members consent to, less any of `retrieve`, `present` and
+            `share` that its counterevidence lacks.
         recorded_at: When it was first assembled.
         valid_from: The latest start among its members' windows.
         valid_to: The earliest end among its members' windows.
@@ -169,6 +192,7 @@ class Candidate:
     phase: Phase
     tier: Tier
     blocked: tuple[Blocked, ...]
+    overtaken: bool = False
     members: tuple[Ref, ...]
     cue: str | None = None
     evidence: tuple[Ref, ...]
@@ -181,6 +205,11 @@ class Candidate:
     recorded_at: datetime
     valid_from: datetime | None
     valid_to: datetime | None
+
+    @property
+    def text(self) -> str | None:
+        """Its statement or, until it has one, its cue."""
+        return self.cue if self.statement is None else self.statement
 
 
 @frozen(kw_only=True)
@@ -207,6 +236,11 @@ class Relation:
     blocked: tuple[Blocked, ...]
     recorded_at: datetime
 
+    @property
+    def text(self) -> str | None:
+        """Its note."""
+        return self.note
+
 
 Record: TypeAlias = Observation | View | Candidate | Relation
 
@@ -219,11 +253,17 @@ class Receipt:
         version: After a correction, the new version.
         changed: The ids of the other records whose status changed, or of those that moved.
         erasure: After forgetting, how far the text has left the storage.
+        remaining: After forgetting, the ids of the records that stay and may say the same:
+            predecessors, successors, sources, and those that repeat its distinctive words.
+        unsearched: How many records outside the word index were not read for `remaining`, since
+            there were too many. `mentions` reads them all.
     """
 
     version: int | None = None
     changed: tuple[str, ...] = ()
     erasure: Erasure | None = None
+    remaining: tuple[str, ...] = ()
+    unsearched: int = 0
 
 
 @frozen(kw_only=True)
@@ -234,14 +274,14 @@ class Hit:
         id: The record's id.
         version: The version that matched.
         score: It orders one search's hits, and means nothing beyond that.
-        text: `None` if the record does not consent to `present`.
+        text: `None` if the record does not consent to `present`, or is cold.
         record: The whole record.
     """
 
     id: str
     version: int
     score: float
-    text: Any
+    text: Text
     record: Observation | View | Candidate
 
 
@@ -281,7 +321,7 @@ class Context:
 
     Attributes:
         text: A line for each record.
-        refs: Every version that the text shows.
+        refs: Every version that the text shows. A line marked `[#3]` shows the third.
         sources: Those that consent to `derive`.
         not_derivable: Those that do not.
     """
@@ -300,7 +340,7 @@ class Outdated:
     """Something to make again from `sources`, once the ids in `waiting` have been.
 
     Attributes:
-        record: The view or inference that has ended.
+        record: The view or inference that has ended, or is overtaken.
         sources: Its sources that survive, or what has taken over from them.
         waiting: The ids of its sources that are outdated themselves.
     """

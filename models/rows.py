@@ -40,9 +40,14 @@ class Role(StrEnum):
     ECHO = "echo"
 
 
-# Staleness travels along the first set of roles, and forgetting along the second.
+# Staleness travels along the first set of roles, being overtaken along the second, and forgetting
+# along the third.
 DEPENDENCE = frozenset({Role.SOURCE, Role.MEMBER, Role.BASIS})
-CARRIES_TEXT = DEPENDENCE | {Role.COUNTEREVIDENCE, Role.QUOTE, Role.ECHO}
+REPEATS = DEPENDENCE | {Role.QUOTE}
+CARRIES_TEXT = REPEATS | {Role.COUNTEREVIDENCE, Role.ECHO}
+# The uses by which text leaves the store. Losing one goes as far as forgetting would.
+SERVING = frozenset({Use.RETRIEVE, Use.PRESENT, Use.SHARE})
+ALWAYS = -(2**62)  # An instant before every other.
 # The instants in a row: those that an observation shows, those of them that a caller can give,
 # and all of them.
 SHOWN_TIMES = ("occurred_at", "ended_at", "recorded_at", "valid_from", "valid_to")
@@ -87,6 +92,10 @@ class Row:
     erased: bool = False  # Forgetting reached a view or relation, which have no such status.
     withheld: bool = False  # This version came from an export that left its text out.
     label: str | None = None  # The caller's own structure, as JSON. It outlives forgetting.
+    # The next two follow from the links, and are stored so that a read need not walk them.
+    overtaken_at: int | None = None  # From when something that it repeats no longer holds.
+    has_successor: bool = False
+    was_dispersed: bool = False  # The candidate has let go of its members at least once.
 
     @property
     def forgotten(self) -> bool:
@@ -95,6 +104,18 @@ class Row:
     @property
     def usable(self) -> bool:
         return self.status in USABLE
+
+    @property
+    def replaced(self) -> bool:
+        """Another view stands in its place. An observation hands over by its window instead."""
+        return self.has_successor and self.type == RecordType.VIEW
+
+    @property
+    def taken_back(self) -> bool:
+        """It is a candidate that has been reopened or dispersed, and not stated again."""
+        if self.type != RecordType.CANDIDATE:
+            return False
+        return self.phase == Phase.DISPERSED or (self.stated and self.phase == Phase.ASSEMBLING)
 
     @property
     def key(self) -> str | None:

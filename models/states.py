@@ -1,6 +1,7 @@
 """The closed vocabularies. Their values are stored, so they never change."""
 
 from enum import StrEnum
+from typing import Literal, TypeAlias
 
 
 class Phase(StrEnum):
@@ -118,3 +119,16 @@ class Invariant(StrEnum):
 
 
 ALL_USES = frozenset(Use)
+
+# For arguments: a member or its value, so that a type checker sees a misspelling.
+TierLike: TypeAlias = Tier | Literal["hot", "warm", "cold"]
+KindLike: TypeAlias = (
+    Kind
+    | Literal["observed_evidence", "recognizer_candidate", "user_self_report", "system_inference"]
+)
+FormLike: TypeAlias = (
+    Form | Literal["text", "structured", "speech", "pause", "overlap", "prosody", "gesture"]
+)
+RelationTypeLike: TypeAlias = (
+    RelationType | Literal["cue", "contradiction", "potential_falsifier", "simultaneity", "branch"]
+)

@@ -2,7 +2,8 @@
 
 Two products share this package. The framework is `fsm`, to declare and run machines, and `verify`,
 to search, fuzz and review them. The memory is `memory`, on `storage`, held to `invariants`; above
-it are `tracking`, `formation`, `tapes`, `transfer` and `integrations`. `cli` serves both.
+it are `conversation`, `tracking`, `formation`, `tapes`, `transfer` and `integrations`. `cli` serves
+both.
 
 The names that this module offers are the memory's, and are listed in `_exports.py`.
 docs/design.md has the whole layout.

@@ -1,5 +1,6 @@
 """Everything that `topophase` exports."""
 
+from topophase.conversation import Conversation
 from topophase.memory.asynchronous import AsyncMemory
 from topophase.memory.memory import Memory
 from topophase.models.errors import (
@@ -52,6 +53,7 @@ __all__ = [
     "Candidate",
     "Connections",
     "Context",
+    "Conversation",
     "Erasure",
     "Form",
     "Gathering",

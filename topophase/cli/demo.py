@@ -4,7 +4,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
@@ -61,7 +61,7 @@ def _print(part: str | Fact, chapter: int) -> None:
 
 def _story(memory: Memory, seconds: float) -> Iterator[str | Fact]:
     def show(id: str, field: str, status: str) -> Fact:
-        record = memory.get(id)
+        record: Any = memory.get(id)
         text = getattr(record, field)
         return Fact(
             id,
@@ -70,7 +70,7 @@ def _story(memory: Memory, seconds: float) -> Iterator[str | Fact]:
         )
 
     def place(tier: str, phase: str) -> Fact:
-        record = memory.get("address")
+        record: Any = memory.get("address")
         where = f"tier {record.tier:<5} phase {record.phase:<13} {record.content or '(no text)'}"
         return Fact("address", where, (record.tier, record.phase) == (tier, phase))
 

@@ -21,7 +21,7 @@ def _at(value: datetime | str) -> datetime:
 
 def _evidence(refs: Iterable[RefLike]) -> tuple[RefLike, ...]:
     named = pointers("evidence", refs)
-    return tuple(id if version is None else (id, version) for id, version in named)
+    return tuple(id if version is None else (id, version) for id, version, _ in named)
 
 
 @frozen

@@ -15,7 +15,7 @@ from attrs import frozen
 from ..models.errors import unknown
 from ..models.operations import Operation
 from ..models.rows import Rows
-from .decide import phases, records, succession, tiers
+from .decide import phases, records, settling, succession, tiers
 from .decide.draft import Draft
 from .parsing import Parser
 
@@ -42,6 +42,7 @@ CALLS = (
     Call("correct", Effect.WRITE, records.correct),
     Call("withdraw", Effect.WRITE, records.withdraw),
     Call("forget", Effect.WRITE, records.forget),
+    Call("forget_all", Effect.WRITE, records.forget),
     Call("forget_scope", Effect.WRITE),
     Call("derive", Effect.WRITE, records.derive),
     Call("relate", Effect.WRITE, records.relate),
@@ -55,6 +56,7 @@ CALLS = (
     Call("rebalance", Effect.WRITE, tiers.rebalance),
     Call("observe_group", Effect.WRITE),
     Call("update", Effect.WRITE, succession.update),
+    Call("end", Effect.WRITE, succession.end),
     Call("extend", Effect.WRITE, succession.extend),
     Call("gather", Effect.WRITE),
     Call("get", Effect.READ),
@@ -72,6 +74,7 @@ CALLS = (
     Call("reindex", Effect.LOCKING_READ),
     Call("connections", Effect.READ),
     Call("disclose", Effect.LOCKING_READ),
+    Call("mentions", Effect.LOCKING_READ),
     Call("export", Effect.READ),
     Call("snapshot", Effect.READ),
     Call("scopes", Effect.READ),
@@ -95,4 +98,5 @@ def decide(operation: Operation, rows: Rows, now: int) -> Draft:
     draft = Draft(operation, rows, now)
     RULES[operation.name](draft, operation)
     draft.raise_if_refused()
+    settling.settle_draft(draft)
     return draft

@@ -15,7 +15,7 @@ def commit(draft: Draft, transaction: ScopeTransaction) -> tuple[str, ...]:
     """Check the draft and save it. Returns the ids that a receipt lists as changed."""
     steps = draft.steps()
     enforce(steps, draft)
-    if isinstance(draft.operation, ops.Forget):
+    if isinstance(draft.operation, ops.Forgetting):
         # Also on a repeat, so that `complete` always means an empty log.
         transaction.mark_erasure_pending()
     if not steps:
@@ -45,7 +45,7 @@ def changed(steps: list[Step]) -> tuple[str, ...]:
         before, after = step.before, step.after
         if before is None:
             continue
-        is_target = after.id == step.operation.id
+        is_target = after.id in ops.targets(step.operation)
         if before.tier != after.tier or (before.status != after.status and not is_target):
             ids.append(after.id)
     return tuple(sorted(ids))

@@ -9,6 +9,7 @@ from ..models import arguments as check
 from ..models.errors import InvalidInput, unknown
 from ..models.instants import optional_instant
 from ..models.rows import GIVEN_TIMES
+from ..models.states import FormLike, KindLike
 from .refs import Id, RefLike
 
 Instant: TypeAlias = datetime | str
@@ -39,8 +40,8 @@ class VersionFields(TypedDict, total=False):
 class ObservationFields(VersionFields, total=False):
     """Those too that are fixed when the first version is written."""
 
-    kind: str | None
-    form: str | None
+    kind: KindLike | None
+    form: FormLike | None
     consent: Uses | None
     derived_from: Iterable[RefLike] | None
     key: str | None

@@ -30,6 +30,7 @@ from ..models.records import (
     Trace,
     View,
 )
+from ..models.states import RelationTypeLike, TierLike
 from ..storage.opening import file_path, open_store
 from .clock import checked_clock, system_clock
 from .engine import Engine
@@ -37,8 +38,10 @@ from .fields import Content, Instant, ObservationFields, Uses, VersionFields
 from .filters import Where, compiled
 from .parsing import Parser
 from .reading.context import HasContext
-from .reads import MAX_QUERY, Reads
+from .reads import Reads
 from .refs import Id, RefLike, new_or_given, pointer
+from .searching import MAX_QUERY
+from .upgrade import finish_upgrade
 from .vectors.embedding import Embedder, Embedding
 from .words import plain
 from .writer import Writer
@@ -84,6 +87,11 @@ class Memory:
         zone = time_zone(timezone)
         seconds = min(duration("timeout", timeout) / 1e6, threading.TIMEOUT_MAX)
         store = open_store(target, seconds, check.flag("create", create))
+        try:
+            finish_upgrade(store)
+        except BaseException:
+            store.close()
+            raise
         engine = Engine(
             store=store,
             scope=scope,
@@ -107,7 +115,7 @@ class Memory:
         content: Content,
         *,
         id: str | None = None,
-        tier: str = "hot",
+        tier: TierLike = "hot",
         **fields: Unpack[ObservationFields],
     ) -> Observation:
         """Record something seen, said or inferred, with where it came from.
@@ -146,7 +154,7 @@ class Memory:
         at: Instant | None = None,
         new_id: str | None = None,
         version: int | None = None,
-        tier: str = "hot",
+        tier: TierLike = "hot",
         **fields: Unpack[ObservationFields],
     ) -> Observation:
         """It was right, and no longer is: end it at `at`, and return what takes over from then.
@@ -188,6 +196,16 @@ class Memory:
         """
         return self._writer.receipt(self._parser.correct(id, content, version=version, **fields))
 
+    def end(self, id: Id, at: Instant | None = None, *, version: int | None = None) -> Observation:
+        """It was right, no longer is, and nothing takes over. Its dependents end with it.
+
+        Args:
+            id: The observation that ends.
+            at: When it stopped being true, inside its window. By default, now.
+            version: The version that you read. If it is not the latest, the call is refused.
+        """
+        return cast(Observation, self._writer.record(self._parser.end(id, at, version=version)))
+
     def extend(self, id: Id, until: Instant | None, *, version: int | None = None) -> Observation:
         """Put off the end of its window, with no new version. Its dependents keep theirs.
 
@@ -202,6 +220,8 @@ class Memory:
     def withdraw(self, id: Id, uses: Uses) -> Receipt:
         """Take these uses away for good, and end whatever was made from the observation.
 
+        Whatever quotes it loses `retrieve`, `present` and `share` with it.
+
         Args:
             id: The observation.
             uses: Some of `retrieve`, `present`, `share`, `derive` and `assemble`; or `"all"`.
@@ -215,10 +235,16 @@ class Memory:
             id: Any record.
             dry_run: Only say what would change.
         """
-        operation = self._parser.forget(id)
-        if check.flag("dry_run", dry_run):
-            return self._writer.dry_run(operation)
-        return self._writer.forget(operation)
+        return self._writer.forget(self._parser.forget(id), check.flag("dry_run", dry_run))
+
+    def forget_all(self, refs: Iterable[RefLike], dry_run: bool = False) -> Receipt:
+        """Forget many records in one transaction, with one erasure. An unknown id stops it all.
+
+        Args:
+            refs: Any records, such as those from `mentions`. Every version of each is erased.
+            dry_run: Only say what would change.
+        """
+        return self._writer.forget(self._parser.forget_all(refs), check.flag("dry_run", dry_run))
 
     def forget_scope(self) -> Receipt:
         """Erase this whole scope, with its tombstones, its audit and its name."""
@@ -246,7 +272,7 @@ class Memory:
             id: One that this scope has never used. By default, one is generated.
             thread: The conversation that it belongs to.
             metadata: Any JSON object of your own.
-            replaces: The view that this one is made in place of.
+            replaces: The view that this one is made in place of, which then leaves search.
         """
         operation = self._parser.derive(
             kind,
@@ -261,7 +287,13 @@ class Memory:
         return cast(View, self._writer.record(operation))
 
     def relate(
-        self, type: str, a: RefLike, b: RefLike, *, note: str | None = None, id: str | None = None
+        self,
+        type: RelationTypeLike,
+        a: RefLike,
+        b: RefLike,
+        *,
+        note: str | None = None,
+        id: str | None = None,
     ) -> Relation:
         """Tie two observations together.
 
@@ -387,7 +419,7 @@ class Memory:
 
     # Tiers
 
-    def move(self, id: Id, tier: str) -> Receipt:
+    def move(self, id: Id, tier: TierLike) -> Receipt:
         """Keep an observation or candidate in another tier. Leaving cold is a restore.
 
         Args:
@@ -396,7 +428,7 @@ class Memory:
         """
         return self._writer.receipt(self._parser.move(id, tier))
 
-    def restore(self, id: Id, *, version: int | None = None, tier: str = "hot") -> Receipt:
+    def restore(self, id: Id, *, version: int | None = None, tier: TierLike = "hot") -> Receipt:
         """Bring the latest version back from cold. Naming an older one is refused.
 
         Args:
@@ -412,6 +444,8 @@ class Memory:
         warm_after: timedelta | float | None = None,
         cold_after: timedelta | float | None = None,
         where: Where | None = None,
+        keep_used: bool = False,
+        limit: int | None = None,
     ) -> Receipt:
         """Move idle records down. Nothing is deleted, and contradicted ones stay out of cold.
 
@@ -419,13 +453,17 @@ class Memory:
             warm_after: How long a record is idle before it goes warm: a timedelta, or seconds.
             cold_after: How long it is idle before it goes cold. Reading it is no activity.
             where: A filter. Only the records that match it are moved.
+            keep_used: Count it as activity when a record is quoted, or something is made from it.
+            limit: The most records to move, oldest first. Call again until none moves.
         """
-        operation = self._parser.rebalance(warm_after=warm_after, cold_after=cold_after)
+        operation = self._parser.rebalance(
+            warm_after=warm_after, cold_after=cold_after, keep_used=keep_used, limit=limit
+        )
         return self._writer.rebalance(operation, compiled(where, self._engine.zone))
 
     # Reads
 
-    def get(self, id: Id, version: int | None = None, *, as_of: Instant | None = None) -> Any:
+    def get(self, id: Id, version: int | None = None, *, as_of: Instant | None = None) -> Record:
         """An `Observation`, `View`, `Candidate` or `Relation`, at its latest version by default.
 
         Args:
@@ -435,7 +473,7 @@ class Memory:
         """
         return self._reads.get(id, version, as_of)
 
-    def history(self, id: Id) -> list[Any]:
+    def history(self, id: Id) -> list[Record]:
         """Every version, oldest first.
 
         Args:
@@ -475,6 +513,8 @@ class Memory:
         limit: int = 10,
         where: Where | None = None,
         as_of: Instant | None = None,
+        include_cold: bool = False,
+        min_similarity: float | None = None,
     ) -> list[Hit]:
         """The best matches for some plain text, among what may be retrieved.
 
@@ -483,8 +523,12 @@ class Memory:
             limit: The most hits to return.
             where: A filter, which applies before the limit.
             as_of: Judge validity windows at this time. All else holds as of now.
+            include_cold: Also give cold matches, with no text, so that they can be restored. They
+                match by words only, and every cold record is read.
+            min_similarity: With an embedder, the lowest cosine that counts as a match by meaning,
+                from 0 to 1. A match by words is a match whatever its cosine.
         """
-        return self._reads.search(query, limit, where, as_of)
+        return self._reads.search(query, limit, where, as_of, include_cold, min_similarity)
 
     def context(
         self,
@@ -493,6 +537,7 @@ class Memory:
         max_chars: int = 4000,
         where: Where | None = None,
         include: Iterable[HasContext] = (),
+        min_similarity: float | None = None,
     ) -> Context:
         """The best matches as text for a prompt, with their sources, doubts and counterevidence.
 
@@ -501,8 +546,9 @@ class Memory:
             max_chars: The most characters that the text may have.
             where: A filter on the matches.
             include: Ledgers whose tables come first. The matches can always have half the room.
+            min_similarity: As for `search`.
         """
-        return self._reads.context(query, max_chars, where, include)
+        return self._reads.context(query, max_chars, where, include, min_similarity)
 
     def records(
         self,
@@ -543,6 +589,8 @@ class Memory:
         thread: str | None = None,
         group: str | None = None,
         as_of: Instant | None = None,
+        limit: int | None = None,
+        latest: bool = False,
     ) -> list[Observation]:
         """The readable observations in the order that they occurred. `end` is exclusive.
 
@@ -552,12 +600,18 @@ class Memory:
             thread: List only this conversation.
             group: List only this group, from `observe_group`.
             as_of: Judge validity windows at this time. All else holds as of now.
+            limit: The most observations to return. By default, all.
+            latest: Make those the last ones, and not the first. The order stays the same.
         """
-        return self._reads.timeline(start, end, thread, group, as_of)
+        return self._reads.timeline(start, end, thread, group, as_of, limit, latest)
 
-    def outdated(self) -> list[Outdated]:
-        """The views and inferences to make again, sources first, with what survives of theirs."""
-        return self._reads.outdated()
+    def outdated(self, id: Id | None = None) -> list[Outdated]:
+        """The views and inferences to make again, sources first, with what survives of theirs.
+
+        Args:
+            id: List only this record, if it is outdated, without looking at the rest.
+        """
+        return self._reads.outdated(id)
 
     def audit(self) -> list[AuditEntry]:
         """What was done in this scope and to which ids, oldest first."""
@@ -566,6 +620,14 @@ class Memory:
     def disclose(self) -> list[Record]:
         """Every version whose text is still stored, blocked or not. Audited; never for a model."""
         return self._reads.disclose()
+
+    def mentions(self, query: str) -> list[Record]:
+        """Every stored version with all these words, blocked or not. Audited; never for a model.
+
+        Args:
+            query: Plain text. Its words may be in any field of a record's text, in any order.
+        """
+        return self._reads.mentions(query)
 
     def export(self) -> list[dict[str, Any]]:
         """The lines of an export: the text that may be shared, and the structure of the rest."""

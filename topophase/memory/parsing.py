@@ -13,6 +13,7 @@ from ..models import arguments as check
 from ..models import operations as ops
 from ..models.errors import InvalidInput, at
 from ..models.instants import duration, optional_instant
+from ..models.records import Ref
 from ..models.states import ALL_USES, Form, Kind, RelationType, Tier
 from .fields import (
     OBSERVATION_FIELDS,
@@ -25,7 +26,7 @@ from .fields import (
     text_fields,
     time_fields,
 )
-from .refs import Id, RefLike, new_or_given, pointer, pointers, stored_id, version_read
+from .refs import MAX_REFS, Id, RefLike, new_or_given, pointer, pointers, stored_id, version_read
 
 # What a correction cannot give, and what to do instead.
 _NOT_CORRECTABLE = {
@@ -62,7 +63,10 @@ class Parser:
         tier: str = "hot",
         **fields: Any,
     ) -> ops.Update:
-        new = self._observation(new_or_given(new_id, "obs"), content, tier, fields)
+        keeps_kind = fields.get("kind") is None
+        # Only an inference has sources. The rule sees whether the old record is one.
+        assumed = {"kind": Kind.SYSTEM_INFERENCE} if keeps_kind else {}
+        new = self._observation(new_or_given(new_id, "obs"), content, tier, fields | assumed)
         when = optional_instant("at", at, self.zone)
         version = version_read(id, version)
         old_id = stored_id(id)
@@ -73,7 +77,7 @@ class Parser:
         # A field that is left out carries over from the old record, so `None` has to be kept.
         cleared = {name: None for name in TEXT_FIELDS if name in fields and fields[name] is None}
         successor = evolve(new, text={**new.text, **cleared})
-        return ops.Update(old_id, successor, when, version, keeps_kind=fields.get("kind") is None)
+        return ops.Update(old_id, successor, when, version, keeps_kind)
 
     def correct(
         self, id: Id, content: Content, *, version: int | None = None, **fields: Any
@@ -91,6 +95,10 @@ class Parser:
             quotes=pointers("quotes", fields["quotes"]) if "quotes" in fields else None,
         )
 
+    def end(self, id: Id, at: Instant | None = None, *, version: int | None = None) -> ops.End:
+        when = optional_instant("at", at, self.zone)
+        return ops.End(stored_id(id), when, version_read(id, version))
+
     def extend(self, id: Id, until: Instant | None, *, version: int | None = None) -> ops.Extend:
         end = optional_instant("until", until, self.zone)
         version = version_read(id, version)
@@ -101,6 +109,15 @@ class Parser:
 
     def forget(self, id: Id) -> ops.Forget:
         return ops.Forget(stored_id(id))
+
+    def forget_all(self, refs: Iterable[RefLike]) -> ops.ForgetAll:
+        if refs is None or isinstance(refs, Ref):
+            raise check.wrong_type("refs", "a list", refs)
+        ids = []
+        for n, each in enumerate(check.items("refs", refs, MAX_REFS)):
+            is_pair = isinstance(each, list | tuple) and len(each) == 2
+            ids.append(stored_id(each[0] if is_pair else each, f"refs[{n}]"))
+        return ops.ForgetAll(frozenset(ids))
 
     def derive(
         self,
@@ -192,10 +209,14 @@ class Parser:
         *,
         warm_after: timedelta | float | None = None,
         cold_after: timedelta | float | None = None,
+        keep_used: bool = False,
+        limit: int | None = None,
     ) -> ops.Rebalance:
         return ops.Rebalance(
             None if warm_after is None else duration("warm_after", warm_after),
             None if cold_after is None else duration("cold_after", cold_after),
+            keep_used=check.flag("keep_used", keep_used),
+            limit=check.optional_count("limit", limit),
         )
 
     def group(self, id: str, items: object) -> tuple[list[ops.Observe], list[ops.Relate]]:

@@ -3,16 +3,18 @@
 `access` is the rule, on one record's states. The functions after it say whose states count for an
 earlier version, a relation or a built-in view, and what else a search, a prompt, an export or a
 ledger needs. Readers present what these answer, and decide nothing themselves.
+
+Being overtaken withholds no text. It keeps a record out of a prompt, and low in a search.
 """
 
 from collections.abc import Container, Iterable
 from enum import Enum
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from ..invariants.neighbours import existing
-from ..models.rows import RecordType, Role, Row, Rows, is_early, is_late
-from ..models.states import Blocked, Phase, Status, Tier, Use
+from ..invariants.neighbours import existing, referring
+from ..models.rows import ALWAYS, REPEATS, RecordType, Role, Row, Rows, is_early, is_late
+from ..models.states import Blocked, Kind, Phase, Status, Tier, Use
 
 
 @frozen
@@ -110,12 +112,60 @@ def ledger_update_blocked(row: Row) -> tuple[Blocked, ...]:
     return _in_order([*blocked, Blocked.NO_CONSENT])
 
 
+def holds_until(row: Row) -> int | None:
+    """When a quote of this latest version stops being true to it."""
+    return ALWAYS if not row.usable or row.replaced or row.taken_back else row.valid_to
+
+
+def overtaken_at(row: Row, rows: Rows) -> int | None:
+    """From when this version is overtaken, by what the rows that it links to now say."""
+    ends = []
+    for link in row.linked(*REPEATS):
+        for target in existing(rows, [link.id]):
+            ends.append(target.overtaken_at)
+            if link.role == Role.QUOTE:
+                ends.append(holds_until(target) if link.version == target.version else ALWAYS)
+    return min((end for end in ends if end is not None), default=None)
+
+
+def is_overtaken(latest: Row, now: int) -> bool:
+    return is_late(latest.overtaken_at, now)
+
+
+def version_is_overtaken(row: Row, latest: Row, rows: Rows, now: int) -> bool:
+    """An earlier version has quotes of its own, and stores no answer."""
+    if row.version == latest.version:
+        return is_overtaken(latest, now)
+    return latest.usable and is_late(overtaken_at(row, rows), now)
+
+
+def is_turn(row: Row) -> bool:
+    """Something seen or said, as against a conclusion that was drawn from that."""
+    return row.type == RecordType.OBSERVATION and row.kind != Kind.SYSTEM_INFERENCE
+
+
+def changed_facts(turn: Row, rows: Rows, now: int) -> list[Row]:
+    """The facts drawn from a turn that have since been corrected, updated or ended."""
+
+    def has_changed(fact: Row) -> bool:
+        if fact.usable and fact.version > 1:
+            return True
+        if fact.valid_to is None or not is_late(fact.valid_to, now):
+            return False
+        # A fact that only expired with one of its sources says nothing about the others.
+        sources = existing(rows, fact.ids(Role.SOURCE))
+        return not any(is_late(source.valid_to, fact.valid_to) for source in sources)
+
+    drawn = referring(rows, [turn.id], [Role.SOURCE])
+    return [each for each in drawn if each.type == RecordType.OBSERVATION and has_changed(each)]
+
+
 def indexing(row: Row | None) -> Indexing:
     """Only what search could return at some time is kept where search looks."""
     if row is None or row.type == RecordType.RELATION or not row.usable or row.withheld:
         return Indexing.NOT_AT_ALL
     unstated = row.type == RecordType.CANDIDATE and row.phase != Phase.CRYSTALLIZED
-    if unstated or row.tier == Tier.COLD or Use.RETRIEVE not in row.consent:
+    if unstated or row.replaced or row.tier == Tier.COLD or Use.RETRIEVE not in row.consent:
         return Indexing.NOT_AT_ALL
     # Looking for the key first saves decoding nearly every text.
     if row.text and '"searchable"' in row.text and row.fields().get("searchable") == []:
@@ -128,9 +178,16 @@ def may_be_hit(row: Row, allowed: Access) -> bool:
     return allowed.findable and indexing(row) != Indexing.NOT_AT_ALL
 
 
-def may_be_counterevidence(allowed: Access) -> bool:
-    """Whether a prompt may show a record that nobody searched for, beside what it disputes."""
-    return allowed.findable and not allowed.blocked
+def as_if_restored(row: Row) -> Row:
+    """A search that was asked for cold matches judges them so. It shows none of their text."""
+    return evolve(row, tier=Tier.HOT) if row.tier == Tier.COLD else row
+
+
+def may_be_in_prompt(row: Row, now: int) -> bool:
+    """Whether a prompt may show this latest row, be it a match or something beside one."""
+    allowed = version_access(row, row, now)
+    is_current = not row.replaced and not is_overtaken(row, now)
+    return allowed.findable and not allowed.blocked and is_current
 
 
 def is_shareable(allowed: Access, consent: Container[Use]) -> bool:

@@ -1,14 +1,12 @@
 """Each read: check its arguments, open a transaction, and have `reading/` build the answer."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from ..concurrency.blocks import block
 from ..invariants.neighbours import tied
 from ..models import arguments as check
-from ..models.errors import NotFound
+from ..models.errors import InvalidInput, NotFound
 from ..models.instants import optional_instant
 from ..models.records import (
     AuditEntry,
@@ -30,17 +28,17 @@ from .engine import Engine
 from .fields import Instant
 from .filters import Where, compiled
 from .lookup import find
-from .reading import context, outdated, search, snapshot, trace, views
+from .reading import context, mentions, outdated, snapshot, timeline, trace, views
 from .reading.cache import CachedRows
 from .reading.context import HasContext
 from .reading.export import export_lines
 from .reading.reader import Discloser, Reader
 from .refs import Id, any_id, stored_id
+from .searching import MAX_QUERY, searching
 from .view_ids import built_in
+from .words import query_terms
 
-MAX_QUERY = 100_000
 _PAGE = 200
-_SHORTEST_LINE, _MOST_LINES = 80, 1000
 _TRACEABLE = (RecordType.OBSERVATION, RecordType.VIEW, RecordType.CANDIDATE)
 
 
@@ -50,7 +48,7 @@ class Reads:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def get(self, id: Id, version: int | None, as_of: Instant | None) -> Any:
+    def get(self, id: Id, version: int | None, as_of: Instant | None) -> Record:
         engine = self._engine
         id, version = any_id(id), check.optional_count("version", version)
         # Only the latest version as of now is cached.
@@ -68,7 +66,7 @@ class Reads:
         engine.cache.keep(revision, engine.scope, cached)
         return record
 
-    def history(self, id: Id) -> list[Any]:
+    def history(self, id: Id) -> list[Record]:
         id = any_id(id)
         view = built_in(id)
         with self._engine.reading(with_vectors=bool(view)) as (reader, transaction):
@@ -104,10 +102,18 @@ class Reads:
             return trace.connections(reader, find(transaction, "connections", id))
 
     def search(
-        self, query: str, limit: int, where: Where | None, as_of: Instant | None
+        self,
+        query: str,
+        limit: int,
+        where: Where | None,
+        as_of: Instant | None,
+        include_cold: bool,
+        min_similarity: float | None,
     ) -> list[Hit]:
-        with self._searching(query, check.count("limit", limit), where, as_of) as (_, hits):
-            return hits
+        limit, include_cold = check.count("limit", limit), check.flag("include_cold", include_cold)
+        matches = compiled(where, self._engine.zone)
+        with searching(self._engine, query, min_similarity, as_of) as searcher:
+            return searcher.hits(limit, matches, include_cold)
 
     def tied_to_cue(self, cue: str) -> set[str]:
         """The ids that `cue` relations tie to this one."""
@@ -115,14 +121,23 @@ class Reads:
             return tied(transaction, cue, [RelationType.CUE])
 
     def context(
-        self, query: str, max_chars: int, where: Where | None, include: Iterable[HasContext]
+        self,
+        query: str,
+        max_chars: int,
+        where: Where | None,
+        include: Iterable[HasContext],
+        min_similarity: float | None,
     ) -> Context:
-        limit = min(10 + check.count("max_chars", max_chars) // _SHORTEST_LINE, _MOST_LINES)
-        others = check.items("include", include)
+        max_chars, others = check.count("max_chars", max_chars), check.items("include", include)
+        matches = compiled(where, self._engine.zone)
         # What is included may take all that the hits leave, but the hits can always have half.
         left_by_others = context.room_after(context.of_others(others, max_chars), max_chars)
-        with self._searching(query, limit, where, as_of=None) as (reader, hits):
-            found = context.context(reader, hits, max(max_chars // 2, left_by_others))
+        room = max(max_chars // 2, left_by_others)
+        with searching(self._engine, query, min_similarity) as searcher:
+            page = context.Page(searcher.reader, self._engine.zone)
+            for entry in searcher.entries(room, matches):
+                page.add_match(entry, room)
+        found = page.context()
         included = context.of_others(others, context.room_after(found, max_chars))
         return context.joined(included, found)
 
@@ -170,31 +185,45 @@ class Reads:
         thread: str | None,
         group: str | None,
         as_of: Instant | None,
+        limit: int | None,
+        latest: bool,
     ) -> list[Observation]:
+        limit, latest = check.optional_count("limit", limit), check.flag("latest", latest)
         since = optional_instant("start", start, self._engine.zone)
         until = optional_instant("end", end, self._engine.zone)
         named = {"thread": thread, "group": group}
         within = {key: check.text(key, name) for key, name in named.items() if name is not None}
         with self._engine.reading(as_of) as (reader, transaction):
-            shown = map(reader.observation, transaction.by_time(since, until, within))
-            return [observation for observation in shown if not observation.blocked]
+            rows = timeline.readable(reader, transaction, since, until, within, limit, latest)
+            return [reader.observation(row) for row in rows]
 
-    def outdated(self) -> list[Outdated]:
+    def outdated(self, id: Id | None) -> list[Outdated]:
+        id = None if id is None else stored_id(id)
         with self._engine.reading() as (reader, transaction):
-            return outdated.outdated(reader, transaction)
+            if id is None:
+                return list(outdated.outdated(reader, transaction.ended(reader.now)).values())
+            found = outdated.outdated(reader, [find(transaction, "outdated", id)])
+            return [found[id]] if id in found else []
 
     def audit(self) -> list[AuditEntry]:
         with self._engine.reading() as (_, transaction):
             return snapshot.audit(transaction)
 
     def disclose(self) -> list[Record]:
-        with self._engine.store.writing(self._engine.scope) as transaction:
-            if not transaction.newest():
-                return []
-            transaction.log(AuditRow("disclose", self._engine.now(transaction), ()))
+        if not self._audit_going_past_the_policy("disclose"):
+            return []
         with self._engine.reading() as (reader, transaction):
             stored = Discloser(transaction, reader.now).stored
             return [each for rows in transaction.walk() for row in rows for each in stored(row)]
+
+    def mentions(self, query: str) -> list[Record]:
+        asked = set(query_terms(check.text("query", query, MAX_QUERY)))
+        if not asked:
+            raise InvalidInput("query must have a word in it; `disclose` lists everything")
+        if not self._audit_going_past_the_policy("mentions"):
+            return []
+        with self._engine.reading() as (reader, transaction):
+            return mentions.mentions(Discloser(transaction, reader.now), transaction, asked)
 
     def export(self) -> list[dict[str, Any]]:
         with self._engine.reading() as (reader, transaction):
@@ -208,23 +237,10 @@ class Reads:
         embedding = self._engine.embedding
         return embedding.backlog(self._engine.scope) if embedding else Backlog()
 
-    @block
-    def _searching(
-        self, query: str, limit: int, where: Where | None, as_of: Instant | None
-    ) -> Iterator[tuple[Reader, list[Hit]]]:
-        """The hits, and a reader in the transaction that found them."""
-        engine, embedding = self._engine, self._engine.embedding
-        query, matches = check.text("query", query, MAX_QUERY), compiled(where, engine.zone)
-        vector = None
-        if embedding:
-            # The embedder may be slow, so it is called between transactions.
-            meaning = query
-            if not query.islower():
-                with engine.reading(as_of) as (reader, transaction):
-                    meaning = search.without_speakers(reader, transaction, query)
-            vector = embedding.query(engine.scope, meaning)
-        with engine.reading(as_of) as (reader, transaction):
-            nearest = None
-            if embedding and vector:
-                nearest = partial(embedding.nearest, transaction, engine.scope, vector)
-            yield reader, search.search(reader, transaction, query, limit, matches, nearest)
+    def _audit_going_past_the_policy(self, call: str) -> bool:
+        """False, with no entry, if the scope is empty: the entry would bring it into being."""
+        with self._engine.store.writing(self._engine.scope) as transaction:
+            if not transaction.newest():
+                return False
+            transaction.log(AuditRow(call, self._engine.now(transaction), ()))
+        return True

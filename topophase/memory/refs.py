@@ -7,12 +7,13 @@ from typing import TypeAlias
 from ..models import arguments as check
 from ..models.errors import InvalidInput
 from ..models.operations import Pointer
-from ..models.records import Candidate, Hit, Observation, Record, Relation, View
+from ..models.records import Candidate, Hit, Observation, Record, Ref, Relation, View
 from .view_ids import built_in
 
 Id: TypeAlias = str | Record | Hit
 RefLike: TypeAlias = Id | tuple[str, int]
 
+MAX_REFS = 1_000_000
 
 _HAS_ID = (Observation, View, Candidate, Relation, Hit)
 
@@ -32,7 +33,9 @@ def stored_id(value: object, name: str = "id") -> str:
 
 def pointer(name: str, value: object) -> Pointer:
     """A ref to a built-in view stands for the version that the view is of."""
-    if isinstance(value, _HAS_ID):
+    if isinstance(value, Candidate):
+        found = Pointer(value.id, value.version, frozenset(ref.id for ref in value.members))
+    elif isinstance(value, _HAS_ID):
         found = Pointer(value.id, value.version)
     elif isinstance(value, list | tuple) and len(value) == 2:
         found = Pointer(any_id(value[0], name), check.count(f"the version in {name}", value[1]))
@@ -45,7 +48,12 @@ def pointer(name: str, value: object) -> Pointer:
 
 
 def pointers(name: str, values: object, needed: bool = False) -> tuple[Pointer, ...]:
-    found = tuple(pointer(f"{name}[{n}]", each) for n, each in enumerate(check.items(name, values)))
+    # A context names every update behind a ledger's values, and must be quotable however long.
+    is_from_context = isinstance(values, list | tuple) and any(
+        isinstance(each, Ref) for each in values
+    )
+    listed = check.items(name, values, MAX_REFS if is_from_context else check.MAX_ITEMS)
+    found = tuple(pointer(f"{name}[{n}]", each) for n, each in enumerate(listed))
     if needed and not found:
         raise InvalidInput(f"{name} must name at least one record")
     return found

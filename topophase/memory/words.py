@@ -94,6 +94,17 @@ def row_terms(row: Row) -> list[str]:
     return terms(f"{plain(searched(row, fields))} {fields.get('speaker', '')}")
 
 
+def main_terms(row: Row) -> set[str]:
+    """The terms of what a record of any type says, leaving out words such as "the"."""
+    fields = row.fields()
+    said = [fields.get(name) for name in (*MAIN_FIELD.values(), "cue", "note")]
+    return telling_terms(plain(said))
+
+
+def telling_terms(text: str) -> set[str]:
+    return {_stem(word[:MAX_TERM]) for word in words(text, singles=False) if word not in _COMMON}
+
+
 def searched(row: Row, fields: dict[str, Any]) -> Any:
     """The part of the main text that words and vectors are made from."""
     main, keys = fields.get(MAIN_FIELD[row.type]), fields.get("searchable")

@@ -15,6 +15,9 @@ from .decide.draft import Draft
 from .engine import Engine
 from .filters import Filter
 from .reading.reader import Reader
+from .reading.remaining import remaining
+
+_PAGE = 500
 
 
 class Writer:
@@ -37,14 +40,23 @@ class Writer:
             return Receipt(version=draft.written[operation.id].version, changed=changed)
         return Receipt(changed=changed)
 
-    def dry_run(self, operation: ops.Operation) -> Receipt:
-        """Say what it would change."""
-        with self._engine.reading() as (reader, transaction):
-            draft = decide(operation, transaction, reader.now)
-            return Receipt(changed=commit.changed(draft.steps()))
+    def forget(self, operation: ops.Forgetting, dry_run: bool) -> Receipt:
+        """Erase, or only say what that would change; and say what it leaves."""
+        if dry_run:
+            with self._engine.reading() as (reader, transaction):
+                draft = decide(operation, transaction, reader.now)
+                ids, unsearched = remaining(draft, transaction)
+                changed = commit.changed(draft.steps())
+            return Receipt(changed=changed, remaining=ids, unsearched=unsearched)
+        with self._engine.writing() as transaction:
+            draft = self._decide(operation, transaction)
+            ids, unsearched = remaining(draft, transaction)
+            changed = commit.commit(draft, transaction)
+        return self._erased(Receipt(changed=changed, remaining=ids, unsearched=unsearched))
 
-    def forget(self, operation: ops.Forget) -> Receipt:
-        return self._erased(self.receipt(operation))
+    def forget_unseen(self, id: str) -> None:
+        """Erase without looking for what is left, for a caller that has no use for a receipt."""
+        self._erased(self.receipt(ops.Forget(id)))
 
     def forget_scope(self) -> Receipt:
         with self._engine.store.writing(self._engine.scope) as transaction:
@@ -80,12 +92,19 @@ class Writer:
     def rebalance(self, operation: ops.Rebalance, matches: Filter) -> Receipt:
         """A page of records at a time, so that a large scope need not fit in memory."""
         moved: list[str] = []
+        thresholds = [
+            each for each in (operation.warm_after, operation.cold_after) if each is not None
+        ]
         with self._engine.store.writing(self._engine.scope) as transaction:
             reader = Reader(transaction, self._engine.now(transaction))
-            for rows in transaction.walk():
+            after, since = 0, reader.now - min(thresholds, default=0)
+            while len(moved) != operation.limit and (rows := transaction.idle(since, after, _PAGE)):
+                after = transaction.number(rows[-1].id)
                 among = tuple(row.id for row in rows if matches(reader, row))
-                draft = self._decide(evolve(operation, among=among), transaction)
+                left = None if operation.limit is None else operation.limit - len(moved)
+                draft = self._decide(evolve(operation, among=among, limit=left), transaction)
                 moved += commit.commit(draft, transaction)
+                transaction.release()
         moved.sort()
         return Receipt(changed=tuple(moved))
 

@@ -15,9 +15,20 @@ from .packing import pack, unpack
 COLUMNS = (
     "id, version, type, kind, form, status, phase, tier, consent, recorded_at, touched_at, "
     "valid_from, valid_to, occurred_at, ended_at, has_views, stated, erased, links, text, "
-    "packed, withheld, label"
+    "packed, withheld, label, overtaken_at, has_successor, was_dispersed"
 )
 PLACEHOLDERS = ", ".join("?" for _ in COLUMNS.split(","))
+
+# Two sorts of record that have a partial index. A query gets it by repeating the very condition.
+# Inferences, and the views that nothing has replaced:
+DERIVED = "(kind = 'system_inference' OR (type = 'view' AND NOT has_successor))"
+# Every record with text that the word index lacks, and some others:
+OUTSIDE_INDEX = (
+    "(status != 'forgotten' AND (version > 1 OR text IS NOT NULL OR packed IS NOT NULL)"
+    " AND (version > 1 OR tier = 'cold' OR status = 'invalidated'"
+    " OR type = 'relation' OR type = 'candidate' OR (type = 'view' AND has_successor)"
+    " OR consent NOT LIKE '%derive%retrieve%' OR text LIKE '%\"searchable\":%'))"
+)
 
 _KINDS = {"observation": frozenset(Kind), "relation": frozenset(RelationType)}
 _LINKS = msgspec.json.Decoder(tuple[Link, ...])
@@ -38,6 +49,7 @@ def to_columns(row: Row, tier: Tier) -> tuple[Any, ...]:
         _consent_column(row.consent), row.recorded_at, row.touched_at,
         row.valid_from, row.valid_to, row.occurred_at, row.ended_at,
         row.has_views, row.stated, row.erased, links, text, packed, row.withheld, row.label,
+        row.overtaken_at, row.has_successor, row.was_dispersed,
     )  # fmt: skip
 
 
@@ -45,7 +57,8 @@ def from_columns(values: Sequence[Any]) -> Row:
     """The row that the values of `COLUMNS` hold. Raises `StorageError` if they are damaged."""
     id, version, type, kind, form, status, phase, tier, consent = values[:9]
     recorded_at, touched_at, valid_from, valid_to, occurred_at, ended_at = values[9:15]
-    has_views, stated, erased, links, text, packed, withheld, label = values[15:]
+    has_views, stated, erased, links, text, packed, withheld, label = values[15:23]
+    overtaken_at, has_successor, was_dispersed = values[23:]
     try:
         if type in _KINDS and kind not in _KINDS[type]:
             raise ValueError
@@ -57,6 +70,7 @@ def from_columns(values: Sequence[Any]) -> Row:
             id, type, status, recorded_at, touched_at, text, version, kind, form, phase, tier,
             consent, valid_from, valid_to, occurred_at, ended_at, links,
             bool(has_views), bool(stated), bool(erased), bool(withheld), label,
+            overtaken_at, bool(has_successor), bool(was_dispersed),
         )  # fmt: skip
     except (ValueError, TypeError, AttributeError, zlib.error, msgspec.DecodeError):
         raise damaged(id) from None

@@ -92,11 +92,36 @@ class ScopeTransaction(Rows, Protocol):
     def newest(self) -> int:
         """The highest number, or 0. Give it to `walk` to meet only the records made from now on."""
 
-    def by_time(self, start: int | None, end: int | None, within: Mapping[str, str]) -> list[Row]:
+    def by_time(
+        self,
+        start: int | None,
+        end: int | None,
+        within: Mapping[str, str],
+        limit: int | None,
+        backwards: bool,
+    ) -> list[Row]:
         """What occurred in [start, end) and is not cold, in that order and then oldest first.
 
-        `within` may name a `thread` and a `group`.
+        `within` may name a `thread` and a `group`. `backwards` reverses the order before the limit.
         """
+
+    def idle(self, since: int, after: int, limit: int) -> list[Row]:
+        """What is not cold and was last touched no later than `since`, from after this number."""
+
+    def cold(self, after: int, limit: int) -> list[Row]:
+        """The cold records that have text, from after this number."""
+
+    def outside_index(self, limit: int) -> list[Row]:
+        """The newest of the records that may store text which the word index lacks."""
+
+    def count_outside_index(self) -> int:
+        """How many of those there are."""
+
+    def ended(self, now: int) -> list[Row]:
+        """The views and inferences with no successor that are unusable, expired or overtaken."""
+
+    def standing(self, view_kind: str, now: int, limit: int) -> list[Row]:
+        """The newest of the other inferences, and of the other views of this kind. None is cold."""
 
     def beside(self, number: int, thread: str, at: int) -> tuple[int | None, int | None]:
         """The numbers of the records just before and after this one in its thread.
@@ -118,6 +143,9 @@ class ScopeTransaction(Rows, Protocol):
 
     def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]:
         """For each of these terms, the indexed documents that have it."""
+
+    def having(self, term: str, limit: int) -> list[int]:
+        """The oldest of the indexed documents that have this term."""
 
     def document(self, number: int) -> Row:
         """The latest row of the record with this number."""
@@ -175,6 +203,9 @@ class ScopeTransaction(Rows, Protocol):
     def mark_erasure_pending(self) -> None:
         """Note that text removed in this transaction must also leave the medium."""
 
+    def mark_upgraded(self) -> None:
+        """Take the scope off the store's `scopes_to_upgrade`."""
+
     def drop(self) -> None:
         """Remove the whole scope, with its name."""
 
@@ -188,6 +219,7 @@ WRITE_METHODS = frozenset(
         "remove_from_index",
         "log",
         "mark_erasure_pending",
+        "mark_upgraded",
         "drop",
     }
 )
@@ -218,6 +250,9 @@ class Store(Protocol):
 
     def scopes(self) -> list[str]:
         """The names of the scopes that hold any record, sorted."""
+
+    def scopes_to_upgrade(self) -> list[str]:
+        """Those from an older format, whose new columns the engine has yet to fill in."""
 
     def finish_erasure(self) -> Erasure:
         """Try to clear removed text from the medium, and say how far erasure has got."""

@@ -9,10 +9,14 @@ import msgspec
 from ..models.errors import StorageError
 from ..models.rows import Role, Row
 from ..models.states import Tier
-from .columns import COLUMNS, from_columns
+from .columns import COLUMNS, DERIVED, OUTSIDE_INDEX, from_columns
 from .protocol import AuditRow, VectorSummary
 
 _FORGOTTEN = "SELECT id FROM records WHERE scope = ? AND (erased OR status = 'forgotten')"
+_HAS_ENDED = (
+    "(status NOT IN ('current', 'fresh')"
+    " OR coalesce(valid_to <= ?, FALSE) OR coalesce(overtaken_at <= ?, FALSE))"
+)
 SELECT = f"SELECT key, {COLUMNS} FROM records WHERE"
 PAGE_BYTES = 500_000  # About how much `walk` reads at once.
 MIN_INTEGER, MAX_INTEGER = -(2**63), 2**63 - 1  # What SQL can hold. They stand for "no bound".
@@ -68,6 +72,34 @@ class SqlTransaction(ABC):
     def release(self) -> None:
         self._rows.clear()
         self._keys.clear()
+
+    def idle(self, since: int, after: int, limit: int) -> list[Row]:
+        wanted = "AND key > ? AND touched_at <= ? AND tier != 'cold' ORDER BY key LIMIT ?"
+        return self._select(wanted, after, max(since, MIN_INTEGER), limit, scope=self._by_number)
+
+    def cold(self, after: int, limit: int) -> list[Row]:
+        wanted = f"{OUTSIDE_INDEX} AND tier = 'cold' AND key > ? ORDER BY key LIMIT ?"
+        return self._select_in("records_outside_index", wanted, after, limit)
+
+    def outside_index(self, limit: int) -> list[Row]:
+        wanted = f"{OUTSIDE_INDEX} ORDER BY key DESC LIMIT ?"
+        return self._select_in("records_outside_index", wanted, limit)
+
+    def count_outside_index(self) -> int:
+        table = self._records_by("records_outside_index")
+        counting = f"SELECT count(*) FROM {table} WHERE {self._by_number} = ? AND {OUTSIDE_INDEX}"
+        return int(self._query(counting)[0][0])
+
+    def ended(self, now: int) -> list[Row]:
+        wanted = f"{DERIVED} AND NOT has_successor AND {_HAS_ENDED} ORDER BY key"
+        return self._select_in("records_derived", wanted, now, now)
+
+    def standing(self, view_kind: str, now: int, limit: int) -> list[Row]:
+        wanted = (
+            f"{DERIVED} AND NOT {_HAS_ENDED} AND tier != 'cold' AND label IS NULL"
+            " AND (type = 'observation' OR kind = ?) ORDER BY key DESC LIMIT ?"
+        )
+        return self._select_in("records_derived", wanted, now, now, view_kind, limit)
 
     def count(self) -> int:
         return int(self._query("SELECT count(*) FROM records WHERE scope = ?")[0][0])
@@ -187,6 +219,16 @@ class SqlTransaction(ABC):
     def _select(self, condition: str, *values: Any, scope: str = "scope") -> list[Row]:
         """The latest rows that meet a condition. `scope` is the SQL for the scope's column."""
         return list(map(self._remember, self._query(f"{SELECT} {scope} = ? {condition}", *values)))
+
+    def _select_in(self, index: str, condition: str, *values: Any) -> list[Row]:
+        """`_select` through a partial index, whose own condition is part of this one."""
+        table = self._records_by(index)
+        wanted = f"SELECT key, {COLUMNS} FROM {table} WHERE {self._by_number} = ? AND {condition}"
+        return list(map(self._remember, self._query(wanted, *values)))
+
+    def _records_by(self, index: str) -> str:
+        """The table's name, with any hint that this back end needs to use the index."""
+        return "records"
 
     def _remember(self, found: Sequence[Any]) -> Row:
         """Decode a result of `SELECT`, and keep the row and its number."""

@@ -15,6 +15,9 @@ MAX_SEQ = 2**63 - 1
 _MOST_FOLLOWED = 256
 _PAGE = 500
 _HARMLESS = frozenset({"move", "restore", "rebalance", "trace"})
+# These can end the windows of other records, or narrow their consent, and the audit does not name
+# those.
+_REACHING = frozenset({"update", "end", "withdraw", "correct", "assemble", "crystallize"})
 
 
 def update_id(ledger: str, seq: int) -> str:
@@ -93,8 +96,8 @@ class Follower:
     ) -> int | None:
         prefix, earliest = f"{self._name}~", MAX_SEQ + 1
         for op, _, ids in transaction.audit(since):
-            if op == "update" and table.has_sources:
-                earliest = 0  # The audit does not name the dependents whose windows it ended.
+            if op in _REACHING and table.has_sources:
+                earliest = 0
             if op in _HARMLESS:
                 continue
             for id in ids:

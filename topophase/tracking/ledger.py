@@ -11,12 +11,13 @@ from ..invariants.neighbours import existing
 from ..memory.calls import Call, Effect
 from ..memory.fields import ObservationFields
 from ..memory.memory import Memory, engine_of
-from ..memory.reading.context import as_line
+from ..memory.reading.lines import as_line
 from ..memory.reading.reader import Reader
 from ..memory.refs import pointers
 from ..models import arguments as check
 from ..models.errors import InvalidInput, NotFound, Refused, refused_as
 from ..models.records import Context, Observation, Ref
+from ..models.rows import SERVING
 from ..models.states import ALL_USES, Invariant
 from ..storage.protocol import ScopeTransaction
 from .following import follower, update_id
@@ -205,6 +206,9 @@ class Ledger:
         if fields.get("consent") is not None:
             uses = fields["consent"] = check.uses("consent", fields["consent"])
         memory, store = self._memory, self._engine.store
+        for name in fields.keys() & {"derived_from", "quotes"}:
+            if isinstance(fields[name], Iterator):  # They are read here, and again by `observe`.
+                fields[name] = check.items(name, fields[name])
         outer = store.open_batch()
         with refused_as(label["op"]), memory.batch():
             with self._follower.current(store, self._engine.scope, outer) as (table, transaction):
@@ -217,6 +221,9 @@ class Ledger:
                 drawn_from = pointers("derived_from", fields.get("derived_from"))
                 for source in existing(transaction, [ref.id for ref in drawn_from]):
                     uses &= source.consent
+                quotes = pointers("quotes", fields.get("quotes"))
+                for quoted in existing(transaction, [ref.id for ref in quotes]):
+                    uses -= SERVING - quoted.consent
             # Consent only shrinks, so its size now is how to tell a later withdrawal.
             if uses != ALL_USES:
                 label["uses"] = len(uses)

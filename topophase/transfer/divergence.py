@@ -43,8 +43,9 @@ def is_ahead(row: Row, stored: Row) -> bool:
 def has_more(row: Row, twin: Row, rows: Rows) -> bool:
     """Whether the export has extended an observation, or has taken a candidate further."""
     if row.type == RecordType.OBSERVATION:
-        # An update here may have ended it, or one of its sources.
-        return ends_earlier(twin, row) and not (successor(rows, row.id) or twin.linked(Role.SOURCE))
+        # An `update` or `end` here may have ended it, or one of its sources.
+        may_be_ended = successor(rows, row.id) or twin.linked(Role.SOURCE) or was_ended(twin, row)
+        return ends_earlier(twin, row) and not may_be_ended
     if row.type != RecordType.CANDIDATE or twin.stated:
         return False
     return row.stated or not row.ids(Role.MEMBER) <= twin.ids(Role.MEMBER)
@@ -52,6 +53,12 @@ def has_more(row: Row, twin: Row, rows: Rows) -> bool:
 
 def ends_earlier(row: Row, other: Row) -> bool:
     return row.valid_to is not None and not is_late(other.valid_to, row.valid_to)
+
+
+def was_ended(row: Row, twin: Row) -> bool:
+    """Whether a row's earlier end was given to it, and is not one that its twin has put off."""
+    # Ending touches a record and extending does not, and what has expired cannot be extended.
+    return row.touched_at > twin.touched_at or is_late(row.valid_to, row.touched_at)
 
 
 def _times(row: Row) -> tuple[int | None, ...]:

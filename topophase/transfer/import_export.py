@@ -9,12 +9,13 @@ from ..memory import commit
 from ..memory.calls import decide
 from ..memory.clock import MAX_SKEW
 from ..memory.engine import Engine
+from ..memory.upgrade import settle_stored
 from ..models import operations as ops
 from ..models.errors import AlreadyExists, InvalidInput, Refused, at
 from ..models.rows import CARRIES_TEXT, RecordType, Role, Row
 from ..models.states import Invariant
 from ..storage.protocol import AuditRow, ScopeTransaction
-from .divergence import ends_earlier, has_more, is_ahead, is_same_version
+from .divergence import ends_earlier, has_more, is_ahead, is_same_version, was_ended
 from .exports import read_line
 from .report import Imported, warn
 
@@ -27,6 +28,7 @@ def import_export(items: Iterator[Item], name: str, engine: Engine, report: Impo
         before, now = transaction.newest(), engine.now(transaction)
         _store(items, name, transaction, before, report)
         with at(name):
+            settle_stored(transaction, before)
             _keep_forgotten(transaction, before, now, report)
             for rows in transaction.walk(before):
                 _check_invariants(rows, transaction)
@@ -109,7 +111,7 @@ def _admit(
         if is_ahead(row, stored):
             raise _conflict("an older state of", row.id)
         if row.type == RecordType.OBSERVATION and ends_earlier(row, twin):
-            if row.recorded_at != twin.recorded_at:
+            if row.recorded_at != twin.recorded_at or was_ended(row, twin):
                 raise _conflict("a later end for", row.id)
             # It was extended here, or else updated there, which its successor will show.
             ended.add(row.id)

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 from attrs import define
 
 from ..files.dates import may_be_span, read_time
+from ..memory.calls import to_operation
 from ..memory.memory import Memory, engine_of
 from ..models.errors import AlreadyExists, InvalidInput, Refused, at
+from ..models.operations import targets
 from ..models.rows import GIVEN_TIMES, Row, Rows
 from ..models.states import Invariant
 from ..storage.protocol import ScopeTransaction
@@ -127,10 +129,18 @@ class WriteImporter:
         elif line.op in WRITES or line.op in LEDGER_WRITES:
             writes_nothing = line.refused or line.fault or line.arguments.get("dry_run")
             if not writes_nothing:
+                if line.op == "forget_all":
+                    self._forget_each(line)
+                    return
                 entry = Entry(dict(line.arguments))
                 entry.arguments.pop("dry_run", None)
                 self._read_times(entry, line.place)
                 self._write(self._playback.memory_for(line), line.op, entry, line.place)
+
+    def _forget_each(self, line: Line) -> None:
+        """The import is one transaction already, and each id may be done or left out by itself."""
+        for id in sorted(targets(to_operation(line.op, {"refs": line.arguments["refs"]}))):
+            self._write(self._playback.memory_for(line), "forget", Entry({"id": id}), line.place)
 
     def _schedule(self, line: Line) -> None:
         if line.op in ("commit", "rollback") and not self._batches:

@@ -28,7 +28,7 @@ class _Aspect(Enum):
     TIER = ("move", "restore", "rebalance")
     PHASE = ("assemble", "crystallize", "reopen", "disperse")
     TEXT = ("correct",)
-    END = ("extend", "update")
+    END = ("extend", "update", "end")
 
 
 class _Progress(NamedTuple):
@@ -85,6 +85,10 @@ class TapeProgress:
                 return self._has_correction(operation, row, rows)
             case ops.Update():
                 return self._has_update(operation, row, rows)
+            case ops.End():
+                now = self._history.engine.now(rows)
+                self._set(row.id, _Aspect.END, doubt=None)  # This hid the extensions before it.
+                return is_late(row.valid_to, now if operation.at is None else operation.at)
             case ops.Withdraw():
                 return row.consent.isdisjoint(operation.uses)
             case ops.Reject():
@@ -132,7 +136,8 @@ class TapeProgress:
         if end is None or (until is not None and until <= end):
             return True
         is_over = is_late(row.valid_to, self._history.engine.now(rows))
-        if successor(rows, row.id) or (is_over and "extend" in self._history.calls(row.id)):
+        calls = self._history.calls(row.id)
+        if successor(rows, row.id) or "end" in calls or (is_over and "extend" in calls):
             self._set(row.id, _Aspect.END, doubt=place)
             return True
         return False

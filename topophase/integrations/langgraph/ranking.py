@@ -12,7 +12,7 @@ from itertools import islice
 from ...memory.engine import Engine
 from ...memory.policy import may_be_hit
 from ...memory.reading.bm25 import word_scores
-from ...memory.reads import MAX_QUERY
+from ...memory.searching import MAX_QUERY
 from ...memory.vectors.embedding import Embedding
 from ...memory.words import query_terms
 from ...models import arguments as check

@@ -8,6 +8,7 @@ from contextvars import copy_context
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice
+from typing import cast
 
 from langgraph.store import base
 
@@ -15,6 +16,7 @@ from ...concurrency.locks import Lock
 from ...concurrency.per_process import PerProcess
 from ...memory.memory import Memory, engine_of
 from ...memory.vectors.awaiting import on_thread
+from ...memory.writer import Writer
 from ...models.errors import InvalidInput, NotFound, Refused
 from ...models.instants import moment
 from ...models.records import Observation
@@ -124,9 +126,9 @@ class TopoPhaseStore(base.BaseStore):
         with memory.batch():
             for each in expired:
                 with suppress(NotFound):  # The scope has been forgotten since.
-                    record = memory.get(each.id)
+                    record = cast(Observation, memory.get(each.id))
                     if record.status == Status.CURRENT and Blocked.EXPIRED in record.blocked:
-                        memory.forget(record)
+                        Writer(engine_of(memory)).forget_unseen(record.id)
                         erased += 1
         return erased
 
@@ -224,7 +226,7 @@ class TopoPhaseStore(base.BaseStore):
         old = self.record(op.namespace, op.key)
         # An item that is hidden for any reason but being cold is gone, so it starts afresh.
         if old and (erase or set(old.blocked) - {Blocked.COLD}):
-            memory.forget(old)
+            Writer(engine_of(memory)).forget_unseen(old.id)
             old = None
         if op.value is None:
             return

@@ -27,16 +27,16 @@ class TopoPhaseAdapter:
 
     def get(self, user: str, id: str) -> str | None:
         try:
-            return str(self._memory.scope(user).get(id).content)
+            return str(self._memory.scope(user).get(id).text)
         except NotFound:
             return None
 
     def search(self, user: str, query: str) -> list[str]:
-        return [hit.text for hit in self._memory.scope(user).search(query)]
+        return [str(hit.text) for hit in self._memory.scope(user).search(query)]
 
     def history(self, user: str, id: str) -> list[str]:
         try:
-            return [each.content for each in self._memory.scope(user).history(id)]
+            return [str(each.text) for each in self._memory.scope(user).history(id)]
         except NotFound:
             return []
 

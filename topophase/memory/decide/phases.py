@@ -68,13 +68,15 @@ def crystallize(draft: Draft, op: ops.Crystallize) -> None:
 def reopen(draft: Draft, op: ops.Reopen) -> None:
     row = _fall_back(draft, op)
     cue = as_text({"cue": row.fields().get("cue")})
-    draft.put(evolve(row, text=cue, links=row.linked(Role.MEMBER)))
+    # With the counterevidence goes its hold on the candidate's consent.
+    row = evolve(row, text=cue, links=row.linked(Role.MEMBER), consent=ALL_USES)
+    draft.put(pinning.narrowed(draft, row))
     invalidate_dependents(draft, row.id)
 
 
 def disperse(draft: Draft, op: ops.Disperse) -> None:
     row = _fall_back(draft, op)
-    row = evolve(row, withheld=False)
+    row = evolve(row, withheld=False, was_dispersed=True)
     draft.put(evolve(row, text=None, links=(), consent=ALL_USES, valid_from=None, valid_to=None))
     invalidate_dependents(draft, row.id)
 

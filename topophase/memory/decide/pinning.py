@@ -63,15 +63,22 @@ def quotes(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ...]:
     links = []
     for pointer in pointers:
         row = draft.find(pointer.id, *_WITH_TEXT, version=pointer.version)
-        has_let_go = row.phase == Phase.DISPERSED or (row.stated and row.phase == Phase.ASSEMBLING)
-        traceable = row.type != RecordType.CANDIDATE or (
-            _is_latest(pointer, row) and not has_let_go
-        )
+        traceable = row.type != RecordType.CANDIDATE or _still_holds_what_was_read(pointer, row)
         status = Status.FORGOTTEN if row.forgotten else row.status
         draft.require(QUOTE, VersionFacts(status, traceable), row.id)
         links.append(_link(Role.QUOTE, pointer, row))
         links += recast(Role.ECHO, row.linked(Role.MEMBER, Role.COUNTEREVIDENCE))
     return once(links)
+
+
+def _still_holds_what_was_read(pointer: Pointer, candidate: Row) -> bool:
+    """Dispersing and assembling again keep the version, so that alone does not tell."""
+    if candidate.taken_back or not _is_latest(pointer, candidate):
+        return False
+    if pointer.members is not None:
+        return pointer.members <= candidate.ids(Role.MEMBER)
+    may_be_remade = candidate.was_dispersed and candidate.phase == Phase.ASSEMBLING
+    return pointer.version is None or not may_be_remade
 
 
 def counterevidence(draft: Draft, pointers: Iterable[Pointer]) -> tuple[Link, ...]:

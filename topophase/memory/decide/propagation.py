@@ -12,9 +12,11 @@ from ...models.states import Phase
 from .draft import Draft
 
 
-def reach(draft: Draft, id: str, roles: Collection[Role], usable_only: bool = False) -> list[Row]:
-    """Every other record that leads to this one through links in these roles."""
-    seen, queue = {id}, [id]
+def reach(
+    draft: Draft, ids: Collection[str], roles: Collection[Role], usable_only: bool = False
+) -> list[Row]:
+    """Every other record that leads to one of these through links in these roles."""
+    seen, queue = set(ids), list(ids)
     found = []
     while queue:
         unseen = [holder for holder in draft.referrers(queue.pop(), roles) if holder not in seen]
@@ -28,7 +30,7 @@ def reach(draft: Draft, id: str, roles: Collection[Role], usable_only: bool = Fa
 
 def invalidate_dependents(draft: Draft, id: str) -> None:
     # Nothing usable rests on what has already ended, so the walk stops there.
-    for row in reach(draft, id, DEPENDENCE, usable_only=True):
+    for row in reach(draft, [id], DEPENDENCE, usable_only=True):
         if row.type == RecordType.VIEW:
             draft.put(evolve(_end(draft, row, "invalidate"), text=None))
         else:

@@ -67,7 +67,7 @@ def correct(draft: Draft, op: ops.Correct) -> None:
     )
     new = _admit(draft, new, text, op.times)
     draft.raise_if_refused()
-    draft.put_earlier(superseded)
+    draft.put_earlier(evolve(superseded, overtaken_at=None))
     draft.put(new)
     drop_notes(draft, op.id)
     invalidate_dependents(draft, op.id)
@@ -88,13 +88,14 @@ def withdraw(draft: Draft, op: ops.Withdraw) -> None:
     draft.require(preconditions.PIN_OR_WITHDRAW, Facts(row.status), row.id)
     draft.raise_if_refused()
     if lost := row.consent & op.uses:
-        for each in [evolve(row, touched_at=draft.now), *reach(draft, row.id, DEPENDENCE)]:
+        for each in [evolve(row, touched_at=draft.now), *reach(draft, [row.id], DEPENDENCE)]:
             draft.put(evolve(each, consent=consent_within(each.consent, ALL_USES - lost)))
         invalidate_dependents(draft, row.id)
 
 
-def forget(draft: Draft, op: ops.Forget) -> None:
-    for row in [draft.find(op.id), *reach(draft, op.id, CARRIES_TEXT)]:
+def forget(draft: Draft, op: ops.Forgetting) -> None:
+    ids = sorted(ops.targets(op))
+    for row in [*map(draft.find, ids), *reach(draft, ids, CARRIES_TEXT)]:
         erase(draft, row)
 
 

@@ -1,10 +1,11 @@
-"""When a fact ends: `update` hands over to another, and `extend` puts the end off."""
+"""When a fact ends: `update` hands over to another, `end` to none, and `extend` puts it off."""
 
 from attrs import evolve
 
 from ...invariants.neighbours import successor
-from ...invariants.preconditions import END, EXTEND, TAKE_OVER, EndFacts, SuccessorFacts
+from ...invariants.preconditions import END, EXTEND, HAND_OVER, TAKE_OVER, EndFacts, SuccessorFacts
 from ...models import operations as ops
+from ...models.errors import InvalidInput
 from ...models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Row, is_early, is_late
 from ...models.states import Kind
 from .draft import Draft
@@ -21,15 +22,13 @@ _CARRIED_IF_ITS_OWN = ("uncertainty", "metadata")
 def update(draft: Draft, op: ops.Update) -> None:
     old = draft.find(op.id, RecordType.OBSERVATION, version=op.version)
     at = draft.now if op.at is None else op.at
-    facts = EndFacts(
-        old.status,
-        latest=op.version in (None, old.version),
-        inside_window=not is_early(old.valid_from, at) and not is_late(old.valid_to, at - 1),
-        labelled=old.label is not None,
-    )
-    draft.require(END, facts, old.id)
-    for row in [evolve(old, touched_at=draft.now), *reach(draft, old.id, DEPENDENCE)]:
-        _end(draft, row, at)
+    if op.keeps_kind and op.successor.derived_from and old.kind != Kind.SYSTEM_INFERENCE:
+        raise InvalidInput(
+            f"derived_from is for a system_inference, and {old.id!r} is of kind {old.kind}; "
+            "give the successor that kind, or put repeated text in quotes"
+        )
+    draft.require(HAND_OVER, _ending(old, op.version, at), old.id)
+    _end_with_dependents(draft, old, at)
     names = _CARRIED if old.linked(*CARRIES_TEXT) else _CARRIED + _CARRIED_IF_ITS_OWN
     carried = {name: value for name, value in old.fields().items() if name in names}
     new = op.successor
@@ -46,6 +45,14 @@ def update(draft: Draft, op: ops.Update) -> None:
     )
 
 
+def end(draft: Draft, op: ops.End) -> None:
+    row = draft.find(op.id, RecordType.OBSERVATION, version=op.version)
+    at = draft.now if op.at is None else op.at
+    draft.require(END, _ending(row, op.version, at), row.id)
+    if row.valid_to != at:
+        _end_with_dependents(draft, row, at)
+
+
 def extend(draft: Draft, op: ops.Extend) -> None:
     row = draft.find(op.id, RecordType.OBSERVATION, version=op.version)
     facts = EndFacts(
@@ -60,6 +67,20 @@ def extend(draft: Draft, op: ops.Extend) -> None:
     # An end that is no later than the present one changes nothing.
     if row.valid_to is not None and not is_late(longer.valid_to, row.valid_to):
         draft.put(evolve(row, valid_to=longer.valid_to))
+
+
+def _ending(row: Row, version: int | None, at: int) -> EndFacts:
+    return EndFacts(
+        row.status,
+        latest=version in (None, row.version),
+        inside_window=not is_early(row.valid_from, at) and not is_late(row.valid_to, at - 1),
+        labelled=row.label is not None,
+    )
+
+
+def _end_with_dependents(draft: Draft, first: Row, at: int) -> None:
+    for row in [evolve(first, touched_at=draft.now), *reach(draft, [first.id], DEPENDENCE)]:
+        _end(draft, row, at)
 
 
 def _end(draft: Draft, row: Row, at: int) -> None:

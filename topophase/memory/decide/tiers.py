@@ -4,9 +4,9 @@ from attrs import evolve
 
 from ...fsm.memory.facts import TierFacts
 from ...fsm.memory.machines import TIER
-from ...invariants.neighbours import existing, opponents
+from ...invariants.neighbours import existing, opponents, referring
 from ...models import operations as ops
-from ...models.rows import RecordType, Row
+from ...models.rows import RecordType, Role, Row
 from ...models.states import Tier, Use
 from .draft import Draft
 
@@ -24,13 +24,22 @@ def restore(draft: Draft, op: ops.Restore) -> None:
 
 def rebalance(draft: Draft, op: ops.Rebalance) -> None:
     for row in existing(draft, draft.ids() if op.among is None else op.among):
+        if len(draft.written) == op.limit:
+            return
         if row.type not in _TIERED or row.forgotten or row.tier == Tier.COLD:
             continue
-        idle = draft.now - row.touched_at
+        last_active = _last_used(draft, row) if op.keep_used else row.touched_at
+        idle = draft.now - last_active
         if op.cold_after is not None and idle >= op.cold_after and not opponents(draft, row.id):
             _place(draft, row, Tier.COLD, latest=True)
         elif op.warm_after is not None and idle >= op.warm_after:
             _place(draft, row, Tier.WARM, latest=True)
+
+
+def _last_used(draft: Draft, row: Row) -> int:
+    """When it was last touched, quoted or drawn on. Joining a candidate is a matter of phase."""
+    users = referring(draft, [row.id], [Role.QUOTE, Role.SOURCE])
+    return max([row.touched_at, *(user.recorded_at for user in users if not user.forgotten)])
 
 
 def tier_facts(row: Row, now: int, latest: bool) -> TierFacts:

@@ -2,7 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import chain
 
+from ...models.rows import Row
 from ...storage.protocol import Posting, ScopeTransaction
 from ..words import row_terms
 
@@ -10,13 +13,16 @@ SATURATION = 1.2
 LENGTH_WEIGHT = 0.4  # Lower than usual: in conversation, a long turn mostly says more.
 
 
-def word_scores(transaction: ScopeTransaction, terms: list[str]) -> dict[int, float]:
+def word_scores(
+    transaction: ScopeTransaction, terms: list[str], also: Iterable[tuple[int, Row]] = ()
+) -> dict[int, float]:
+    """`also` has records that are no documents, with their numbers, to score as if they were."""
     documents, total_length = transaction.totals()
     postings = transaction.postings(terms)
     # Documents that may not be indexed are read, and then counted as if they were.
     unindexed = transaction.unindexed() if terms else []
-    for number in unindexed:
-        counts = Counter(row_terms(transaction.document(number)))
+    for number, row in chain(((each, transaction.document(each)) for each in unindexed), also):
+        counts = Counter(row_terms(row))
         length = counts.total()
         documents, total_length = documents + 1, total_length + length
         for term in counts.keys() & postings.keys():

@@ -1,25 +1,21 @@
-"""What an agent should put in its prompt: a line for each record, with what speaks against it."""
+"""Fills a prompt with entries while they fit. `entries.py` makes them; `lines.py` words them."""
 
-import re
-from collections.abc import Iterable, Iterator
-from datetime import datetime
-from typing import Any, Protocol, runtime_checkable
+from collections.abc import Iterable
+from copy import copy
+from datetime import tzinfo
+from typing import Protocol, cast, runtime_checkable
 
-import msgspec
+from attrs import Factory, astuple, define
 
-from ...invariants.neighbours import existing, opponents
 from ...models.arguments import wrong_type
-from ...models.records import Candidate, Context, Hit, Observation, Ref, View
-from ...models.rows import Role
-from ...models.states import Kind, Use
-from ..policy import may_be_counterevidence
+from ...models.records import Context, Ref
+from ...models.rows import Row
+from ...models.states import Use
+from .entries import Entry
+from .lines import Shown, Times, as_line, is_short, notes
 from .reader import Reader
 
-_Shown = Observation | View | Candidate
-_MOST_AGAINST = 5
-_SHORTEST_CUT = 40
-_LINE_BREAKS = re.compile("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
-_KINDS = {Kind.SYSTEM_INFERENCE: "inference", Kind.RECOGNIZER_CANDIDATE: "unconfirmed recognition"}
+EMPTY = Context(text="", refs=(), sources=(), not_derivable=())
 
 
 @runtime_checkable
@@ -29,7 +25,7 @@ class HasContext(Protocol):
 
 def of_others(others: Iterable[object], max_chars: int) -> Context:
     """The contexts of what `include` lists, each in the room that those before it left."""
-    found = Context(text="", refs=(), sources=(), not_derivable=())
+    found = EMPTY
     for other in others:
         if not isinstance(other, HasContext):
             raise wrong_type("each of include", "a Ledger", other)
@@ -43,112 +39,114 @@ def room_after(first: Context, max_chars: int) -> int:
     return max(0, max_chars - used)
 
 
-def joined(one: Context, other: Context) -> Context:
+def joined(above: Context, below: Context) -> Context:
+    """The refs of the lower one come first, since its labels count places in them."""
     return Context(
-        text="\n".join(filter(None, [one.text, other.text])),
+        text="\n".join(filter(None, [above.text, below.text])),
         **{
-            name: tuple(dict.fromkeys(getattr(one, name) + getattr(other, name)))
+            name: tuple(dict.fromkeys(getattr(below, name) + getattr(above, name)))
             for name in ("refs", "sources", "not_derivable")
         },
     )
 
 
-def context(reader: Reader, hits: Iterable[Hit], max_chars: int) -> Context:
-    entries: list[str] = []
-    used: dict[str, _Shown] = {}
-    room = max_chars + 1  # Each entry is charged for a line break, and the last has none.
-    for hit in hits:
-        if hit.text is None:
-            continue
-        shown, remark = _against(reader, hit.id)
-        # A record that already stands against another comes again only with news of its own.
-        if hit.id in used and not remark and all(each.id in used for each in shown):
-            continue
-        entry = _entry(hit.record, shown, remark, None)
-        if len(entry) > max_chars:
-            entry = _entry(hit.record, shown, remark, room // 2 // (len(shown) + 1))
-        if len(entry) < room:
-            room -= len(entry) + 1
-            entries.append(entry)
-            used |= {each.id: each for each in (hit.record, *shown)}
-    refs = {Ref(each.id, each.version): Use.DERIVE in each.consent for each in used.values()}
-    return Context(
-        text="\n".join(entries),
-        refs=tuple(refs),
-        sources=tuple(ref for ref, may_derive in refs.items() if may_derive),
-        not_derivable=tuple(ref for ref, may_derive in refs.items() if not may_derive),
-    )
+@define
+class _Written:
+    times: Times
+    lines: list[str] = Factory(list)
+    shown: dict[str, Row] = Factory(dict)  # By id, in the order of the text.
+    labels: dict[str, str] = Factory(dict)
+    with_entry: set[str] = Factory(set)  # Those that have a line of their own.
+
+    def copy(self) -> "_Written":
+        return _Written(*map(copy, astuple(self, recurse=False)))
 
 
-def _against(reader: Reader, id: str) -> tuple[list[Observation], str]:
-    """What can be shown against a record or what it rests on, and a word on the rest."""
-    (row,) = existing(reader.rows, [id])
-    beneath = {id, *row.ids(Role.EVIDENCE, Role.SOURCE)}
-    ids = {other for each in beneath for other in opponents(reader.rows, each)}
-    rows = existing(reader.rows, sorted((ids | row.ids(Role.COUNTEREVIDENCE)) - {id}))
-    standing = [each for each in rows if each.usable]
-    readable = [each for each in standing if may_be_counterevidence(reader.access(each))]
-    shown = [reader.observation(each) for each in readable[:_MOST_AGAINST]]
-    more = len(standing) - len(shown)
-    if not more:
-        return shown, ""
-    return shown, f"{more} more, not shown here" if shown else f"{more} not shown here"
+class Page:
+    """A context in the making. An entry goes in whole, after its replacements, or not at all."""
 
+    def __init__(self, reader: Reader, zone: tzinfo | None) -> None:
+        self._reader = reader
+        self._written = _Written(Times(zone))
 
-def _entry(record: _Shown, against: list[Observation], remark: str, longest: int | None) -> str:
-    lines = [f"- {_line(record, longest)}", *(f"  against: {_line(o, longest)}" for o in against)]
-    return "\n".join([*lines, f"  against: {remark}"] if remark else lines)
+    @property
+    def size(self) -> int:
+        return len("\n".join(self._written.lines))
 
+    @property
+    def rows(self) -> list[Row]:
+        return list(self._written.shown.values())
 
-def _line(record: _Shown, longest: int | None) -> str:
-    if isinstance(record, Observation):
-        text, notes = record.content, _of_observation(record)
-    elif isinstance(record, View):
-        text = record.body
-        notes = iter([f"{record.kind} of {_ids(record.sources)}", f"leaves out: {record.loss}"])
-    else:
-        text, notes = record.statement, _of_insight(record)
-    when = record.occurred_at if isinstance(record, Observation) else record.recorded_at
-    window = {"from": record.valid_from, "until": record.valid_to}
-    first, *rest = notes
-    rest += [f"valid {word} {_time(at)}" for word, at in window.items() if at]
-    return as_line(record.id, [first, _time(when), *rest], text, longest)
+    def shows(self, id: str) -> bool:
+        return id in self._written.shown
 
+    def add(
+        self, entry: Entry, max_chars: int, heading: str = "", longest: int | None = None
+    ) -> bool:
+        """Whether the page took it, and is still within `max_chars`. `longest` cuts its texts."""
+        before = self._written.copy()
+        if heading:
+            self._written.lines.append(heading)
+        for each in (*entry.replacements, entry):
+            self._write(each, longest)
+        fits = self.size <= max_chars
+        if not fits:
+            self._written = before
+        return fits
 
-def as_line(id: str, notes: list[str], value: Any, longest: int | None = None) -> str:
-    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-    if longest is not None and len(text) > max(longest, _SHORTEST_CUT):
-        text = f"{text[: max(longest, _SHORTEST_CUT)]} [cut short]"
-    # So that stored text cannot pass for another entry.
-    return _LINE_BREAKS.sub(r"\\n", f"[{id}] ({'; '.join(notes)}) {text}")
+    def add_match(self, entry: Entry, max_chars: int, heading: str = "") -> bool:
+        """As `add`, but an entry that is too long for any page of this size is cut to fit."""
+        if self._adds_nothing(entry):
+            return False
+        if self.add(entry, max_chars, heading):
+            return True
+        if Page(self._reader, None).add(entry, max_chars):
+            return False
+        texts = sum(1 + len(each.against) for each in (*entry.replacements, entry))
+        return self.add(entry, max_chars, heading, (max_chars - self.size) // 2 // texts)
 
+    def context(self) -> Context:
+        refs = {Ref(row.id, row.version): Use.DERIVE in row.consent for row in self.rows}
+        return Context(
+            text="\n".join(self._written.lines),
+            refs=tuple(refs),
+            sources=tuple(ref for ref, may_derive in refs.items() if may_derive),
+            not_derivable=tuple(ref for ref, may_derive in refs.items() if not may_derive),
+        )
 
-def _of_observation(record: Observation) -> Iterator[str]:
-    origins = (
-        record.speaker,
-        record.observer,
-        record.source,
-        (record.material or {}).get("locator"),
-    )
-    origin = ", ".join(filter(None, origins))
-    yield f"{_KINDS[record.kind]} by {origin}" if record.kind in _KINDS else origin
-    if record.derived_from:
-        yield f"drawn from {_ids(record.derived_from)}"
-    if record.confidence is not None:
-        yield f"confidence {record.confidence:g}"
-    if record.uncertainty:
-        yield f"uncertain: {record.uncertainty}"
+    def _adds_nothing(self, entry: Entry) -> bool:
+        """A record that already stands against another comes again only with news of its own."""
+        if entry.row.id in self._written.with_entry:
+            return True
+        rows = (entry.row, *entry.against)
+        has_news = entry.more_against or entry.has_changed
+        return not has_news and all(row.id in self._written.shown for row in rows)
 
+    def _write(self, entry: Entry, longest: int | None) -> None:
+        if self._adds_nothing(entry):
+            return
+        self._written.with_entry.add(entry.row.id)
+        mark = []
+        if entry.has_changed:
+            labels = ", ".join(self._written.labels[each.row.id] for each in entry.replacements)
+            mark = [f"since changed, see {labels}" if labels else "since changed"]
+        self._written.lines.append(f"- {self._line(entry.row, mark, longest)}")
+        for row in entry.against:
+            self._written.lines.append(f"  against: {self._line(row, [], longest)}")
+        if entry.more_against:
+            rest = "more, not shown here" if entry.against else "not shown here"
+            self._written.lines.append(f"  against: {entry.more_against} {rest}")
 
-def _of_insight(record: Candidate) -> Iterator[str]:
-    yield f"insight from {_ids(record.evidence)}"
-    yield f"uncertain: {record.uncertainty}"
-    yield f"wrong if: {' or '.join(record.falsifiers or ())}"
-
-
-def _ids(refs: tuple[Ref, ...]) -> str:
-    return ", ".join(ref.id for ref in refs) if len(refs) <= 3 else f"{len(refs)} records"
-
-
-def _time(at: datetime) -> str:
-    return f"{at:%Y-%m-%d %H:%M} UTC"
+    def _line(self, row: Row, mark: list[str], longest: int | None) -> str:
+        if row.id not in self._written.shown:
+            self._written.shown[row.id] = row
+            self._written.labels[row.id] = (
+                row.id if is_short(row.id) else f"#{len(self._written.shown)}"
+            )
+        record = cast(Shown, self._reader.record(row))
+        return as_line(
+            self._written.labels[row.id],
+            notes(record, self._written.times) + mark,
+            record.text,
+            longest,
+        )

@@ -1,40 +1,54 @@
 """The views and inferences that an application should make again, and what to make them from."""
 
+from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from ...invariants.neighbours import existing, successor
 from ...models.records import Outdated
 from ...models.rows import CARRIES_TEXT, RecordType, Role, Row, Rows, is_late
 from ...models.states import Phase, Use
-from ...storage.protocol import ScopeTransaction
+from ..policy import is_overtaken
 from .reader import Reader
 
 
-def outdated(reader: Reader, transaction: ScopeTransaction) -> list[Outdated]:
-    ended = {row.id: row for rows in transaction.walk() for row in rows if _has_ended(reader, row)}
-    present_sources = {id: _present_sources(transaction, row) for id, row in ended.items()}
+def outdated(reader: Reader, start: Iterable[Row]) -> dict[str, Outdated]:
+    """The entries of those of these that are outdated and of all they wait for, sources first."""
+    ended = {row.id: row for row in start if _has_ended(reader, row)}
+    present_sources = {}
+    queue = list(ended.values())
+    for row in queue:
+        present_sources[row.id] = _present_sources(reader.rows, row)
+        for source in present_sources[row.id].values():
+            if source.id not in ended and _has_ended(reader, source):
+                ended[source.id] = source
+                queue.append(source)
     due: dict[str, Outdated] = {}
     for id in _sources_first({id: [*found] for id, found in present_sources.items()}):
         row, found = ended[id], present_sources[id]
         sources = [present for present in found.values() if _can_be_source(present, reader.now)]
         waiting = tuple(other for other in found if other in due)
-        # What has simply expired is not wanted again; what an update ended is.
-        has_news = not row.usable or waiting or found.keys() != row.ids(Role.SOURCE)
+        # What has reached an end of its own is not wanted again, unless its sources have changed.
+        has_news = (
+            not row.usable
+            or is_overtaken(row, reader.now)
+            or waiting
+            or found.keys() != row.ids(Role.SOURCE)
+            or any(is_late(source.valid_to, reader.now) for source in found.values())
+        )
         if (sources or waiting) and has_news:
             shown = tuple(map(reader.record, sources))
             due[id] = Outdated(record=reader.record(row), sources=shown, waiting=waiting)
-    return list(due.values())
+    return due
 
 
 def _has_ended(reader: Reader, row: Row) -> bool:
-    if not row.linked(Role.SOURCE) or (row.usable and not is_late(row.valid_to, reader.now)):
+    if row.has_successor or not row.linked(Role.SOURCE):
         return False
     if row.forgotten:
         # A view that lost a source can be made from the others, unless it was itself the target.
         lost_source = any(each.forgotten for each in existing(reader.rows, row.ids(*CARRIES_TEXT)))
-        if not (row.type == RecordType.VIEW and lost_source):
-            return False
-    return successor(reader.rows, row.id) is None
+        return row.type == RecordType.VIEW and lost_source
+    return not row.usable or is_late(row.valid_to, reader.now) or is_overtaken(row, reader.now)
 
 
 def _present_sources(rows: Rows, row: Row) -> dict[str, Row]:
@@ -46,7 +60,10 @@ def _present_sources(rows: Rows, row: Row) -> dict[str, Row]:
 def _last_successor(rows: Rows, id: str) -> Row | None:
     """The record that now stands in this one's place."""
     row, seen = rows.latest(id), {id}
-    while row and (following := successor(rows, row.id)) and following.id not in seen:
+    while row and row.has_successor:
+        following = successor(rows, row.id)
+        if following is None or following.id in seen:
+            break
         row = following
         seen.add(row.id)
     return row
@@ -54,7 +71,8 @@ def _last_successor(rows: Rows, id: str) -> Row | None:
 
 def _can_be_source(row: Row, now: int) -> bool:
     is_stated = row.type != RecordType.CANDIDATE or row.phase == Phase.CRYSTALLIZED
-    return row.usable and is_stated and row.in_window(now) and Use.DERIVE in row.consent
+    is_current = row.usable and row.in_window(now) and not is_overtaken(row, now)
+    return is_current and is_stated and Use.DERIVE in row.consent
 
 
 def _sources_first(sources: dict[str, list[str]]) -> list[str]:

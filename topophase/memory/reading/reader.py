@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ...invariants.neighbours import referring
+from ...invariants.neighbours import referring, successor
 from ...models.errors import damaged
 from ...models.instants import moment, moment_or_none
 from ...models.records import Candidate, Observation, Record, Ref, Relation, View
@@ -68,6 +68,7 @@ class Reader:
             kind=Kind(row.kind),
             form=row.form or Form.TEXT,
             status=row.status,
+            overtaken=policy.version_is_overtaken(row, latest, self.rows, self.now),
             phase=max(phases, key=_PHASES.index, default=Phase.DISPERSED),
             tier=latest.tier,
             consent=latest.consent,
@@ -81,10 +82,13 @@ class Reader:
         )
 
     def view(self, row: Row) -> View:
+        following = successor(self.rows, row.id) if row.has_successor else None
         return View(
             id=row.id,
             kind=row.kind,
             status=row.status,
+            overtaken=policy.is_overtaken(row, self.now),
+            successor=following.id if following else None,
             sources=_refs(row, Role.SOURCE),
             predecessor=min(row.ids(Role.PREDECESSOR), default=None),
             consent=row.consent,
@@ -99,6 +103,7 @@ class Reader:
             id=row.id,
             version=version,
             status=row.status,
+            overtaken=kept and policy.is_overtaken(row, self.now),
             phase=row.phase,
             tier=row.tier,
             members=_refs(row, Role.MEMBER) if kept else (),

@@ -6,19 +6,22 @@ A neighbour is credited when the query is asked. Its words in an index entry wou
 import heapq
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from ...files.dates import MONTHS
 from ...models.instants import moment
 from ...models.records import Hit
 from ...models.rows import Row
+from ...models.states import Tier
 from ...storage.protocol import ScopeTransaction
 from ..filters import Filter
-from ..policy import may_be_hit
-from ..words import MAIN_FIELD, query_terms, terms
+from ..policy import as_if_restored, is_overtaken, may_be_hit
+from ..words import query_terms, terms
 from .bm25 import word_scores
+from .cold import ColdRecords
 from .reader import Reader
 
 # The best match by words scores 1.
@@ -42,7 +45,12 @@ Nearest = Callable[[int | None], list[tuple[int, float]]]
 
 class _Found(NamedTuple):
     row: Row
-    text: dict[str, Any]  # Empty if it may not be shown.
+    text: dict[str, Any]  # For ranking. Empty if it may not be shown, even when restored.
+
+
+class Match(NamedTuple):
+    row: Row
+    score: float
 
 
 def search(
@@ -52,26 +60,49 @@ def search(
     limit: int,
     matches: Filter,
     nearest: Nearest | None,
-) -> list[Hit]:
-    """Score by words and vectors, keep the best that may be found, then weigh their context."""
+    include_cold: bool = False,
+    key: Callable[[Row], Hashable] = attrgetter("id"),
+) -> list[Match]:
+    """Score by words and vectors, keep the best that may be found, then weigh their context.
+
+    Records with the same `key` count as one towards the limit.
+    """
 
     def admitted(number: int) -> _Found | None:
         row = transaction.document(number)
-        allowed = reader.access(row)
-        if may_be_hit(row, allowed) and matches(reader, row):
+        judged = as_if_restored(row) if include_cold else row
+        allowed = reader.access(judged)
+        if may_be_hit(judged, allowed) and matches(reader, row):
             return _Found(row, {} if allowed.blocked else row.fields())
         return None
 
-    asked = query_terms(query)
-    own = _own_scores(transaction, asked, nearest)
+    def beside(number: int, row: Row, thread: str) -> Iterable[int | None]:
+        if row.tier == Tier.COLD:
+            return cold.beside(number)
+        if row.occurred_at is None:
+            return ()
+        return transaction.beside(number, thread, row.occurred_at)
+
+    asked, cold = query_terms(query), ColdRecords(reader, transaction)
+    by_words = word_scores(transaction, asked, cold.read() if include_cold else ())
+    own = _own_scores(by_words, nearest)
     ranked = chain(sorted(own, key=lambda number: (-own[number], number)), _remote(own, nearest))
     passing = ((number, each) for number in ranked if (each := admitted(number)))
-    found = dict(islice(passing, max(limit, _FEWEST_MATCHES)))
-    scores = _in_conversation(transaction, found, own, admitted)
+    found = _first(passing, max(limit, _FEWEST_MATCHES), key, reader.now)
+    scores = _in_conversation(found, own, admitted, beside)
     for number, weight in chain(_by_speaker(found, set(asked)), _by_time(found, query.lower())):
         scores[number] *= weight
-    best = sorted(scores, key=lambda number: (-scores[number], number))[:limit]
-    return [_hit(reader, found[number].row, scores[number]) for number in best]
+    _lower(scores, {number for number, each in found.items() if is_overtaken(each.row, reader.now)})
+    best = sorted(scores, key=lambda number: (-scores[number], number))
+    kept = _first(((number, found[number]) for number in best), limit, key, now=None)
+    return [Match(each.row, scores[number]) for number, each in kept.items()]
+
+
+def hit(reader: Reader, match: Match) -> Hit:
+    record: Any = reader.record(match.row)
+    return Hit(
+        id=record.id, version=record.version, score=match.score, text=record.text, record=record
+    )
 
 
 def without_speakers(reader: Reader, transaction: ScopeTransaction, query: str) -> str:
@@ -93,11 +124,8 @@ def without_speakers(reader: Reader, transaction: ScopeTransaction, query: str) 
     return _WORD.sub(unless_a_name, query)
 
 
-def _own_scores(
-    transaction: ScopeTransaction, asked: list[str], nearest: Nearest | None
-) -> dict[int, float]:
+def _own_scores(by_words: dict[int, float], nearest: Nearest | None) -> dict[int, float]:
     """Each document's score for what it says itself, before its neighbours count."""
-    by_words = word_scores(transaction, asked)
     best = max(by_words.values(), default=1)
     own = {number: score / best for number, score in by_words.items()}
     near = nearest(_NEAREST) if nearest else []
@@ -121,10 +149,10 @@ def _remote(own: dict[int, float], nearest: Nearest | None) -> Iterator[int]:
 
 
 def _in_conversation(
-    transaction: ScopeTransaction,
     found: dict[int, _Found],
     own: dict[int, float],
     admitted: Callable[[int], _Found | None],
+    beside: Callable[[int, Row, str], Iterable[int | None]],
 ) -> dict[int, float]:
     """Adds each match's neighbours to `found`, and scores them all."""
     credit: dict[int, float] = defaultdict(float)
@@ -133,10 +161,9 @@ def _in_conversation(
         if (thread := text.get("thread")) is None:
             continue
         best_in.setdefault(thread, own[number])
-        beside = (
-            () if row.occurred_at is None else transaction.beside(number, thread, row.occurred_at)
-        )
-        for other, share in zip(beside, (FROM_AFTER, FROM_BEFORE), strict=False):
+        for other, share in zip(
+            beside(number, row, thread), (FROM_AFTER, FROM_BEFORE), strict=False
+        ):
             if not other:
                 continue
             neighbour = found.get(other) or admitted(other)
@@ -171,7 +198,33 @@ def _by_time(found: dict[int, _Found], query: str) -> Iterator[tuple[int, float]
                 yield number, OTHER_TIME
 
 
-def _hit(reader: Reader, row: Row, score: float) -> Hit:
-    record: Any = reader.record(row)
-    text = getattr(record, MAIN_FIELD[row.type])
-    return Hit(id=row.id, version=row.version, score=score, text=text, record=record)
+def _first(
+    ranked: Iterable[tuple[int, _Found]],
+    limit: int,
+    key: Callable[[Row], Hashable],
+    now: int | None,
+) -> dict[int, _Found]:
+    """Those up to the `limit`th key. Given `now`, what is overtaken then has a limit of its own."""
+    found = {}
+    keys: set[Hashable] = set()
+    overtaken = 0
+    for number, each in ranked:
+        if now is not None and is_overtaken(each.row, now):
+            overtaken += 1
+            if overtaken > limit:
+                continue
+        else:
+            keys.add(key(each.row))
+            if len(keys) > limit:
+                break
+        found[number] = each
+    return found
+
+
+def _lower(scores: dict[int, float], numbers: set[int]) -> None:
+    """Put these below all the others, in the order that they have."""
+    others = [score for number, score in scores.items() if number not in numbers]
+    if numbers and others:
+        factor = min(1, min(others) / max(scores[number] for number in numbers)) / 2
+        for number in numbers:
+            scores[number] *= factor

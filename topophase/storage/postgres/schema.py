@@ -2,12 +2,15 @@
 
 import zlib
 
+from psycopg import errors
+
 from ...models.errors import StorageError
+from ..columns import DERIVED, OUTSIDE_INDEX
 from .address import Address
 from .connection import Connection
 from .session import WRITING
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SCOPED_TABLES = ("records", "versions", "links", "audit", "documents", "postings", "vectors")
 
 # "C" orders text by code point, as SQLite and Python do.
@@ -25,9 +28,9 @@ _ROW = f"""
 # scope, and then walks the whole scope. Naming it in one index's own collation rules that out.
 BY_NUMBER, BY_TEXT = 'scope COLLATE "POSIX"', "scope COLLATE ucs_basic"
 LOOKUP_START = 500  # Bytes. An index entry cannot be much longer.
-_SCHEMA = f"""
+_VERSION_1 = f"""
 CREATE SEQUENCE numbers;
-CREATE TABLE topophase_format AS SELECT {FORMAT_VERSION} AS version;
+CREATE TABLE topophase_format AS SELECT 1 AS version;
 CREATE TABLE spaces (key bigint NOT NULL DEFAULT nextval('numbers'), name text, probe bytea);
 CREATE TABLE scopes (
     scope {_NAME} PRIMARY KEY, generation bigint NOT NULL DEFAULT nextval('numbers'),
@@ -67,24 +70,51 @@ CREATE TABLE vectors (
 );
 CREATE INDEX ON vectors ({BY_NUMBER}, space, serial);
 """
+_NEW_COLUMNS = """
+    ADD overtaken_at bigint, ADD has_successor boolean NOT NULL DEFAULT FALSE,
+    ADD was_dispersed boolean NOT NULL DEFAULT FALSE
+"""
+# The engine fills in the new columns, for the scopes that have links which bear on them.
+_FROM_1 = f"""
+ALTER TABLE scopes ADD needs_upgrade boolean NOT NULL DEFAULT FALSE;
+ALTER TABLE records {_NEW_COLUMNS};
+ALTER TABLE versions {_NEW_COLUMNS};
+CREATE INDEX ON records ({BY_NUMBER}, key) WHERE {DERIVED};
+CREATE INDEX ON records ({BY_NUMBER}, key) WHERE {OUTSIDE_INDEX};
+CREATE INDEX ON scopes (needs_upgrade) WHERE needs_upgrade;
+UPDATE scopes SET needs_upgrade = TRUE WHERE scope IN (SELECT scope FROM links);
+UPDATE topophase_format SET version = 2;
+"""
+# From each version to the present one; 0 is a schema with no tables.
+_UPGRADES = {0: _VERSION_1 + _FROM_1, 1: _FROM_1}
 
 
 def prepare(connection: Connection, where: Address, create: bool, settings: str) -> None:
-    """Create the tables unless they are there. A schema that is not ours is left untouched."""
+    """Create or upgrade the tables. A schema that is not ours is left untouched."""
     if connection.encoding != "UTF8":
         raise StorageError(f"cannot open {where}: the database's encoding must be UTF8")
-    if _is_ready(connection, where):
+    version = _version(connection, where)
+    if version == FORMAT_VERSION:
         return
-    if not create:
+    if not version and not create:
         raise StorageError(f"there is no store at {where}")
     connection.control(f"{WRITING}; {settings}")
     lock = zlib.crc32(f"topophase {where.schema}".encode())
     connection.control(f"SELECT pg_advisory_xact_lock({lock})")
-    if not _is_ready(connection, where):  # Another host may have been quicker.
+    # Another host may have been quicker.
+    if upgrade := _UPGRADES.get(_version(connection, where)):
         # Even IF NOT EXISTS needs a right that the owner of a ready-made schema may lack.
         if not connection.run("SELECT 1 FROM pg_namespace WHERE nspname = $1", [where.schema]):
             connection.control(f'CREATE SCHEMA "{where.schema}"')
-        connection.control(_SCHEMA)
+        try:
+            connection.control(upgrade)
+        except (errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction):
+            if not version:
+                raise
+            raise StorageError(
+                f"{where} is from an earlier release; open it once as the role that owns its "
+                "tables, to upgrade it"
+            ) from None
     connection.control("COMMIT")
 
 
@@ -97,22 +127,22 @@ def pgvector_schema(connection: Connection) -> str | None:
     return str(found[0][0]) if found else None
 
 
-def _is_ready(connection: Connection, where: Address) -> bool:
-    """True if the schema has our tables and false if it has none. Anything else raises."""
+def _version(connection: Connection, where: Address) -> int:
+    """The format version, or 0 if there are no tables. Raises unless this release reads it."""
     found = connection.run(
         "SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace"
         " WHERE nspname = $1",
         [where.schema],
     )
     if not found:
-        return False
+        return 0
     if ("topophase_format",) not in found:
         raise StorageError(f"{where} has another program's tables; name a free one with ?schema=")
     versions = connection.run(f'SELECT version FROM "{where.schema}".topophase_format')
-    if versions != [(FORMAT_VERSION,)]:
-        newest = max((version for (version,) in versions), default=0)
+    newest: int = max((version for (version,) in versions), default=0)
+    if len(versions) != 1 or not 1 <= newest <= FORMAT_VERSION:
         raise StorageError(
             f"{where} has format version {newest}, and this release reads "
             f"up to version {FORMAT_VERSION}; upgrade topophase"
         )
-    return True
+    return newest

@@ -77,6 +77,10 @@ class PostgresStore:
             empty = session.empty_scopes()
             return [name for (name,) in found if name not in empty]
 
+    def scopes_to_upgrade(self) -> list[str]:
+        with self._failures.translated("read"), self._snapshot() as session:
+            return [name for (name,) in session.run("SELECT scope FROM scopes WHERE needs_upgrade")]
+
     def finish_erasure(self) -> Erasure:
         return Erasure.PENDING if self._own() else Erasure.LOGICAL
 

@@ -64,15 +64,25 @@ class PostgresTransaction(SqlTransaction):
             scope=BY_TEXT,
         )
 
-    def by_time(self, start: int | None, end: int | None, within: Mapping[str, str]) -> list[Row]:
+    def by_time(
+        self,
+        start: int | None,
+        end: int | None,
+        within: Mapping[str, str],
+        limit: int | None,
+        backwards: bool,
+    ) -> list[Row]:
+        order = "DESC" if backwards else "ASC"
         inside = "".join(f"AND {name}_hash = ? " for name in within)
         # A cold record has no hashes.
         return self._select(
             (inside or "AND tier != 'cold' ")
-            + "AND occurred_at >= ? AND occurred_at < ? ORDER BY occurred_at, key",
+            + "AND occurred_at >= ? AND occurred_at < ?"
+            + f" ORDER BY occurred_at {order}, key {order} LIMIT ?",
             *map(_hashed, within.values()),
             MIN_INTEGER if start is None else start,
             MAX_INTEGER if end is None else end,
+            MAX_INTEGER if limit is None else limit,
             scope=BY_TEXT,
         )
 
@@ -103,6 +113,10 @@ class PostgresTransaction(SqlTransaction):
         ):
             found[term].append(Posting(document, occurrences, length))
         return found
+
+    def having(self, term: str, limit: int) -> list[int]:
+        wanted = "SELECT document FROM postings WHERE scope = ? AND term = ? ORDER BY 1 LIMIT ?"
+        return [number for (number,) in self._query(wanted, term, limit)]
 
     def entry(self, id: str) -> Entry | None:
         wanted = "SELECT length, terms FROM documents WHERE scope = ? AND key = ?"
@@ -217,6 +231,9 @@ class PostgresTransaction(SqlTransaction):
 
     def mark_erasure_pending(self) -> None:
         """Does nothing: dead tuples and the server's log are out of a client's reach."""
+
+    def mark_upgraded(self) -> None:
+        self._write("UPDATE scopes SET needs_upgrade = FALSE WHERE scope = ?")
 
     def drop(self) -> None:
         for table in (*SCOPED_TABLES, "scopes"):

@@ -7,10 +7,11 @@ from functools import cache
 import apsw
 
 from ...models.errors import StorageError
+from ..columns import DERIVED, OUTSIDE_INDEX
 from ..packing import pack
 from .connection import Connection
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"ToPh")
 
 # Times are microseconds since 1970, UTC. `links` and `text` are JSON. A cold record has its text
@@ -46,7 +47,7 @@ CREATE INDEX records_by_group ON records (scope, text ->> 'group')
     WHERE text ->> 'group' IS NOT NULL;
 """
 
-_SCHEMA = f"""
+_VERSION_2 = f"""
 CREATE TABLE scopes (
     key INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,
     documents INTEGER NOT NULL DEFAULT 0, terms INTEGER NOT NULL DEFAULT 0
@@ -88,8 +89,23 @@ DROP INDEX records_by_time;
 {_BY_TIME}
 {_NEW_IN_2}
 """
+# The engine fills in the new columns, for the scopes that have links which bear on them.
+_FROM_2 = f"""
+ALTER TABLE records ADD overtaken_at INTEGER;
+ALTER TABLE records ADD has_successor INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE records ADD was_dispersed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE versions ADD overtaken_at INTEGER;
+ALTER TABLE versions ADD has_successor INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE versions ADD was_dispersed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE scopes ADD needs_upgrade INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX records_derived ON records (scope) WHERE {DERIVED};
+CREATE INDEX records_outside_index ON records (scope) WHERE {OUTSIDE_INDEX};
+CREATE INDEX scopes_to_upgrade ON scopes (name) WHERE needs_upgrade;
+UPDATE scopes SET needs_upgrade = 1 WHERE key IN (SELECT scope FROM links);
+"""
+_SCHEMA = _VERSION_2 + _FROM_2
 # From each version to the present one; 0 is an empty database.
-_UPGRADES = {0: _SCHEMA, 1: _FROM_1}
+_UPGRADES = {0: _SCHEMA, 1: _FROM_1 + _FROM_2, 2: _FROM_2}
 
 
 def prepare(connection: Connection, name: str, timeout: float) -> None:

@@ -91,6 +91,10 @@ class SQLiteStore:
         with self._failures.translated("read"), self._reader(self._own()) as connection:
             return [name for (name,) in connection.run("SELECT name FROM scopes ORDER BY name")]
 
+    def scopes_to_upgrade(self) -> list[str]:
+        with self._failures.translated("read"), self._writer_for_reading() as writer:
+            return [name for (name,) in writer.run("SELECT name FROM scopes WHERE needs_upgrade")]
+
     def finish_erasure(self) -> Erasure:
         if self._own():
             return Erasure.PENDING

@@ -15,6 +15,7 @@ from .word_index import WordIndex
 
 _INSERT = f"INSERT INTO records (scope, {COLUMNS}, lookup) VALUES (?, {PLACEHOLDERS}, ?)"
 _UPDATE = f"UPDATE records SET ({COLUMNS}, lookup) = ({PLACEHOLDERS}, ?) WHERE key = ?"
+_LINKS_AT = 1 + COLUMNS.split(", ").index("links")  # In a result of `SELECT`.
 _SCOPE = (
     "SELECT key, (SELECT at FROM audit WHERE scope = scopes.key ORDER BY sequence DESC LIMIT 1)"
     " FROM scopes WHERE name = ?"
@@ -25,6 +26,13 @@ _POSTINGS = (
     " WHERE doc NOT IN (SELECT document FROM recent_words) GROUP BY term, doc"
 )
 _RECENT = "SELECT document, terms FROM recent_words WHERE terms GLOB ?"
+# A removal may still be waiting in the buffer, but has already left the table `documents`.
+_HAVING = (
+    "SELECT * FROM (SELECT DISTINCT doc FROM postings CROSS JOIN documents ON key = doc"
+    " WHERE term = ?1 AND doc NOT IN (SELECT document FROM recent_words) LIMIT ?2)"
+    " UNION SELECT document FROM recent_words CROSS JOIN documents ON key = document"
+    " WHERE instr(' ' || terms || ' ', ' ' || ?1 || ' ') ORDER BY 1 LIMIT ?2"
+)
 _DOCUMENTS_AFTER = (
     "SELECT key, length FROM records CROSS JOIN documents USING (key)"
     " WHERE records.scope = ? AND key > ? ORDER BY key LIMIT 1000"
@@ -79,15 +87,27 @@ class SQLiteTransaction(SqlTransaction):
             limit,
         )
 
-    def by_time(self, start: int | None, end: int | None, within: Mapping[str, str]) -> list[Row]:
-        during = "AND tier != 'cold' AND {0} >= ? AND {0} < ? ORDER BY {0}, key"
-        start = MIN_INTEGER if start is None else start
-        end = MAX_INTEGER if end is None else end
-        if not within:
-            return self._select(during.format("occurred_at"), start, end)
-        inside = "".join(f"AND text ->> '{name}' = ? " for name in within)
-        # The plus keeps SQLite from walking the whole scope in order of time.
-        return self._select(inside + during.format("+occurred_at"), *within.values(), start, end)
+    def by_time(
+        self,
+        start: int | None,
+        end: int | None,
+        within: Mapping[str, str],
+        limit: int | None,
+        backwards: bool,
+    ) -> list[Row]:
+        # Left to choose, SQLite would walk the whole scope in order of time.
+        index = f"records_by_{min(within, default='time')}"
+        inside = "".join(f"text ->> '{name}' = ? AND " for name in within)
+        order = "DESC" if backwards else "ASC"
+        return self._select_in(
+            index,
+            f"{inside}tier != 'cold' AND occurred_at >= ? AND occurred_at < ?"
+            f" ORDER BY occurred_at {order}, key {order} LIMIT ?",
+            *within.values(),
+            MIN_INTEGER if start is None else start,
+            MAX_INTEGER if end is None else end,
+            MAX_INTEGER if limit is None else limit,
+        )
 
     def beside(self, number: int, thread: str, at: int) -> tuple[int | None, int | None]:
         before, after = self._get(_BESIDE, (self._scope, thread, at, number))
@@ -116,6 +136,10 @@ class SQLiteTransaction(SqlTransaction):
                     if term in words:
                         postings.append(Posting(document, words.count(term), len(words)))
         return dict(zip(terms, found.values(), strict=True))
+
+    def having(self, term: str, limit: int) -> list[int]:
+        self._words.write_additions()
+        return [number for (number,) in self._run(_HAVING, (self._scoped(term), limit))]
 
     def entry(self, id: str) -> Entry | None:
         self._words.write()
@@ -192,6 +216,9 @@ class SQLiteTransaction(SqlTransaction):
     def mark_erasure_pending(self) -> None:
         self._run("INSERT INTO owed_erasures DEFAULT VALUES")
 
+    def mark_upgraded(self) -> None:
+        self._query("UPDATE scopes SET needs_upgrade = 0 WHERE key = ?")
+
     def drop(self) -> None:
         own = "(SELECT key FROM records WHERE scope = ?)"
         # First, so that the word index leaves these terms out when it weighs a rebuild.
@@ -209,6 +236,9 @@ class SQLiteTransaction(SqlTransaction):
     def _query(self, statement: str, *values: Any) -> list[Any]:
         return self._run(statement, (self._scope, *values))
 
+    def _records_by(self, index: str) -> str:
+        return f"records INDEXED BY {index}"
+
     def _page_after(self, after: int) -> list[Any]:
         following = f"{SELECT} scope = ? AND key > ? ORDER BY key"
 
@@ -217,7 +247,7 @@ class SQLiteTransaction(SqlTransaction):
             # The cursor has no name, so leaving the loop in any way frees it and ends its read.
             for found in raw.execute(following, (self._scope, after)):
                 page.append(found)
-                *_, links, text, packed, _, _ = found
+                links, text, packed = found[_LINKS_AT : _LINKS_AT + 3]
                 # A rough guess at the memory that the row takes once it is decoded.
                 size += 600 + 5 * len(links or "") + len(text or "") + 10 * len(packed or "")
                 if size > PAGE_BYTES:

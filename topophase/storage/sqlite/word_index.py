@@ -87,6 +87,14 @@ class WordIndex:
             self._store(due)
         self.discard()
 
+    def write_additions(self) -> None:
+        """For a lookup that can do without the removals, which are quicker made all at once."""
+        for level in reversed(self._levels):
+            if level.characters:
+                self.write()
+            if level.characters or level.wrote_outer:
+                return
+
     def discard(self) -> None:
         """Treat every buffered change as written."""
         self._levels[-1] = _Level(wrote_outer=True)

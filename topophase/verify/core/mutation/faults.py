@@ -10,10 +10,10 @@ from attrs import frozen
 from ....invariants import neighbours
 from ....memory import clock, commit, filters, policy
 from ....memory.decide import phases, pinning, propagation, records, succession, tiers
-from ....memory.memory import Memory
 from ....memory.reading import search, trace, views
 from ....memory.reading.cache import HotCache
 from ....memory.reading.reader import Reader
+from ....memory.writer import Writer
 from ....models import rows
 from ....storage.sqlite.connection import Connection
 from ....storage.sqlite.erasure import empty_log
@@ -51,8 +51,8 @@ FAULTS = (
            "invalidate_dependents(draft, row.id)", "pass"),
     _fault("a withdrawal can grant a use", records.withdraw,
            "consent_within(each.consent, ALL_USES - lost)", "ALL_USES - lost"),
-    _fault("an update leaves dependents' windows open", succession.update,
-           "*reach(draft, old.id, DEPENDENCE)", ""),
+    _fault("an ending leaves dependents' windows open", succession._end_with_dependents,
+           "*reach(draft, [first.id], DEPENDENCE)", ""),
     _fault("an update grants a use", succession.update, "old.consent & ", ""),
     _fault("a dependent gets every use", pinning.narrowed,
            "(base.consent for base in bases)", "()"),
@@ -67,8 +67,7 @@ FAULTS = (
            "CARRIES_TEXT", "CARRIES_TEXT, usable_only=True"),
     _fault("forget only marks the record", propagation.erase,
            'evolve(_end(draft, row, "forget"), text=None)', '_end(draft, row, "forget")'),
-    _fault("a dry run forgets", Memory.forget,
-           'if check.flag("dry_run", dry_run):', "if False:"),
+    _fault("a dry run forgets", Writer.forget, "if dry_run:", "if False:"),
     _fault("a dependent loses its candidate's members", pinning.sources,
            "row.linked(Role.MEMBER)", "()"),
     _fault("reopening leaves dependents usable", phases.reopen,

@@ -1,0 +1,49 @@
+"""Cold records are in no index, so a search that wants them reads them all."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from ...models.rows import Row
+from ...storage.protocol import ScopeTransaction
+from ..policy import as_if_restored, may_be_hit
+from .reader import Reader
+
+_PAGE = 200
+
+
+class ColdRecords:
+    """Call `read` to its end, and then `beside` knows the order of each thread."""
+
+    def __init__(self, reader: Reader, transaction: ScopeTransaction) -> None:
+        self._reader = reader
+        self._transaction = transaction
+        self._threads: dict[str, list[tuple[int, int]]] = defaultdict(list)
+
+    def read(self) -> Iterator[tuple[int, Row]]:
+        """Each that search could find if it were restored, with its number."""
+        after = 0
+        while rows := self._transaction.cold(after, _PAGE):
+            for row in map(as_if_restored, rows):
+                after = self._transaction.number(row.id)
+                if not may_be_hit(row, self._reader.access(row)):
+                    continue
+                thread = row.fields().get("thread")
+                if thread is not None and row.occurred_at is not None:
+                    self._threads[thread].append((row.occurred_at, after))
+                yield after, row
+            self._transaction.release()
+
+    def beside(self, number: int) -> tuple[int | None, int | None]:
+        """The numbers of the cold records just before and after this one in its thread."""
+        return self._neighbours.get(number, (None, None))
+
+    @cached_property
+    def _neighbours(self) -> dict[int, tuple[int | None, int | None]]:
+        found = {}
+        for turns in self._threads.values():
+            numbers = [number for _, number in sorted(turns)]
+            padded = [None, *numbers, None]
+            for place, number in enumerate(numbers):
+                found[number] = padded[place], padded[place + 2]
+        return found

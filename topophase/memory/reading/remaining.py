@@ -1,0 +1,133 @@
+"""The records that a forget leaves, and that may say the same as those that it names.
+
+It looks along the links, and then for the words. Words are looked up in the index, so that the cost
+does not grow with the scope. Records with text that the index lacks are read, up to a limit.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...invariants.neighbours import existing, successor
+from ...models import operations as ops
+from ...models.rows import CARRIES_TEXT, RecordType, Role, Row, Rows
+from ...storage.protocol import ScopeTransaction
+from ..decide.draft import Draft
+from ..decide.propagation import reach
+from ..everyday import is_everyday
+from ..words import main_terms
+from .reader import Reader
+
+MOST_READ = 5000  # Records outside the index.
+MOST_HOLDERS = 2000  # A word that more records have is not looked for.
+_FEW = 10  # A word that no more records have is distinctive.
+_RAREST = 3  # So are this many of a record's rarest words, unless a quarter of the scope has them.
+_MOST_OF_IT = 0.6
+
+
+class Remaining(NamedTuple):
+    ids: tuple[str, ...]
+    unsearched: int
+
+
+def remaining(draft: Draft, transaction: ScopeTransaction) -> Remaining:
+    """For the draft of a forget, before it is committed and the words are gone."""
+    named = existing(transaction, ops.targets(draft.operation))
+    # Not just the rows that it writes, so that repeating a forget names the same chains again.
+    going = reach(draft, [row.id for row in named], CARRIES_TEXT)
+    # A view's predecessors were made from other sources, so they count only if it was named.
+    in_chains = [*named, *(row for row in going if row.type == RecordType.OBSERVATION)]
+    ids = _in_succession(transaction, in_chains) | _drawn_from(transaction, named)
+    words = _Words(draft, transaction, named)
+    for row in named:
+        ids |= words.repeating(row)
+    after = Reader(draft, draft.now)
+    staying = [row for row in existing(draft, ids) if any(v.text for v in after.versions(row))]
+    return Remaining(tuple(sorted(row.id for row in staying)), words.unsearched)
+
+
+def _in_succession(rows: Rows, start: list[Row]) -> set[str]:
+    met, seen = list(start), {row.id for row in start}
+    for row in met:
+        near = existing(rows, row.ids(Role.PREDECESSOR))
+        if row.has_successor and (following := successor(rows, row.id)):
+            near.append(following)
+        met += [each for each in near if each.id not in seen]
+        seen.update(each.id for each in near)
+    return seen
+
+
+def _drawn_from(rows: Rows, start: list[Row]) -> set[str]:
+    met, seen = list(start), {row.id for row in start}
+    for row in met:
+        unseen = row.ids(*CARRIES_TEXT) - seen
+        seen |= unseen
+        met += existing(rows, unseen)
+    return seen
+
+
+class _Words:
+    """Which of the records that stay have each word of the named ones. They go by number."""
+
+    def __init__(self, draft: Draft, transaction: ScopeTransaction, named: list[Row]) -> None:
+        self._transaction = transaction
+        self._reader = Reader(transaction, draft.now)
+        self._terms: dict[int, set[str]] = {}
+        self._size = transaction.totals()[0]
+        self._holders: dict[str, set[int]] = {}
+        self.unsearched = 0
+        for term in set().union(*map(self._terms_of, named)):
+            numbers = transaction.having(term, MOST_HOLDERS + 1)
+            if len(numbers) <= MOST_HOLDERS:
+                self._holders[term] = set(numbers)
+        if self._holders:
+            self._read_outside_index()
+        gone = {transaction.number(row.id) for row in draft.written.values() if row.text is None}
+        for holders in self._holders.values():
+            holders -= gone
+
+    def repeating(self, row: Row) -> set[str]:
+        """The ids of those that share a distinctive word with it, or have most of its words."""
+        own = self._terms_of(row) & self._holders.keys()
+        distinctive = self._distinctive(own)
+        enough = max(2, _MOST_OF_IT * len(own))
+        shared = Counter(number for term in own for number in self._holders[term])
+        likely = {number for number, count in shared.items() if count >= enough}
+        likely = likely.union(*(self._holders[term] for term in distinctive))
+        found = set()
+        # The index also has the speaker's name, so each is read to see that it says those words.
+        for other in map(self._transaction.document, likely):
+            both = own & self._terms_of(other)
+            if both & distinctive or len(both) >= enough:
+                found.add(other.id)
+        return found
+
+    def _distinctive(self, terms: Iterable[str]) -> set[str]:
+        counts = sorted(
+            (len(self._holders[term]), term)
+            for term in terms
+            if self._holders[term] and not is_everyday(term) and _is_long_enough(term)
+        )
+        rarest = {term for count, term in counts[:_RAREST] if count <= self._size / 4}
+        return rarest | {term for count, term in counts if count <= _FEW}
+
+    def _read_outside_index(self) -> None:
+        rows = self._transaction.outside_index(MOST_READ)
+        self._size += len(rows)
+        if len(rows) == MOST_READ:
+            self.unsearched = self._transaction.count_outside_index() - MOST_READ
+        for row in rows:
+            for term in self._terms_of(row) & self._holders.keys():
+                self._holders[term].add(self._transaction.number(row.id))
+
+    def _terms_of(self, latest: Row) -> set[str]:
+        """Those of all its versions."""
+        number = self._transaction.number(latest.id)
+        if number not in self._terms:
+            self._terms[number] = set().union(*map(main_terms, self._reader.versions(latest)))
+        return self._terms[number]
+
+
+def _is_long_enough(term: str) -> bool:
+    """Two characters make a word in Chinese, and in English mostly a unit or a small number."""
+    return len(term) >= (3 if term.isascii() else 2)
