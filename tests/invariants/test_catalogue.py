@@ -8,7 +8,7 @@ from attrs import evolve
 
 from topophase import Invariant, Phase, Refused, Status, Tier, Use
 from topophase.invariants.catalogue import BY_SUBJECT, CATALOGUE
-from topophase.invariants.subjects import Call, Linked, Read, Replaced, Step, Stored
+from topophase.invariants.subjects import Call, Line, Linked, Prompt, Read, Replaced, Step, Stored
 from topophase.memory.decide import propagation, records
 from topophase.models import operations as ops
 from topophase.models.rows import Link, RecordType, Role
@@ -26,6 +26,7 @@ CORRUPTIONS = [
     *({"consent": consent} for consent in (frozenset(), frozenset(Use))),
     *({"valid_from": 2, "valid_to": 1}, {"valid_to": None}, {"version": 9}, {"id": "other"}),
     *({"links": ()}, {"links": (Link(Role.SOURCE, "nobody", 1),)}),
+    *({"overtaken_at": 1}, {"has_successor": True}, {"has_successor": False}),
     *({"type": RecordType.RELATION}, {"kind": "observed_evidence"}),
 ]
 
@@ -52,6 +53,25 @@ def history():
     return steps
 
 
+def prompts(history):
+    """From the tape of a conversation, at the step that ends its trip."""
+    (step,) = [each for each in history if each.operation.name == "end" and each.after.id == "trip"]
+
+    def prompt(*lines):
+        return Prompt(lines, step.rows, step.now)
+
+    new, old = Line("porto", False, ("faro",), False), Line("said", True, (), False)
+    unsound = [
+        prompt(old, new),
+        prompt(new, old._replace(is_marked=False)),
+        prompt(new._replace(against=())),
+        prompt(Line("reply", False, (), False)),
+    ]
+    for each in unsound:
+        assert not all(predicate(each) for _, predicate in BY_SUBJECT[Prompt])
+    yield prompt(new, old), unsound
+
+
 def subjects(history):
     """Pairs of a sound subject and its corruptions."""
     for step in history:
@@ -74,6 +94,7 @@ def subjects(history):
             yield sound, [evolve(sound, target=bad) for bad in corrupted(sound.target)]
         if earlier := world.earlier(row.id, 1):
             yield Replaced(earlier, row), [Replaced(bad, row) for bad in corrupted(earlier)]
+    yield from prompts(history)
     readable = Read(Status.CURRENT, Tier.HOT, frozenset(Use), None, None, 5, True, True)
     wrong = [{"status": status} for status in Status]
     wrong += [{"tier": Tier.COLD}, {"consent": ()}, {"valid_to": 5}, {"found": False}]
@@ -84,7 +105,7 @@ def subjects(history):
 def test_the_catalogue_has_the_seventeen_invariants_in_the_order_of_refusal():
     assert [entry.id for entry in CATALOGUE] == list(Invariant)
     assert len(CATALOGUE) == 17
-    assert set(BY_SUBJECT) == {Step, Stored, Linked, Replaced, Read, Call}
+    assert set(BY_SUBJECT) == {Step, Stored, Linked, Replaced, Read, Prompt, Call}
 
 
 def test_every_predicate_holds_of_what_is_sound_and_fails_on_something(history):

@@ -22,7 +22,7 @@ READS = {
     **{name: [{}] for name in ("records", "timeline", "outdated", "export", "snapshot")},
 }
 WITHOUT_TEXT = {"audit", "backlog", "reindex", "scopes", "now"}
-PAST_THE_POLICY = {"disclose", "backup"}
+PAST_THE_POLICY = {"disclose", "mentions", "backup"}
 
 
 @pytest.fixture

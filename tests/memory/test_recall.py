@@ -167,9 +167,9 @@ def test_context_marks_doubt_and_keeps_counterevidence_beside_its_claim(memory):
     guess = {"kind": "system_inference", "observer": "model", "confidence": 0.6}
     memory.observe("Likes tea", id="guess", derived_from=["tea"], **guess)
     context = memory.context("likes tea")
-    at = "2026-01-01 00:00 UTC"
+    at = "2026-01-01 00:00"
     assert str(context).splitlines() == [
-        f"- [guess] (inference by model; {at}; drawn from tea; confidence 0.6) Likes tea",
+        f"- [guess] (inference by model; {at} UTC; drawn from tea; confidence 0.6) Likes tea",
         f"- [idea] (insight from tea; {at}; uncertain: once; wrong if: coffee) Likes it",
         f"  against: [no] (ann; {at}) Had espresso",
         "  against: 1 more, not shown here",

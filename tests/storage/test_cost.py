@@ -35,6 +35,11 @@ def work(size):
         memory.reject(memory.gather(cue, at_least=1).candidate, by=said)
         news = memory.update(cue, "now", valid_to="2100-01-01T00:00:00Z")
         memory.extend(news, None)
+        memory.observe("a reply", source="x", quotes=[news])
+        memory.end(news)
+        assert len(memory.timeline(thread="other", limit=2, latest=True)) == 2
+        memory.context("needle")
+        memory.forget_all([news, said])
         memory.move(fact, "cold")
         memory.restore(fact)
         memory.correct(fact, "pin")

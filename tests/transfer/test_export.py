@@ -62,7 +62,8 @@ def test_unshareable_text_stays_behind_and_its_links_do_not(memory, clock):
     memory.observe("wombat", id="private", source="wombat", consent=["present", "derive"])
     memory.derive("summary", "wombat", id="view", sources=["private"], loss="wombat")
     memory.observe("wombat", id="expired", source="x", valid_to="2026-01-01T00:00:00Z")
-    memory.observe("a reply", id="reply", source="x", quotes=["private"], tier="cold")
+    memory.observe("a wombat", id="reply", source="x", quotes=["private"])
+    memory.observe("archived", id="cold", source="x", tier="cold")
     memory.relate("cue", "private", "reply", note="wombat")
     assert "wombat" not in json.dumps(memory.export())
     copy = copied(memory)
@@ -71,8 +72,8 @@ def test_unshareable_text_stays_behind_and_its_links_do_not(memory, clock):
         ("withheld",),
         ("expired",),
     ]
-    copy.restore("reply")
-    assert copy.get("reply").content == "a reply"
+    copy.restore("cold")
+    assert copy.get("cold").content == "archived"
     copy.correct("private", "told again", source="x")
     assert [each.content for each in copy.history("private")] == [None, "told again"]
     assert "reply" in copy.forget("private").changed

@@ -25,6 +25,12 @@ CLAIM = {claim.test.__name__: claim for claim in CLAIMS}
         ("rejection misses a twin", "rejection", 7),
         ("expiry is off by one", "validity", 2),
         ("the policy hides warm text", "availability", 2),
+        ("a quote outlives a correction", "staleness", 3),
+        ("being overtaken stops at the first quote", "staleness", 3),
+        ("a quote keeps its consent", "consent", 3),
+        ("a context shows what is overtaken", "staleness", 3),
+        ("an old turn comes without the new fact", "staleness", 3),
+        ("a view drops the doubts under it", "ordering", 5),
         ("drop names_falsifier on crystallize", "uncertainty", 3),
     ],
 )
@@ -48,7 +54,7 @@ def test_the_search_notices_a_phase_step_refused_for_its_tier():
 
 def test_the_search_notices_a_record_that_cannot_be_forgotten():
     with rewritten(
-        records.forget, "erase(draft, row)", "draft.find(op.id).version == 1 and erase(draft, row)"
+        records.forget, "erase(draft, row)", "draft.find(ids[0]).version == 1 and erase(draft, row)"
     ):
         failure = explore(UNIVERSES["quotes"]).failure
     assert (failure.invariant, failure.got) == ("forget", "it still there")

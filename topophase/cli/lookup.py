@@ -1,4 +1,4 @@
-"""`topophase search`, `show` and `disclose`."""
+"""`topophase search`, `show`, `disclose` and `mentions`."""
 
 from collections.abc import Callable
 
@@ -9,10 +9,10 @@ from ..models.errors import refused_as
 from ..models.records import Record
 from ..models.serialization import to_json
 from .output import QUIET, WARNING, json_option, many, say, say_json
-from .store import db_option, existing, main_text, one_line, say_list, scope_option, what
+from .store import db_option, existing, one_line, say_list, scope_option, what
 
 _MOST_LISTED = 50
-_IN_HEADING = ("id", "version", "kind", "type", "status", "blocked", "a", "b")
+_IN_HEADING = ("id", "version", "kind", "type", "status", "blocked", "overtaken", "a", "b")
 _SAME_IN_EVERY_VERSION = ("phase", "tier", "consent")
 
 
@@ -35,7 +35,7 @@ def search(
 ) -> None:
     """Find current records by their words.
 
-    Cold and expired records are not found; `disclose` lists those too.
+    Cold and expired records are not found; `mentions` finds those too.
     """
     conditions = None if where is None else parse(where, " of --where, which must be JSON")
     hits = existing(db, scope).search(" ".join(query), limit=limit, where=conditions, as_of=as_of)
@@ -47,7 +47,8 @@ def search(
         speaker = getattr(hit.record, "speaker", None)
         text = ("[no_consent]", WARNING) if hit.text is None else one_line(hit.text)
         who = f"{one_line(speaker)}: " if speaker else ""
-        say(f"{hit.id:<{width}}", (f"  {hit.score:5.2f}  {who}", QUIET), text)
+        mark = ("  [overtaken]" if hit.record.overtaken else "", WARNING)
+        say(f"{hit.id:<{width}}", (f"  {hit.score:5.2f}  {who}", QUIET), text, mark)
     if not hits:
         say("Nothing was found.", stderr=True)
 
@@ -84,7 +85,23 @@ def disclose(db: str, scope: str, as_json: bool) -> None:
 
     For a person who asks to see their data, and for finding what to forget. It is audited.
     """
-    records = existing(db, scope).disclose()
+    _say_stored(existing(db, scope).disclose(), as_json)
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@db_option
+@scope_option
+@json_option
+def mentions(query: tuple[str, ...], db: str, scope: str, as_json: bool) -> None:
+    """Find stored text with all these words, even what reads hide.
+
+    For finding what to forget. It is audited.
+    """
+    _say_stored(existing(db, scope).mentions(" ".join(query)), as_json)
+
+
+def _say_stored(records: list[Record], as_json: bool) -> None:
     if as_json:
         say_json(records)
         return
@@ -103,13 +120,14 @@ def disclose(db: str, scope: str, as_json: bool) -> None:
 def _status_parts(record: Record) -> list[tuple[str, str]]:
     """The end of a heading, as styled text: the record's status, and why it is blocked."""
     status = getattr(record, "status", None)
-    blocked = f"  [{', '.join(record.blocked)}]" if record.blocked else ""
+    reasons = [*record.blocked, *(["overtaken"] if getattr(record, "overtaken", False) else [])]
+    blocked = f"  [{', '.join(reasons)}]" if reasons else ""
     return [(f", {status}" if status else "", ""), (blocked, WARNING)]
 
 
 def _say_fields(record: Record, is_wanted: Callable[[str], bool]) -> None:
     """Print the wanted fields that are not empty, with the main text first."""
-    text = main_text(record)
+    text = record.text
     fields = sorted(to_json(record).items(), key=lambda field: field[1] != text)
     for name, value in fields:
         if is_wanted(name) and value not in (None, []):

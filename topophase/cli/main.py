@@ -17,7 +17,7 @@ _COMMANDS = {
     **{name: name for name in ("demo", "run", "fuzz", "check", "mutate", "ablate", "spec")},
     "monitor": "monitor",
     **dict.fromkeys(["import", "export", "backup", "copy"], "transfer"),
-    **dict.fromkeys(["search", "show", "disclose"], "lookup"),
+    **dict.fromkeys(["search", "show", "disclose", "mentions"], "lookup"),
     **{name: name for name in ("forget", "doctor", "track", "mcp")},
 }
 

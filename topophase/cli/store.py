@@ -67,18 +67,9 @@ def what(record: Record) -> str:
     return record.kind if isinstance(record, Observation) else f"{record.kind} view"
 
 
-def main_text(record: Record) -> Any:
-    """The field that says most about a record of any type, or `None` if it shows no text."""
-    for name in ("content", "body", "statement", "cue", "note"):
-        text = getattr(record, name, None)
-        if text is not None:
-            return text
-    return None
-
-
 def say_briefly(record: Record, indent: str = "  ") -> None:
     """Print a record on one line."""
-    text = main_text(record)
+    text = record.text
     blocked = f"[{', '.join(record.blocked)}]" if record.blocked else ""
     shown = "" if text is None else brief(text)
     say(indent, record.id, (f"  {what(record)}  ", QUIET), shown, (blocked, WARNING))

@@ -94,14 +94,14 @@ def row_terms(row: Row) -> list[str]:
     return terms(f"{plain(searched(row, fields))} {fields.get('speaker', '')}")
 
 
-def main_terms(row: Row) -> set[str]:
-    """The terms of what a record of any type says, leaving out words such as "the"."""
+def main_text(row: Row) -> str:
+    """What a record of any type says, whether or not search reads it."""
     fields = row.fields()
-    said = [fields.get(name) for name in (*MAIN_FIELD.values(), "cue", "note")]
-    return telling_terms(plain(said))
+    return plain([fields.get(name) for name in (*MAIN_FIELD.values(), "cue", "note")])
 
 
 def telling_terms(text: str) -> set[str]:
+    """Its terms, leaving out words such as "the"."""
     return {_stem(word[:MAX_TERM]) for word in words(text, singles=False) if word not in _COMMON}
 
 

@@ -17,8 +17,6 @@ from .filters import Filter
 from .reading.reader import Reader
 from .reading.remaining import remaining
 
-_PAGE = 500
-
 
 class Writer:
     """Applies operations to one scope. Each method is one transaction."""
@@ -97,14 +95,13 @@ class Writer:
         ]
         with self._engine.store.writing(self._engine.scope) as transaction:
             reader = Reader(transaction, self._engine.now(transaction))
-            after, since = 0, reader.now - min(thresholds, default=0)
-            while len(moved) != operation.limit and (rows := transaction.idle(since, after, _PAGE)):
-                after = transaction.number(rows[-1].id)
+            for rows in transaction.idle(reader.now - min(thresholds, default=0)):
                 among = tuple(row.id for row in rows if matches(reader, row))
                 left = None if operation.limit is None else operation.limit - len(moved)
                 draft = self._decide(evolve(operation, among=among, limit=left), transaction)
                 moved += commit.commit(draft, transaction)
-                transaction.release()
+                if len(moved) == operation.limit:
+                    break
         moved.sort()
         return Receipt(changed=tuple(moved))
 

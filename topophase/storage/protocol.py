@@ -105,14 +105,14 @@ class ScopeTransaction(Rows, Protocol):
         `within` may name a `thread` and a `group`. `backwards` reverses the order before the limit.
         """
 
-    def idle(self, since: int, after: int, limit: int) -> list[Row]:
-        """What is not cold and was last touched no later than `since`, from after this number."""
+    def idle(self, since: int) -> Iterator[list[Row]]:
+        """`walk`, over what is not cold and was last touched no later than `since`."""
 
-    def cold(self, after: int, limit: int) -> list[Row]:
-        """The cold records that have text, from after this number."""
+    def cold(self) -> Iterator[list[Row]]:
+        """`walk`, over the cold records that have text."""
 
-    def outside_index(self, limit: int) -> list[Row]:
-        """The newest of the records that may store text which the word index lacks."""
+    def outside_index(self) -> Iterator[list[Row]]:
+        """`walk`, over the records that may store text which the word index lacks."""
 
     def count_outside_index(self) -> int:
         """How many of those there are."""

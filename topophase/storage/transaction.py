@@ -57,38 +57,26 @@ class SqlTransaction(ABC):
         return self._select("AND id > ? AND id < ? ORDER BY id LIMIT ?", after, before, most)
 
     def walk(self, after: int = 0, skip_damaged: bool = False) -> Iterator[list[Row]]:
-        while page := self._page_after(after):
-            self.release()
-            rows = []
-            for found in page:
-                after = found[0]
-                try:
-                    rows.append(self._remember(found))
-                except StorageError:
-                    if not skip_damaged:
-                        raise
-            yield rows
+        return self._walk(self._in_scope(None, "TRUE"), after, skip_damaged)
 
     def release(self) -> None:
         self._rows.clear()
         self._keys.clear()
 
-    def idle(self, since: int, after: int, limit: int) -> list[Row]:
-        wanted = "AND key > ? AND touched_at <= ? AND tier != 'cold' ORDER BY key LIMIT ?"
-        return self._select(wanted, after, max(since, MIN_INTEGER), limit, scope=self._by_number)
+    def idle(self, since: int) -> Iterator[list[Row]]:
+        condition = f"touched_at <= {max(since, MIN_INTEGER):d} AND tier != 'cold'"
+        return self._walk(self._in_scope(None, condition))
 
-    def cold(self, after: int, limit: int) -> list[Row]:
-        wanted = f"{OUTSIDE_INDEX} AND tier = 'cold' AND key > ? ORDER BY key LIMIT ?"
-        return self._select_in("records_outside_index", wanted, after, limit)
+    def cold(self) -> Iterator[list[Row]]:
+        condition = f"{OUTSIDE_INDEX} AND tier = 'cold'"
+        return self._walk(self._in_scope("records_outside_index", condition))
 
-    def outside_index(self, limit: int) -> list[Row]:
-        wanted = f"{OUTSIDE_INDEX} ORDER BY key DESC LIMIT ?"
-        return self._select_in("records_outside_index", wanted, limit)
+    def outside_index(self) -> Iterator[list[Row]]:
+        return self._walk(self._in_scope("records_outside_index", OUTSIDE_INDEX))
 
     def count_outside_index(self) -> int:
-        table = self._records_by("records_outside_index")
-        counting = f"SELECT count(*) FROM {table} WHERE {self._by_number} = ? AND {OUTSIDE_INDEX}"
-        return int(self._query(counting)[0][0])
+        rows = self._in_scope("records_outside_index", OUTSIDE_INDEX)
+        return int(self._query(f"SELECT count(*) FROM {rows}")[0][0])
 
     def ended(self, now: int) -> list[Row]:
         wanted = f"{DERIVED} AND NOT has_successor AND {_HAS_ENDED} ORDER BY key"
@@ -195,8 +183,12 @@ class SqlTransaction(ABC):
     def _append_to_audit(self, entry: AuditRow) -> None: ...
 
     @abstractmethod
-    def _page_after(self, after: int) -> list[Any]:
-        """What `SELECT` gives for the next records, up to about `PAGE_BYTES` of them."""
+    def _page_after(self, rows: str, after: int) -> list[Any]:
+        """What `SELECT` gives for the next of these rows, up to about `PAGE_BYTES` of them."""
+
+    @abstractmethod
+    def _in_scope(self, index: str | None, condition: str) -> str:
+        """What to put after FROM for the scope's rows that meet a condition, by this index."""
 
     @abstractmethod
     def _insert(self, row: Row) -> int:
@@ -222,13 +214,21 @@ class SqlTransaction(ABC):
 
     def _select_in(self, index: str, condition: str, *values: Any) -> list[Row]:
         """`_select` through a partial index, whose own condition is part of this one."""
-        table = self._records_by(index)
-        wanted = f"SELECT key, {COLUMNS} FROM {table} WHERE {self._by_number} = ? AND {condition}"
+        wanted = f"SELECT key, {COLUMNS} FROM {self._in_scope(index, condition)}"
         return list(map(self._remember, self._query(wanted, *values)))
 
-    def _records_by(self, index: str) -> str:
-        """The table's name, with any hint that this back end needs to use the index."""
-        return "records"
+    def _walk(self, rows: str, after: int = 0, skip_damaged: bool = False) -> Iterator[list[Row]]:
+        while page := self._page_after(rows, after):
+            self.release()
+            decoded = []
+            for found in page:
+                after = found[0]
+                try:
+                    decoded.append(self._remember(found))
+                except StorageError:
+                    if not skip_damaged:
+                        raise
+            yield decoded
 
     def _remember(self, found: Sequence[Any]) -> Row:
         """Decode a result of `SELECT`, and keep the row and its number."""

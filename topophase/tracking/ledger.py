@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from copy import deepcopy
 from itertools import takewhile
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from ..invariants.neighbours import existing
 from ..memory.calls import Call, Effect
@@ -20,7 +20,7 @@ from ..models.records import Context, Observation, Ref
 from ..models.rows import SERVING
 from ..models.states import ALL_USES, Invariant
 from ..storage.protocol import ScopeTransaction
-from .following import follower, update_id
+from .following import MAX_SEQ, follower, update_id
 from .table import Cell, Table, is_number
 
 # The calls that a tape can make on a ledger.
@@ -245,6 +245,17 @@ class Ledger:
         while chain:
             seq, version, chain = chain
             yield Ref(update_id(self._name, seq), version)
+
+
+def ledger_names(memory: Memory) -> list[str]:
+    """The names of a scope's ledgers, sorted."""
+    names, after = set(), None
+    while found := memory.records(where={"label.ledger": {"$exists": True}}, after=after, limit=1):
+        after, name = found[0].id, cast(Any, found[0]).label["ledger"]
+        if isinstance(name, str) and after.startswith(f"{name}~"):
+            names.add(name)
+            after = max(after, update_id(name, MAX_SEQ))  # Past the rest of its updates.
+    return sorted(names)
 
 
 def _number(name: str, value: object) -> Any:

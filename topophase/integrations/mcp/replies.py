@@ -23,7 +23,7 @@ _ADVICE = {
     Invariant.UNCERTAINTY: "Say how unsure it is, as the guard asks.",
 }
 # The keys of a result under which there are records to compact.
-_RECORD_LISTS = ("hits", "evidence", "counterevidence", "updates")
+_RECORD_LISTS = ("hits", "evidence", "counterevidence", "updates", "records", "record", "earlier")
 
 
 def with_advice(tool: Callable[..., Json]) -> Callable[..., Json]:
@@ -56,5 +56,8 @@ def _compact(value: Any) -> Any:
         return value
     is_record = {"id", "version", "blocked", "recorded_at"} <= value.keys()
     if is_record:
-        return {key: part for key, part in value.items() if part not in (None, [])}
+        kept = {key: part for key, part in value.items() if part not in (None, [])}
+        if kept.get("overtaken") is False:
+            del kept["overtaken"]
+        return kept
     return {key: _compact(part) if key in _RECORD_LISTS else part for key, part in value.items()}

@@ -6,9 +6,11 @@ from pydantic import WithJsonSchema
 
 from ...files.json_rows import parse
 from ...memory.memory import Memory
-from ...models.errors import InvalidInput
+from ...models.errors import InvalidInput, Refused, refused_as
+from ...models.records import Record, Relation, View
 from ...models.serialization import to_json
-from ...tracking.ledger import Ledger
+from ...models.states import Invariant
+from ...tracking.ledger import Ledger, ledger_names
 
 Json = dict[str, Any]
 # Pydantic would describe a tuple by `prefixItems` alone, and VS Code rejects the whole list of
@@ -20,6 +22,7 @@ _PAIR_SCHEMA = {
     "maxItems": 2,
 }
 Ref = str | Annotated[tuple[str, int], WithJsonSchema(_PAIR_SCHEMA)]
+_MOST_UPDATES = 100  # Of ledgers, among the refs of one context.
 
 
 class Tools:
@@ -46,6 +49,10 @@ class Tools:
         thread: str | None = None,
         metadata: Json | None = None,
         id: str | None = None,
+        occurred_at: str | None = None,
+        valid_from: str | None = None,
+        valid_to: str | None = None,
+        ledgers: list[str] | None = None,
     ) -> Json:
         """Store one fact, and say where it comes from.
 
@@ -59,19 +66,27 @@ class Tools:
             derived_from: For a system_inference, the records that it was drawn from, so that it
                 ends when they change. Each is [id, version], as in the `sources` that `context`
                 gives.
-            quotes: The records that it repeats, so that it is forgotten with them. Each is [id,
-                version], as in the `refs` that `context` gives.
+            quotes: The records that it repeats, so that it is forgotten with them, and left out of
+                `context` once they change. Each is [id, version], as in the `refs` that `context`
+                gives. Name only those that it really repeats.
             uncertainty: How unsure it is, in words.
             contradicts: The id of a record that it speaks against. That record stays.
             thread: The conversation that it belongs to.
             metadata: Any JSON object, which `search` can filter on.
             id: An id that has never been used. It outlives forgetting, so put no secret in it. By
                 default, one is generated.
+            occurred_at: When it happened, such as 2026-03-01T00:00:00Z. By default, now.
+            valid_from: When it starts to be true. Until then it is not found.
+            valid_to: When it stops being true, as for a trip. After that it is not found.
+            ledgers: Names of ledgers whose values it repeats, so that it is forgotten with them.
         """
         fields: Json = {"kind": kind, "speaker": speaker, "source": source, "thread": thread}
-        fields |= {"derived_from": derived_from, "quotes": quotes, "uncertainty": uncertainty}
+        fields |= {"derived_from": derived_from, "uncertainty": uncertainty, "metadata": metadata}
+        fields |= {"occurred_at": occurred_at, "valid_from": valid_from, "valid_to": valid_to}
         with self._memory.batch():
-            record = self._memory.observe(content, id=id, metadata=metadata, **fields)
+            tables = [Ledger(self._memory, name).context(max_chars=2**62) for name in ledgers or ()]
+            repeated = [*(quotes or ()), *(ref for table in tables for ref in table.refs)]
+            record = self._memory.observe(content, id=id, quotes=repeated, **fields)
             if contradicts is not None:
                 self._memory.relate("contradiction", record, contradicts)
         return _json(record)
@@ -79,7 +94,8 @@ class Tools:
     def search(
         self, query: str, limit: int = 10, where: Json | None = None, as_of: str | None = None
     ) -> Json:
-        """Find current records, with their ids and versions.
+        """Find records, with their ids and versions. One that is `overtaken` repeats something
+        that has since changed: it was said, but do not rely on it.
 
         Args:
             query: Plain text, with no syntax.
@@ -90,9 +106,39 @@ class Tools:
         hits = self._memory.search(query, limit=limit, where=where, as_of=as_of)
         return {"hits": [{"score": round(hit.score, 3), **_json(hit.record)} for hit in hits]}
 
+    def list_records(
+        self, where: Json | None = None, after: str | None = None, limit: int = 50
+    ) -> Json:
+        """List what is known, with no query. If the result has `next`, there may be more.
+
+        Args:
+            where: A filter, such as {"kind": "user_self_report"}.
+            after: The `next` of the page before.
+            limit: The most records to return.
+        """
+        wanted = {"$and": [{"label.ledger": None}, where or {}]}  # Ledgers have their own tools.
+        records: list[Record] = []
+        while page := self._memory.records(where=wanted, after=after, limit=limit - len(records)):
+            records += filter(_is_known, page)
+            after = page[-1].id
+        if records and len(records) == limit:
+            return {"records": records, "next": after}
+        return {"records": records}
+
+    def get(self, id: str) -> Json:
+        """One record, with the `earlier` versions that corrections have replaced. Its `predecessor`
+        and `successor` are what was true before and after it.
+
+        Args:
+            id: The record's id.
+        """
+        *earlier, latest = self._memory.history(id)
+        return {"record": latest, "earlier": earlier}
+
     def context(self, query: str, max_chars: int = 4000, ledgers: list[str] | None = None) -> Json:
         """What is known about a topic, as text to rely on: each line has its source, time, doubts
-        and counterevidence. Pass its `refs` to `quotes`, or its `sources` to `derived_from`.
+        and counterevidence. A line starts with its record's id, or with [#3] for the third of
+        `refs`. Use `refs` for `quotes`, and `sources` for `derived_from`.
 
         Args:
             query: The topic, as plain text.
@@ -100,9 +146,17 @@ class Tools:
             ledgers: Names of ledgers, whose current values come first.
         """
         include = [Ledger(self._memory, name) for name in ledgers or ()]
-        return _json(self._memory.context(query, max_chars=max_chars, include=include))
+        found = _json(self._memory.context(query, max_chars=max_chars, include=include))
+        updates = tuple(f"{name}~" for name in ledgers or ())
+        if sum(id.startswith(updates) for id, _ in found["refs"]) > _MOST_UPDATES:
+            for name in ("refs", "sources"):
+                found[name] = [ref for ref in found[name] if not ref[0].startswith(updates)]
+            found["note"] = "The ledgers' refs are too many to list. Give `remember` their names."
+        return found
 
-    def correct(self, id: str, content: str, version: int | None = None) -> Json:
+    def correct(
+        self, id: str, content: str, version: int | None = None, occurred_at: str | None = None
+    ) -> Json:
         """Replace a record that was wrong. Whatever was drawn from it ends for good. If it was
         right and things have changed, use `update`.
 
@@ -110,10 +164,13 @@ class Tools:
             id: The record's id.
             content: What it should have said. For a ledger's update, the JSON {"value": ...}.
             version: The version that you read. If it is not the latest, the call is refused.
+            occurred_at: When it happened, if that was wrong too.
         """
+        self._require_not_updated("correct", id)
+        times: Json = {} if occurred_at is None else {"occurred_at": occurred_at}
         is_text = getattr(self._memory.get(id), "form", "text") == "text"
         given = content if is_text else parse(content, " of content, which must be a JSON object")
-        return _json(self._memory.correct(id, given, version=version))
+        return _json(self._memory.correct(id, given, version=version, **times))
 
     def update(self, id: str, content: str, at: str | None = None) -> Json:
         """Record that a fact has changed, as when someone moves house. The old record ends, as does
@@ -124,7 +181,20 @@ class Tools:
             content: What is true from then on.
             at: When it changed, such as 2026-03-01T00:00:00Z. By default, now.
         """
+        if at is None:
+            self._require_not_updated("update", id)
         return _json(self._memory.update(id, content, at=at))
+
+    def end(self, id: str, at: str | None = None) -> Json:
+        """Record that a fact is no longer true, and that nothing takes its place. Whatever was
+        drawn from it ends too. Its text stays stored; `forget` erases it.
+
+        Args:
+            id: The id of the record that is no longer true.
+            at: When it stopped being true, such as 2026-03-01T00:00:00Z. By default, now.
+        """
+        self._require_not_updated("end", id)
+        return _json(self._memory.end(id, at))
 
     def withdraw(
         self,
@@ -144,7 +214,8 @@ class Tools:
 
     def forget(self, id: str, dry_run: bool = False) -> Json:
         """Erase a record, every version of it and all that was made from it. This cannot be undone.
-        The records in the result's `drawn_from` stay, and may say the same.
+        The records in the result's `remaining` stay, and may say the same: `get` each, and see
+        whether the user meant it too. Those in `drawn_from` are its sources.
 
         Args:
             id: The record's id.
@@ -152,8 +223,8 @@ class Tools:
         """
         receipt = self._memory.forget(id, dry_run=dry_run)
         sources = self._memory.connections(id).drawn_from
-        remaining = [source.id for source in sources if "forgotten" not in source.blocked]
-        return _json(receipt) | {"drawn_from": remaining}
+        staying = [source.id for source in sources if "forgotten" not in source.blocked]
+        return _json(receipt) | {"drawn_from": staying}
 
     def trace(self, id: str) -> Json:
         """The observations that a record rests on and those against it, or why it cannot be used.
@@ -234,6 +305,10 @@ class Tools:
             raise InvalidInput("set takes `text` or `number`, add `number`, and copy `from_slot`")
         return _json(write(slot, given[0]))
 
+    def list_ledgers(self) -> Json:
+        """The names of the ledgers that have been written."""
+        return {"ledgers": ledger_names(self._memory)}
+
     def read_ledger(self, ledger: str, explain: str | None = None) -> Json:
         """A ledger's current `table`, and its `unknown` slots with the reason.
 
@@ -246,6 +321,28 @@ class Tools:
         if explain is not None:
             found["updates"] = named.explain(explain)
         return found
+
+    def _require_not_updated(self, call: str, id: str) -> None:
+        """A change to what has ended would succeed, and leave what is served as it was."""
+        with refused_as(call):
+            record = self._memory.get(id)
+        seen = {id}
+        while "expired" in record.blocked and (later := getattr(record, "successor", None)):
+            if later in seen:
+                break
+            seen.add(later)
+            record = self._memory.get(later)
+        if record.id != id:
+            reason = f"{id!r} has ended, and {record.id!r} has taken over from it; use that id"
+            raise Refused(call, Invariant.LINEAGE, reason)
+
+
+def _is_known(record: Record) -> bool:
+    """Whether it is current, has text to show, and consents to being found."""
+    if isinstance(record, Relation) or record.text is None or record.overtaken:
+        return False
+    is_replaced = isinstance(record, View) and record.successor is not None
+    return not is_replaced and "retrieve" in record.consent
 
 
 def _json(result: object) -> Json:

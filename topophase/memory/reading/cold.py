@@ -9,8 +9,6 @@ from ...storage.protocol import ScopeTransaction
 from ..policy import as_if_restored, may_be_hit
 from .reader import Reader
 
-_PAGE = 200
-
 
 class ColdRecords:
     """Call `read` to its end, and then `beside` knows the order of each thread."""
@@ -22,17 +20,15 @@ class ColdRecords:
 
     def read(self) -> Iterator[tuple[int, Row]]:
         """Each that search could find if it were restored, with its number."""
-        after = 0
-        while rows := self._transaction.cold(after, _PAGE):
+        for rows in self._transaction.cold():
             for row in map(as_if_restored, rows):
-                after = self._transaction.number(row.id)
+                number = self._transaction.number(row.id)
                 if not may_be_hit(row, self._reader.access(row)):
                     continue
                 thread = row.fields().get("thread")
                 if thread is not None and row.occurred_at is not None:
-                    self._threads[thread].append((row.occurred_at, after))
-                yield after, row
-            self._transaction.release()
+                    self._threads[thread].append((row.occurred_at, number))
+                yield number, row
 
     def beside(self, number: int) -> tuple[int | None, int | None]:
         """The numbers of the cold records just before and after this one in its thread."""

@@ -6,6 +6,7 @@ does not grow with the scope. Records with text that the index lacks are read, u
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain, islice
 from typing import NamedTuple
 
 from ...invariants.neighbours import existing, successor
@@ -15,7 +16,7 @@ from ...storage.protocol import ScopeTransaction
 from ..decide.draft import Draft
 from ..decide.propagation import reach
 from ..everyday import is_everyday
-from ..words import main_terms
+from ..words import main_text, telling_terms
 from .reader import Reader
 
 MOST_READ = 5000  # Records outside the index.
@@ -72,17 +73,17 @@ class _Words:
     def __init__(self, draft: Draft, transaction: ScopeTransaction, named: list[Row]) -> None:
         self._transaction = transaction
         self._reader = Reader(transaction, draft.now)
-        self._terms: dict[int, set[str]] = {}
         self._size = transaction.totals()[0]
         self._holders: dict[str, set[int]] = {}
+        self._read: dict[int, tuple[str, set[str]]] = {}
         self.unsearched = 0
+        gone = {transaction.number(row.id) for row in draft.written.values() if row.text is None}
         for term in set().union(*map(self._terms_of, named)):
             numbers = transaction.having(term, MOST_HOLDERS + 1)
             if len(numbers) <= MOST_HOLDERS:
                 self._holders[term] = set(numbers)
         if self._holders:
             self._read_outside_index()
-        gone = {transaction.number(row.id) for row in draft.written.values() if row.text is None}
         for holders in self._holders.values():
             holders -= gone
 
@@ -96,11 +97,16 @@ class _Words:
         likely = likely.union(*(self._holders[term] for term in distinctive))
         found = set()
         # The index also has the speaker's name, so each is read to see that it says those words.
-        for other in map(self._transaction.document, likely):
-            both = own & self._terms_of(other)
-            if both & distinctive or len(both) >= enough:
-                found.add(other.id)
+        for id, terms in map(self._id_and_terms, likely):
+            if terms & distinctive or len(terms & own) >= enough:
+                found.add(id)
         return found
+
+    def _id_and_terms(self, number: int) -> tuple[str, set[str]]:
+        if number not in self._read:
+            row = self._transaction.document(number)
+            self._read[number] = row.id, self._terms_of(row) & self._holders.keys()
+        return self._read[number]
 
     def _distinctive(self, terms: Iterable[str]) -> set[str]:
         counts = sorted(
@@ -112,20 +118,18 @@ class _Words:
         return rarest | {term for count, term in counts if count <= _FEW}
 
     def _read_outside_index(self) -> None:
-        rows = self._transaction.outside_index(MOST_READ)
-        self._size += len(rows)
-        if len(rows) == MOST_READ:
-            self.unsearched = self._transaction.count_outside_index() - MOST_READ
-        for row in rows:
+        read = 0
+        for row in islice(chain.from_iterable(self._transaction.outside_index()), MOST_READ):
+            read += 1
             for term in self._terms_of(row) & self._holders.keys():
                 self._holders[term].add(self._transaction.number(row.id))
+        self._size += read
+        if read == MOST_READ:
+            self.unsearched = self._transaction.count_outside_index() - read
 
     def _terms_of(self, latest: Row) -> set[str]:
         """Those of all its versions."""
-        number = self._transaction.number(latest.id)
-        if number not in self._terms:
-            self._terms[number] = set().union(*map(main_terms, self._reader.versions(latest)))
-        return self._terms[number]
+        return telling_terms(" ".join(map(main_text, self._reader.versions(latest))))
 
 
 def _is_long_enough(term: str) -> bool:

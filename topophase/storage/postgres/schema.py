@@ -27,6 +27,7 @@ _ROW = f"""
 # For a table that was small when it was planned, the server takes any index that starts with the
 # scope, and then walks the whole scope. Naming it in one index's own collation rules that out.
 BY_NUMBER, BY_TEXT = 'scope COLLATE "POSIX"', "scope COLLATE ucs_basic"
+BY_SORT = 'scope COLLATE "default"'  # For the indexes that have only one sort of record.
 LOOKUP_START = 500  # Bytes. An index entry cannot be much longer.
 _VERSION_1 = f"""
 CREATE SEQUENCE numbers;
@@ -79,9 +80,9 @@ _FROM_1 = f"""
 ALTER TABLE scopes ADD needs_upgrade boolean NOT NULL DEFAULT FALSE;
 ALTER TABLE records {_NEW_COLUMNS};
 ALTER TABLE versions {_NEW_COLUMNS};
-CREATE INDEX ON records ({BY_NUMBER}, key) WHERE {DERIVED};
-CREATE INDEX ON records ({BY_NUMBER}, key) WHERE {OUTSIDE_INDEX};
-CREATE INDEX ON scopes (needs_upgrade) WHERE needs_upgrade;
+CREATE INDEX ON records ({BY_SORT}, key) WHERE {DERIVED};
+CREATE INDEX ON records ({BY_SORT}, key) WHERE {OUTSIDE_INDEX};
+CREATE INDEX ON scopes ({BY_SORT}) WHERE needs_upgrade;
 UPDATE scopes SET needs_upgrade = TRUE WHERE scope IN (SELECT scope FROM links);
 UPDATE topophase_format SET version = 2;
 """

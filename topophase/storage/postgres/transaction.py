@@ -14,7 +14,7 @@ from ...models.states import Tier
 from ..columns import COLUMNS, PLACEHOLDERS, to_columns
 from ..protocol import AuditRow, Entry, Position, Posting
 from ..transaction import MAX_INTEGER, MIN_INTEGER, PAGE_BYTES, SqlTransaction
-from .schema import BY_NUMBER, BY_TEXT, LOOKUP_START, SCOPED_TABLES
+from .schema import BY_NUMBER, BY_SORT, BY_TEXT, LOOKUP_START, SCOPED_TABLES
 from .session import Session
 
 _LOOKUP_COLUMNS = "thread_hash, group_hash, lookup"
@@ -248,7 +248,10 @@ class PostgresTransaction(SqlTransaction):
         self._session.writes += 1
         return self._query(statement, *values)
 
-    def _page_after(self, after: int) -> list[Any]:
+    def _in_scope(self, index: str | None, condition: str) -> str:
+        return f"records WHERE {BY_SORT if index else BY_NUMBER} = ? AND {condition}"
+
+    def _page_after(self, rows: str, after: int) -> list[Any]:
         # Of the next 500 records, those that start within the first `PAGE_BYTES`.
         size = (
             "coalesce(octet_length(text), 10 * octet_length(packed), 0)"
@@ -257,7 +260,7 @@ class PostgresTransaction(SqlTransaction):
         return self._query(
             f"SELECT key, {COLUMNS} FROM (SELECT *, sum({size}) OVER (ORDER BY key"
             " ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before FROM"
-            f" (SELECT * FROM records WHERE {BY_NUMBER} = ? AND key > ? ORDER BY key LIMIT 500)"
+            f" (SELECT * FROM {rows} AND key > ? ORDER BY key LIMIT 500)"
             " AS next)"
             f" AS page WHERE coalesce(before, 0) < {PAGE_BYTES} ORDER BY key",
             after,

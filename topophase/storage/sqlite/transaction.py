@@ -9,7 +9,7 @@ import msgspec
 from ...models.rows import Role, Row
 from ..columns import COLUMNS, PLACEHOLDERS, to_columns
 from ..protocol import AuditRow, Entry, Position, Posting
-from ..transaction import MAX_INTEGER, MIN_INTEGER, PAGE_BYTES, SELECT, SqlTransaction
+from ..transaction import MAX_INTEGER, MIN_INTEGER, PAGE_BYTES, SqlTransaction
 from .connection import Connection
 from .word_index import WordIndex
 
@@ -236,11 +236,12 @@ class SQLiteTransaction(SqlTransaction):
     def _query(self, statement: str, *values: Any) -> list[Any]:
         return self._run(statement, (self._scope, *values))
 
-    def _records_by(self, index: str) -> str:
-        return f"records INDEXED BY {index}"
+    def _in_scope(self, index: str | None, condition: str) -> str:
+        table = f"records INDEXED BY {index}" if index else "records"
+        return f"{table} WHERE scope = ? AND {condition}"
 
-    def _page_after(self, after: int) -> list[Any]:
-        following = f"{SELECT} scope = ? AND key > ? ORDER BY key"
+    def _page_after(self, rows: str, after: int) -> list[Any]:
+        following = f"SELECT key, {COLUMNS} FROM {rows} AND key > ? ORDER BY key"
 
         def read(raw: apsw.Connection) -> list[Any]:
             page, size = [], 0

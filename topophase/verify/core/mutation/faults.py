@@ -9,8 +9,8 @@ from attrs import frozen
 
 from ....invariants import neighbours
 from ....memory import clock, commit, filters, policy
-from ....memory.decide import phases, pinning, propagation, records, succession, tiers
-from ....memory.reading import search, trace, views
+from ....memory.decide import phases, pinning, propagation, records, settling, succession, tiers
+from ....memory.reading import entries, remaining, search, trace, views
 from ....memory.reading.cache import HotCache
 from ....memory.reading.reader import Reader
 from ....memory.writer import Writer
@@ -58,6 +58,27 @@ FAULTS = (
            "(base.consent for base in bases)", "()"),
     _fault("a dependent outlives its source's window", pinning.narrowed,
            "min(ends, default=None)", "row.valid_to"),
+    _fault("a quote outlives a correction", policy.overtaken_at,
+           "link.version == target.version", "True"),
+    _fault("a quote outlives an ending", policy.holds_until, "else row.valid_to", "else None"),
+    _fault("being overtaken stops at the first quote", policy.overtaken_at,
+           "ends.append(target.overtaken_at)", "pass"),
+    _fault("extending leaves a quote overtaken", settling._passed_on,
+           "holds_until(row)", "row.usable and holds_until(row) == -(2**62)"),
+    _fault("a quote keeps its consent", settling._settled,
+           "row.ids(*CARRIES_TEXT)", "row.ids(*CARRIES_TEXT - {Role.QUOTE})"),
+    _fault("an insight outdoes its counterevidence's consent", settling._settled,
+           "row.ids(*CARRIES_TEXT)", "row.ids(*CARRIES_TEXT - {Role.COUNTEREVIDENCE})"),
+    _fault("a replaced view is still found", policy.indexing, " or row.replaced", ""),
+    _fault("a context shows what is overtaken", policy.may_be_in_prompt,
+           " and not is_overtaken(row, now)", ""),
+    _fault("a search ranks what is overtaken as current", search._lower, "*= factor", "*= 9"),
+    _fault("an old turn comes without the new fact", entries.Entries.of,
+           "self._changes(repeats)", "[]"),
+    _fault("a view drops the doubts under it", entries.Entries._with_doubts,
+           "Role.SOURCE, Role.EVIDENCE", "Role.EVIDENCE"),
+    _fault("a receipt misses what is cold", remaining._Words.__init__,
+           "self._read_outside_index()", "pass"),
     _fault("forget skips old versions", propagation.erase, "range(1, row.version)", "()"),
     _fault("forget skips relation notes", propagation.erase, "drop_notes(draft, row.id)", "pass"),
     _fault("forget skips quotes", records.forget, "CARRIES_TEXT", "CARRIES_TEXT - {Role.QUOTE}"),

@@ -20,6 +20,7 @@ from ...findings import Finding, FoundError, Json
 from ...graph import Graph, Outcome
 from ..findings import MemoryFinding
 from . import properties
+from .prompts import of_prompts
 from .properties import Explored, Place, Places
 from .universes import START, Universe
 from .world import State, World
@@ -57,6 +58,9 @@ def explore(universe: Universe, depth: int | None = None) -> Exploration:
 class _Search:
     def __init__(self, universe: Universe) -> None:
         self._universe = universe
+        # Only a quote of a named version asks whether a candidate has ever been dispersed.
+        quoted = (ref for step in universe.steps for ref in step.get("quotes", ()))
+        self._quotes_versions = any(isinstance(ref, list) for ref in quoted)
         self._graph: Graph[State] = Graph()
         self.explored = Explored(self._graph, [_operation(step) for step in universe.steps])
 
@@ -94,7 +98,7 @@ class _Search:
         if any(row.version > self._universe.versions for row in draft.written.values()):
             return None  # Beyond the universe's bounds.
         self._fail_on(checking.of_write(draft.steps(), draft), number, step)
-        return self._reach(world.after(draft), (number, step))
+        return self._reach(world.after(draft, self._quotes_versions), (number, step))
 
     def _reach(self, state: State, came_by: tuple[int, int]) -> int:
         number, is_new = self._graph.reach(state, came_by)
@@ -103,6 +107,8 @@ class _Search:
             places: Places = {}
             self._fail_on(checking.of_scope(world), *came_by)
             self._fail_on(_of_reads(world, places), *came_by)
+            if self._universe.has_prompts:
+                self._fail_on(of_prompts(world), *came_by)
             self.explored.places.append(places)
             self.explored.remembered.append(
                 {id for id, row in world.rows.items() if not row.forgotten}

@@ -15,10 +15,12 @@ class Universe:
     words: str
     steps: tuple[Json, ...]
     versions: int = 2
+    has_prompts: bool = False  # Contexts are checked too, which takes about as long as the rest.
 
     @property
     def bounds(self) -> str:
-        return f"{self.words}; up to {self.versions} versions of each"
+        also = ", and their contexts" if self.has_prompts else ""
+        return f"{self.words}; up to {self.versions} versions of each{also}"
 
 
 def _observe(id: str, **more: Any) -> Json:
@@ -142,6 +144,41 @@ _UPDATES = Universe(
         *_each("forget", "abiv"),
     ),
 )
+_REPLIES = Universe(
+    "replies",
+    "an observation that can end, a reply to it, and a reply or view made from that",
+    (
+        *(_observe("a", valid_to=LATER), _correct("a"), {"op": "clock", "at": LATER}),
+        *(*_each("end", "a"), {"op": "extend", "id": "a", "until": None}),
+        *(_observe("q", quotes=["a"]), _observe("r", quotes=["q"]), _derive("r", "q")),
+        *_withdraw("a", "share"),
+        *(*_each("forget", "aqr"), {"op": "forget_all", "refs": ["q", "r"]}),
+    ),
+    has_prompts=True,
+)
+_FACTS = Universe(
+    "facts",
+    "a turn, a fact drawn from it that can be corrected, updated or ended, and a reply",
+    (
+        *(_observe("t"), _infer("f", "t"), _correct("f"), *_each("end", "f")),
+        {"op": "update", "id": "f", "new_id": "g", "content": "text of g"},
+        _observe("q", quotes=["t"]),
+        *_each("forget", "tfgq"),
+    ),
+    has_prompts=True,
+)
+_DOUBTS = Universe(
+    "doubts",
+    "an insight with counterevidence, a view of it, and a view that replaces that",
+    (
+        *(_observe("a"), _observe("b"), _assemble("c", "a"), *_each("reopen", "c")),
+        *(_crystallize("c", counterevidence=["b"]), *_withdraw("b", "share")),
+        *(_derive("v", "c"), _derive("w", "v") | {"replaces": "v"}),
+        *_each("forget", "abcvw"),
+    ),
+    versions=1,
+    has_prompts=True,
+)
 _CLAIMS = Universe(
     "claims",
     "an observation, a view and a candidate, each also written without something that it needs",
@@ -160,12 +197,15 @@ _CLAIMS = Universe(
     ),
 )
 
-DEFAULT = (_AXES, _CHAINS, _INSIGHTS, _REJECTIONS, _TIES, _QUOTES, _UPDATES, _CLAIMS)
+DEFAULT = (
+    *(_AXES, _CHAINS, _INSIGHTS, _REJECTIONS, _TIES, _QUOTES, _UPDATES),
+    *(_REPLIES, _FACTS, _DOUBTS, _CLAIMS),
+)
 
 
 def _wider(universe: Universe, words: str, *steps: Json, versions: int = 2) -> Universe:
     name, words = f"{universe.name}+", f"{universe.words}; {words}"
-    return Universe(name, words, (*universe.steps, *steps), versions)
+    return Universe(name, words, (*universe.steps, *steps), versions, universe.has_prompts)
 
 
 DEEP = (
@@ -200,6 +240,18 @@ DEEP = (
         _crystallize("c"),
         _correct("i"),
         *_each("forget", "c"),
+    ),
+    _wider(
+        _REPLIES,
+        "with a candidate that can hold the reply which quotes it",
+        *(_assemble("c", "a"), _observe("q", quotes=[["c", 1]]), _assemble("c", "q")),
+        *(*_each("disperse", "c"), *_each("forget", "c")),
+    ),
+    _wider(_FACTS, "with cold storage", _correct("t"), *_moves("g", "hot", "cold")),
+    _wider(
+        _DOUBTS,
+        "with a quote of the first view",
+        *(_observe("q", quotes=["v"]), *_each("forget", "q")),
     ),
     _CLAIMS,
 )

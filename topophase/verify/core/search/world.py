@@ -40,8 +40,13 @@ class World:
     def ids(self) -> list[str]:
         return list(self.rows)
 
-    def after(self, draft: Draft) -> State:
-        latest = self.rows | {id: _undated(row) for id, row in draft.written.items()}
+    def after(self, draft: Draft, notes_dispersal: bool) -> State:
+        """Without `notes_dispersal`, states that differ only in `was_dispersed` count as one."""
+        latest = dict(self.rows)
+        for id, row in draft.written.items():
+            if row.was_dispersed and not notes_dispersal:
+                row = evolve(row, was_dispersed=False)
+            latest[id] = _undated(row)
         earlier = self._earlier | draft.replaced
         return State(self.state.now, frozenset(latest.values()), frozenset(earlier.values()))
 
