@@ -131,10 +131,11 @@ def test_the_support_agent_does_what_it_says():
     program = [sys.executable, ROOT / "examples" / "support_agent.py"]
     said = subprocess.run(program, capture_output=True, text=True, check=True).stdout
     before, _, after = said.partition("Delete everything about my health: complete")
-    assert "Now: Lives in Porto\nIn March: Lives in Lisbon\nBob: Lives in Oslo" in before
-    assert "confidence 0.9) Is allergic to peanuts" in before
-    assert re.search("Takes warfarin +current cold", before)
-    assert after.endswith("Lisbon / My parcel is late\nStill in the file: nothing\n")
+    assert re.search("Now: .*Lives in Porto\nIn March: .*Lives in Lisbon\n", before)
+    prompt = before.partition("The prompt:")[2]
+    assert "Is allergic to peanuts" in prompt
+    assert "Lisb" not in prompt
+    assert after == "\nStill in the file: nothing\n"
 
 
 def test_the_work_log_does_what_it_says(capsys):
