@@ -255,8 +255,8 @@ class Receipt:
         erasure: After forgetting, how far the text has left the storage.
         remaining: After forgetting, the ids of the records that stay and may say the same:
             predecessors, successors, sources, and those that repeat its distinctive words.
-        unsearched: How many records outside the word index were not read for `remaining`, since
-            there were too many. `mentions` reads them all.
+        unsearched: How many records were not looked at for `remaining`, since there were too many.
+            `mentions` reads them all.
     """
 
     version: int | None = None

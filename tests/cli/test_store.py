@@ -79,6 +79,16 @@ def test_a_dry_run_lists_what_would_go_and_what_it_came_from(in_process, db):
         assert memory.get("habit").status == "forgotten"
 
 
+def test_forget_shows_what_stays_and_mentions_finds_it(in_process, tmp_path):
+    with Memory(tmp_path / "new.db") as memory:
+        memory.observe("Takes warfarin", id="dose", speaker="ann")
+        memory.observe("Warfarin refill", id="refill", source="shop", tier="cold")
+    said = in_process("forget", "dose", "--db", "new.db").stdout
+    assert "These stay, and may say the same (1):\n  refill" in said
+    assert "Warfarin" not in said
+    assert "Warfarin refill" in in_process("mentions", "warfarin", "--db", "new.db").stdout
+
+
 def test_a_whole_scope_goes_only_when_asked_for(in_process, db):
     assert in_process("forget", "--db", db).exit_code == 2
     assert "17 records" in in_process("forget", "--whole-scope", "--dry-run", "--db", db).stdout
@@ -94,7 +104,9 @@ def test_show_obeys_the_policy_and_disclose_does_not(in_process, db):
     assert "lawsuit" in in_process("disclose", "--db", db).stdout
 
 
-@pytest.mark.parametrize("words", ["search red", "show a", "disclose", "forget a --dry-run"])
+@pytest.mark.parametrize(
+    "words", ["search red", "show a", "disclose", "mentions red", "forget a --dry-run"]
+)
 def test_stored_text_cannot_steer_the_terminal(in_process, path, words):
     with Memory(path) as memory:
         memory.observe("[bold]red\x1b[2J\nforged line", id="a", speaker="\x1b[31m")

@@ -4,7 +4,7 @@ import sys
 
 from mcp import Client, StdioServerParameters
 
-from topophase import Memory
+from topophase import Ledger, Memory
 
 
 def serving(path, scope="ann"):
@@ -87,6 +87,49 @@ def test_every_tool_through_the_real_client(path):
             read = await call(client, "read_ledger", ledger="l", explain="b")
             assert (read["table"], len(read["updates"])) == ({"t": [2], "a": 1, "b": 1}, 2)
             assert "b = 1" in (await call(client, "context", query="x", ledgers=["l"]))["text"]
+
+    asyncio.run(main())
+
+
+def test_a_model_can_look_around_and_keep_up_with_changes(path):
+    with Memory(path, scope="ann") as memory, memory.batch():
+        memory.observe("Secret", id="a", source="x", consent=["present"])
+        Ledger(memory, "owners").set("billing", "Mina")
+        counts = Ledger(memory, "counts")
+        first = counts.set("visits", 0)
+        for _ in range(150):
+            counts.add("visits", 1)
+
+    async def main():
+        async with serving(path) as client:
+            when = {"occurred_at": "2020-01-01T00:00:00Z", "valid_to": "2999-01-01T00:00:00Z"}
+            home = await call(client, "remember", id="home", content="In Lisbn", **when)
+            assert when.items() <= home.items()
+            await call(client, "remember", id="reply", content="Lisbn it is", quotes=["home"])
+            await call(client, "remember", id="job", content="Works in Porto")
+            await call(client, "correct", id="home", content="In Lisbon")
+            found = await call(client, "get", id="home")
+            assert [found["earlier"][0]["content"], found["record"]["version"]] == ["In Lisbn", 2]
+            assert (await call(client, "get", id="reply"))["record"]["overtaken"]
+
+            page = await call(client, "list_records", limit=1)
+            rest = await call(client, "list_records", after=page["next"])
+            assert [each["id"] for each in page["records"] + rest["records"]] == ["home", "job"]
+
+            second = await call(client, "update", id="home", content="In Faro")
+            third = await call(client, "update", id=second["id"], content="In Porto")
+            for tool, more in {"correct": {"content": "x"}, "end": {}}.items():
+                assert third["id"] in await refused(client, tool, id="home", **more)
+            assert (await call(client, "end", id="job"))["blocked"] == ["expired"]
+            left = (await call(client, "forget", id=third["id"]))["remaining"]
+            assert set(left) == {"home", second["id"], "job"}
+
+            assert (await call(client, "list_ledgers"))["ledgers"] == ["counts", "owners"]
+            context = await call(client, "context", query="visits", ledgers=["counts"])
+            assert (context["refs"], "note" in context) == ([], True)
+            await call(client, "remember", id="told", content="150 visits", ledgers=["counts"])
+            assert (await call(client, "forget", id=first.id))["changed"] == ["told"]
+            assert "mentions" not in [tool.name for tool in (await client.list_tools()).tools]
 
     asyncio.run(main())
 

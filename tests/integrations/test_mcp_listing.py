@@ -13,6 +13,10 @@ from topophase.integrations.mcp import server
 CALLS = {
     "search": {"query": "lives", "where": {"speaker": "ann"}},
     "context": {"query": "lives", "ledgers": ["owners"]},
+    "list_records": {"limit": 1},
+    "get": {"id": "home"},
+    "list_ledgers": {},
+    "end": {"id": "home"},
     "trace": {"id": "idea"},
     "read_ledger": {"ledger": "owners", "explain": "billing"},
     "remember": {"content": "In Oslo", "contradicts": "home", "quotes": [["home", 1], "home"]},

@@ -1,6 +1,7 @@
 """The table of calls is whole, and all that is driven from it agrees with `Memory`."""
 
 import inspect
+import re
 import subprocess
 import sys
 from typing import get_args
@@ -12,6 +13,7 @@ from topophase import AsyncMemory, InvalidInput, Memory
 from topophase.memory.calls import CALLS, RULES, to_operation
 from topophase.memory.parsing import Parser
 from topophase.models import operations as ops
+from topophase.models import states
 
 
 def public(cls):
@@ -52,6 +54,12 @@ from topophase import AsyncMemory
 async def main(memory: AsyncMemory) -> None:
     reveal_type(await memory.search("tea", limit=3))
     await memory.observe("tea", speeker="ann")
+    reveal_type((await memory.get("id")).text)
+    reveal_type((await memory.search("tea"))[0].text)
+    await memory.observe("tea", kind="user_self_reprot")
+    await memory.move("id", "frozen")
+    await memory.relate("contradicts", "a", "b")
+    await memory.observe("tea", kind="user_self_report", tier="cold")
 """
     checked = subprocess.run(
         [
@@ -73,3 +81,11 @@ async def main(memory: AsyncMemory) -> None:
     )
     assert "list[topophase.models.records.Hit]" in checked.stdout
     assert 'Unexpected keyword argument "speeker"' in checked.stdout
+    assert checked.stdout.count('Revealed type is "str | dict[str, Any] | list[Any] | None"') == 2
+    assert re.findall(r":(\d+): error", checked.stdout) == ["6", "9", "10", "11"]
+
+
+@pytest.mark.parametrize("name", ["Tier", "Kind", "Form", "RelationType"])
+def test_the_spellings_that_a_type_checker_allows_are_the_enums(name):
+    enum, spellings = get_args(getattr(states, f"{name}Like"))
+    assert list(get_args(spellings)) == list(enum)

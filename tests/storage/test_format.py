@@ -10,7 +10,7 @@ from pathlib import Path
 import apsw
 import pytest
 
-from topophase import Backlog, InvalidInput, Ledger, Memory, Refused, StorageError
+from topophase import Backlog, InvalidInput, Ledger, Memory, Refused, StorageError, import_file
 from topophase.memory.memory import engine_of
 from topophase.tapes.matching import mismatch
 from topophase.transfer.doctor import examine
@@ -38,6 +38,42 @@ def version_2(path, clock):
 def differences(memory, name):
     expected = json.loads((FIXTURES / name).read_text(encoding="utf-8"))
     return mismatch(expected, {name: memory.scope(name).snapshot() for name in memory.scopes()})
+
+
+def test_a_version_3_store_reads_as_it_did(path, clock):
+    shutil.copy(FIXTURES / "store-v3.db", path)
+    with Memory(path, clock=clock) as memory:
+        assert differences(memory, "store-v3.json") is None
+        assert list(examine(engine_of(memory).store, memory.scopes())) == []
+
+
+def assert_quotes_follow_their_sources(memory):
+    assert "Old Street" not in memory.context("Old Street").text
+    assert memory.get("memo").text == "Old Street came up"
+    assert "asthma" not in str([memory.search("asthma"), memory.records(), memory.export()])
+    assert [hit.id for hit in memory.search("trip")] == ["off"]
+    assert {"echo", "idea"} <= {each.id for each in memory.mentions("asthma")}
+    assert list(examine(engine_of(memory).store, memory.scopes())) == []
+
+
+def test_the_quotes_of_a_version_2_store_are_settled_even_after_an_interrupt(path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    shutil.copy(FIXTURES / "store-v2-quotes.db", path)
+    with monkeypatch.context() as patch:
+        patch.setattr("topophase.memory.upgrade.update_index", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            Memory(path)
+    with Memory(path) as memory:
+        assert_quotes_follow_their_sources(memory)
+        assert engine_of(memory).store.scopes_to_upgrade() == []
+
+
+def test_so_are_those_of_an_export_from_then(memory):
+    import_file(memory, FIXTURES / "export-v1-quotes.jsonl")
+    assert_quotes_follow_their_sources(memory)
+    assert import_file(memory, FIXTURES / "export-v1-quotes.jsonl").added == 0
 
 
 def test_a_version_2_store_reads_as_it_did(version_2):

@@ -259,12 +259,31 @@ def test_a_copy_to_the_server_and_back_is_the_same_store(url, path, clock, in_pr
             assert memory.search("京都")[0].id == "tea"
 
 
+def test_a_version_2_schema_reads_as_it_did(own_database, clock):
+    with admin(own_database) as run:
+        run((FIXTURES / "postgres-v2.sql").read_text(encoding="utf-8"))
+    expected = json.loads((FIXTURES / "store-v3.json").read_text(encoding="utf-8"))
+    with Memory(own_database, clock=clock, create=False) as memory:
+        assert (mismatch(expected, everything(memory)), problems(memory)) == (None, [])
+
+
+def test_a_version_1_schema_that_cannot_be_written_says_how_to_upgrade_it(own_database, server):
+    with admin(own_database) as run:
+        run((FIXTURES / "postgres-v1.sql").read_text(encoding="utf-8"))
+        role = f"reader_{os.urandom(4).hex()}"
+        run(f"CREATE ROLE {role} IN ROLE pg_read_all_data")
+        with pytest.raises(StorageError, match="as the role that owns its tables"):
+            Memory(f"{own_database}?options=-crole%3D{role}")
+        run(f"DROP ROLE {role}")
+
+
 def test_a_version_1_schema_reads_as_it_did(own_database, clock):
     with admin(own_database) as run:
         run((FIXTURES / "postgres-v1.sql").read_text(encoding="utf-8"))
     expected = json.loads((FIXTURES / "store-v1.json").read_text(encoding="utf-8"))
     with Memory(own_database, clock=clock, create=False) as memory:
         assert (mismatch(expected, everything(memory)), problems(memory)) == (None, [])
+        assert engine_of(memory).store.scopes_to_upgrade() == []
         assert memory.forget("tea").changed == ("habit", "profile", "twin")
 
 
@@ -290,8 +309,10 @@ def test_doctor_finds_a_damaged_index_and_rebuilds_it(url, damage):
 
 
 @pytest.mark.parametrize("analyse", [False, True])
-def test_no_operation_reads_more_of_a_larger_store(url, analyse):
+def test_no_operation_reads_more_of_a_larger_store(url, analyse, monkeypatch):
     """By the server's own count, with plans that were made while the tables were small."""
+    # A forget looks up its words as far as this limit, which the larger store must be past.
+    monkeypatch.setattr("topophase.memory.reading.remaining.MOST_HOLDERS", 30)
 
     def rows_read(memory):
         return (
@@ -314,6 +335,7 @@ def test_no_operation_reads_more_of_a_larger_store(url, analyse):
             == 1
         )
         memory.records(limit=3)
+        memory.timeline(thread="other", limit=2, latest=True)
         memory.correct(fact, "pin")
         memory.move(fact.id, "cold")
         memory.forget(fact)

@@ -80,6 +80,15 @@ def test_unshareable_text_stays_behind_and_its_links_do_not(memory, clock):
     assert list(examine(engine_of(copy).store, ["copy"])) == []
 
 
+def test_an_export_that_has_ended_a_fact_is_not_merged_quietly(memory):
+    memory.observe("Works at Acme", id="job", source="x")
+    before, copy = memory.export(), copied(memory)
+    memory.end("job")
+    with pytest.raises(AlreadyExists, match="a later end for 'job'"):
+        import_file(copy, as_file(memory.export()))
+    assert import_file(memory, as_file(before)).warnings == []
+
+
 def test_an_old_export_revives_nothing(memory):
     fact = memory.observe("wombat", id="fact", source="x")
     memory.observe("old", id="other", source="x")

@@ -32,6 +32,8 @@ def state(memory):
         ({"op": "reject", "id": "c", "by": "no"}, "c", "status", "rejected"),
         ({"op": "move", "id": "a", "tier": "warm"}, "a", "tier", "warm"),
         ({"op": "extend", "id": "a", "until": None}, "a", "valid_to", None),
+        ({"op": "end", "id": "a"}, "a", "blocked", ("expired",)),
+        ({"op": "forget_all", "refs": ["b", ["a", 1]]}, "a", "status", "forgotten"),
         ({"op": "disperse", "id": "c"}, "c", "phase", "dispersed"),
         ({"op": "crystallize", "id": "c", "statement": "s", **INSIGHT}, "c", "statement", "s"),
     ],

@@ -75,7 +75,7 @@ def _say_remaining(memory: Memory, receipt: Receipt, verb: str) -> None:
     say_list(f"These {verb}, and may say the same", records, _MOST_LISTED)
     if receipt.unsearched:
         count = many(receipt.unsearched, "record")
-        say((f"{count} outside the word index went unread; `mentions` reads them all.", WARNING))
+        say((f"{count} were not looked at; `topophase mentions` reads them all.", WARNING))
 
 
 def _others(records: Iterable[Record], besides: Iterable[str]) -> list[Record]:

@@ -34,7 +34,7 @@ def differences(call: str, entry: Entry, row: Row, rows: Rows, history: History)
         if entry.time_column and not is_dated(first):
             differs["occurred_at"] = False
         if differs.get("valid_to") and (
-            successor(rows, row.id) or "extend" in history.calls(row.id)
+            successor(rows, row.id) or {"extend", "end"}.intersection(history.calls(row.id))
         ):
             differs["valid_to"] = False
     elif isinstance(operation, ops.Derive) and row.type == RecordType.VIEW:

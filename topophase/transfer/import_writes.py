@@ -139,8 +139,11 @@ class WriteImporter:
 
     def _forget_each(self, line: Line) -> None:
         """The import is one transaction already, and each id may be done or left out by itself."""
+        report = self._report
+        added = report.added
         for id in sorted(targets(to_operation(line.op, {"refs": line.arguments["refs"]}))):
             self._write(self._playback.memory_for(line), "forget", Entry({"id": id}), line.place)
+        report.added = min(report.added, added + 1)  # It is one line.
 
     def _schedule(self, line: Line) -> None:
         if line.op in ("commit", "rollback") and not self._batches:

@@ -20,7 +20,7 @@ from ..words import main_text, telling_terms
 from .reader import Reader
 
 MOST_READ = 5000  # Records outside the index.
-MOST_HOLDERS = 2000  # A word that more records have is not looked for.
+MOST_HOLDERS = 2000  # For each word, how many of the indexed records that have it.
 _FEW = 10  # A word that no more records have is distinctive.
 _RAREST = 3  # So are this many of a record's rarest words, unless a quarter of the scope has them.
 _MOST_OF_IT = 0.6
@@ -74,23 +74,32 @@ class _Words:
         self._transaction = transaction
         self._reader = Reader(transaction, draft.now)
         self._size = transaction.totals()[0]
-        self._holders: dict[str, set[int]] = {}
         self._read: dict[int, tuple[str, set[str]]] = {}
-        self.unsearched = 0
+        self._unread_in_index = self._unread_outside = 0
         gone = {transaction.number(row.id) for row in draft.written.values() if row.text is None}
-        for term in set().union(*map(self._terms_of, named)):
-            numbers = transaction.having(term, MOST_HOLDERS + 1)
-            if len(numbers) <= MOST_HOLDERS:
-                self._holders[term] = set(numbers)
+        self._holders = {
+            term: set(transaction.having(term, MOST_HOLDERS))
+            for term in set().union(*map(self._terms_of, named))
+        }
+        self._cut_short = {
+            term for term, held in self._holders.items() if len(held) == MOST_HOLDERS
+        }
+        self._indexed = self._size
         if self._holders:
             self._read_outside_index()
         for holders in self._holders.values():
             holders -= gone
 
+    @property
+    def unsearched(self) -> int:
+        return self._unread_in_index + self._unread_outside
+
     def repeating(self, row: Row) -> set[str]:
         """The ids of those that share a distinctive word with it, or have most of its words."""
-        own = self._terms_of(row) & self._holders.keys()
+        own = self._terms_of(row)
         distinctive = self._distinctive(own)
+        if self._cut_short & distinctive or (own and own <= self._cut_short):
+            self._unread_in_index = self._indexed - MOST_HOLDERS
         enough = max(2, _MOST_OF_IT * len(own))
         shared = Counter(number for term in own for number in self._holders[term])
         likely = {number for number, count in shared.items() if count >= enough}
@@ -112,10 +121,15 @@ class _Words:
         counts = sorted(
             (len(self._holders[term]), term)
             for term in terms
-            if self._holders[term] and not is_everyday(term) and _is_long_enough(term)
+            if not is_everyday(term) and _is_long_enough(term)
         )
-        rarest = {term for count, term in counts[:_RAREST] if count <= self._size / 4}
-        return rarest | {term for count, term in counts if count <= _FEW}
+        shared = [(count, term) for count, term in counts if count]
+        return {
+            # Its rarest counts however common it is: the whole scope may be about one subject.
+            *(term for _, term in counts[:1]),
+            *(term for count, term in shared[:_RAREST] if count <= self._size / 4),
+            *(term for count, term in shared if count <= _FEW),
+        }
 
     def _read_outside_index(self) -> None:
         read = 0
@@ -125,7 +139,7 @@ class _Words:
                 self._holders[term].add(self._transaction.number(row.id))
         self._size += read
         if read == MOST_READ:
-            self.unsearched = self._transaction.count_outside_index() - read
+            self._unread_outside = self._transaction.count_outside_index() - read
 
     def _terms_of(self, latest: Row) -> set[str]:
         """Those of all its versions."""
