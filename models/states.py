@@ -129,6 +129,7 @@ KindLike: TypeAlias = (
 FormLike: TypeAlias = (
     Form | Literal["text", "structured", "speech", "pause", "overlap", "prosody", "gesture"]
 )
+UseLike: TypeAlias = Use | Literal["retrieve", "present", "share", "derive", "assemble"]
 RelationTypeLike: TypeAlias = (
     RelationType | Literal["cue", "contradiction", "potential_falsifier", "simultaneity", "branch"]
 )

@@ -42,15 +42,36 @@ def test_each_change_reaches_the_profile_in_every_thread(memory):
         assert "Porto" in [memory.get(id).text for id in memory.forget(turn, dry_run=True).changed]
 
 
-def test_a_fact_that_borrows_from_another_is_forgotten_with_it(ram):
-    def second(turn, facts):
-        return [{"op": "add", "text": "Takes warfarin with juice" if facts else turn.text}]
+def test_facts_are_linked_to_each_other_only_when_extract_says_so(ram):
+    def two_more(turn, facts):
+        if not facts:
+            return [{"op": "add", "text": "Is allergic to pollen"}]
+        linked = {"op": "add", "text": "Avoids pollen", "derived_from": [facts[0].id]}
+        return [linked, {"op": "add", "text": "Is allergic to penicillin"}]
 
-    chat = Conversation(ram, "chat", extract=second)
-    first = chat.hear("warfarin")
-    chat.hear("I take it with juice")
+    chat = Conversation(ram, "chat", extract=two_more)
+    first = chat.hear("Spring makes me sneeze")
+    chat.hear("So I stay in. And penicillin gives me hives")
     ram.forget(first)
-    assert ram.mentions("warfarin") == []
+    assert known(chat) == ["Is allergic to penicillin"]
+
+
+def test_a_fact_that_was_said_twice_ends_once_and_the_next_reply_stays(ram, clock):
+    def taking(turn, facts):
+        if "take" in turn.text:
+            return [{"op": "add", "text": "Takes warfarin"}]
+        return [{"op": "end", "id": fact.id} for fact in facts]
+
+    chat = Conversation(ram, "chat", extract=taking)
+    chat.hear("I take warfarin")
+    chat.hear("Remember that I take warfarin")
+    chat.reply("Warfarin, noted.")
+    assert known(chat) == ["Takes warfarin"]
+    chat.hear("I have stopped that")
+    clock.advance(seconds=1)
+    chat.reply("No more warfarin, then.")
+    said = [line.partition(") ")[2] for line in chat.context().text.splitlines()[1:]]
+    assert said == ["I have stopped that", "No more warfarin, then."]
 
 
 @pytest.mark.parametrize(
@@ -129,11 +150,23 @@ def test_summaries_are_made_again_only_where_a_turn_has_changed(ram):
     assert "said0 heard said0 other said3" in " ".join(summaries())
 
 
-def test_a_failed_summary_is_made_later(ram):
-    chat = Conversation(ram, "chat", summarise=lambda turns: None)
-    for n in range(9):
+def test_a_failed_summary_is_logged_and_made_later(ram, caplog):
+    chat = Conversation(ram, "chat", summarise=lambda turns: {}[turns[0].text])
+    for n in range(10):
         chat.hear(f"said{n}")
+    assert caplog.messages == ["summarise raised KeyError, and will be tried again"]
     with pytest.raises(InvalidInput, match="what summarise returns"):
-        chat.hear("said9")
+        Conversation(ram, "chat", summarise=lambda turns: None).context()
     Conversation(ram, "chat", summarise=lambda turns: f"{len(turns)} turns").hear("said10")
     assert [each.text for each in ram.records(where={"record": "view"})] == ["11 turns"]
+
+
+def test_a_reply_is_not_summarised_once_what_it_repeats_may_not_be(ram):
+    chat = Conversation(ram, "chat", summarise=lambda turns: " ".join(t.text for t in turns))
+    secret = chat.hear("I have asthma")
+    chat.reply("Sorry about your asthma")
+    ram.withdraw(secret, ["derive"])
+    for n in range(10):
+        chat.hear(f"said{n}")
+    (summary,) = ram.records(where={"record": "view"})
+    assert "asthma" not in summary.text

@@ -56,6 +56,13 @@ def test_forgetting_one_of_200_turns_erases_its_repeats_and_few_others(chat):
         ("I am 42", "You are 42.", True),
         ("Hello. I plan to move next year.", "So you plan to move next year?", True),
         ("我住在北京市朝阳区", "你住在朝阳区", True),
+        ("I owe 34000 in all", "That is £34,000.", True),
+        ("Ring 555-123-4567 today", "Dialling 5551234567.", True),
+        ("Post it to BS66TT quickly", "BS6 6TT it is.", True),
+        ("I weigh 82kg after lunch", "82 kg is fine.", True),
+        ("My son is called Will", "Will would love it.", True),
+        ("It was me", "You said: It was me", True),
+        ("Quiero una receta para la cena de hoy", "De nada.", False),
         ("Thanks", "Thanks for asking.", False),
         ("I take warfarin every morning", "Good morning! Take care.", False),
         ("I have asthma", "Sorry about your breathing trouble.", False),
@@ -64,6 +71,19 @@ def test_forgetting_one_of_200_turns_erases_its_repeats_and_few_others(chat):
 def test_what_counts_as_a_repeat(chat, said, reply, is_repeat):
     turn = chat.hear(said)
     assert quoted(chat.reply(reply)) == ({turn.id} if is_repeat else set())
+
+
+def test_two_familiar_names_point_to_the_turn_that_has_both(chat):
+    people, places = (
+        "Ann Bruno Cleo Dev Eva Finn Gus".split(),
+        "Oslo Rome Kiev Bern Riga Graz".split(),
+    )
+    turns = {
+        (who, where): chat.hear(f"I met {who} in {where} on a rainy trip last week")
+        for who in people
+        for where in places
+    }
+    assert quoted(chat.reply("How nice that you saw Bruno in Oslo!")) == {turns["Bruno", "Oslo"].id}
 
 
 def test_the_strict_choice_catches_a_paraphrase(chat):
@@ -96,6 +116,8 @@ def test_a_change_between_the_context_and_the_reply(chat):
 def test_a_reply_has_no_more_consent_than_what_it_repeats(chat):
     chat.hear("I have asthma", consent=["retrieve", "present"])
     assert chat.reply("Your asthma is noted.").consent == {"retrieve", "present"}
+    chat.hear("I take warfarin", consent=["present"])
+    assert chat.reply("Your warfarin is noted.").consent == {"present"}
 
 
 def test_a_reply_quotes_a_ledger_only_if_it_repeats_it(chat):
@@ -105,6 +127,7 @@ def test_a_reply_quotes_a_ledger_only_if_it_repeats_it(chat):
     assert 'billing = "Mina"' in chat.context(include=[owners]).text
     assert quoted(chat.reply("One moment.")) == set()
     assert quoted(chat.reply("Ask Mina.")) == {update.id}
+    assert update.id in quoted(Conversation(chat.memory, "chat").reply("Mina.", include=[owners]))
 
 
 def test_a_corrected_reply_quotes_what_it_now_repeats(chat):

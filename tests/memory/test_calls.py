@@ -59,7 +59,8 @@ async def main(memory: AsyncMemory) -> None:
     await memory.observe("tea", kind="user_self_reprot")
     await memory.move("id", "frozen")
     await memory.relate("contradicts", "a", "b")
-    await memory.observe("tea", kind="user_self_report", tier="cold")
+    await memory.observe("tea", kind="user_self_report", tier="cold", consent=["share"])
+    reveal_type(await memory.get(await memory.observe("tea")))
 """
     checked = subprocess.run(
         [
@@ -81,11 +82,12 @@ async def main(memory: AsyncMemory) -> None:
     )
     assert "list[topophase.models.records.Hit]" in checked.stdout
     assert 'Unexpected keyword argument "speeker"' in checked.stdout
+    assert 'Revealed type is "topophase.models.records.Observation"' in checked.stdout
     assert checked.stdout.count('Revealed type is "str | dict[str, Any] | list[Any] | None"') == 2
     assert re.findall(r":(\d+): error", checked.stdout) == ["6", "9", "10", "11"]
 
 
-@pytest.mark.parametrize("name", ["Tier", "Kind", "Form", "RelationType"])
+@pytest.mark.parametrize("name", ["Tier", "Kind", "Form", "Use", "RelationType"])
 def test_the_spellings_that_a_type_checker_allows_are_the_enums(name):
     enum, spellings = get_args(getattr(states, f"{name}Like"))
     assert list(get_args(spellings)) == list(enum)

@@ -33,7 +33,6 @@ def state(memory):
         ({"op": "move", "id": "a", "tier": "warm"}, "a", "tier", "warm"),
         ({"op": "extend", "id": "a", "until": None}, "a", "valid_to", None),
         ({"op": "end", "id": "a"}, "a", "blocked", ("expired",)),
-        ({"op": "forget_all", "refs": ["b", ["a", 1]]}, "a", "status", "forgotten"),
         ({"op": "disperse", "id": "c"}, "c", "phase", "dispersed"),
         ({"op": "crystallize", "id": "c", "statement": "s", **INSIGHT}, "c", "statement", "s"),
     ],
@@ -45,6 +44,14 @@ def test_a_new_line_about_an_old_record_is_applied_once(memory, line, id, field,
     assert getattr(memory.get(id), field) == expected
     before = memory.snapshot()
     assert (load(memory, [*START, line]).added, memory.snapshot()) == (0, before)
+
+
+def test_a_tape_that_forgets_many_revives_none_when_repeated(memory):
+    tape = [*START, {"op": "forget_all", "refs": ["b", ["a", 1]]}]
+    report = load(memory, tape)
+    assert (report.added, report.erased) == (len(tape), ["a", "b"])
+    load(memory, tape)
+    assert [each.id for each in memory.disclose()] == ["no"]
 
 
 def test_a_repeat_does_not_undo_what_was_done_since_and_says_so(memory):

@@ -6,7 +6,7 @@ import click
 
 from ..files.json_rows import parse
 from ..models.errors import refused_as
-from ..models.records import Record
+from ..models.records import Record, View
 from ..models.serialization import to_json
 from .output import QUIET, WARNING, json_option, many, say, say_json
 from .store import db_option, existing, one_line, say_list, scope_option, what
@@ -121,6 +121,8 @@ def _status_parts(record: Record) -> list[tuple[str, str]]:
     """The end of a heading, as styled text: the record's status, and why it is blocked."""
     status = getattr(record, "status", None)
     reasons = [*record.blocked, *(["overtaken"] if getattr(record, "overtaken", False) else [])]
+    if isinstance(record, View) and record.successor:
+        reasons.append("replaced")
     blocked = f"  [{', '.join(reasons)}]" if reasons else ""
     return [(f", {status}" if status else "", ""), (blocked, WARNING)]
 

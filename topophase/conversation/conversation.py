@@ -81,20 +81,24 @@ class Conversation:
         self._summarise()
         return turn
 
-    def reply(self, text: str, **fields: Unpack[ObservationFields]) -> Observation:
+    def reply(
+        self, text: str, *, include: Iterable[HasContext] = (), **fields: Unpack[ObservationFields]
+    ) -> Observation:
         """Store what the assistant said, quoting the records that it repeats.
 
         It is refused if it repeats something that was forgotten after `context` showed it.
 
         Args:
             text: What was said.
+            include: The ledgers that its context had, if another `Conversation` made that.
             **fields: As for `Memory.observe`, but for `thread` and `speaker`. Any `quotes` are
                 added to those that are found.
         """
         if "speaker" in fields:
             raise InvalidInput("a reply's speaker is the conversation's `assistant`")
-        if self._shown is None:  # Another request may have made the context.
-            self._prompt(_MAX_CHARS, (), None)
+        others = check.items("include", include)
+        if self._shown is None or others:  # Another request may have made the context.
+            self._prompt(_MAX_CHARS, others, None)
         with self._memory.batch():
             found = self._quoted(text, self._shown or [])
             refs: list[Any] = [ref for each in found for ref in each.refs]

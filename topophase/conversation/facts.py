@@ -1,24 +1,25 @@
 """From what the application's `extract` answers to inferences that are drawn from the turn."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from ..invariants.neighbours import existing
-from ..memory.everyday import is_everyday
 from ..memory.memory import Memory, engine_of
 from ..memory.policy import changed_facts, may_be_in_prompt
+from ..memory.reading.entries import repeat_key
 from ..memory.refs import any_id
 from ..memory.searching import MAX_QUERY
-from ..memory.words import plain, telling_terms
 from ..models import arguments as check
 from ..models.errors import InvalidInput, at, unknown
 from ..models.records import Observation, Record
+from ..models.rows import Row
 from ..models.states import Kind, Use
 
 Extract: TypeAlias = Callable[[Observation, list[Observation]], Iterable[Mapping[str, Any]] | None]
 
 _MOST_MATCHES, _MOST_FACTS = 20, 50
-_FIELDS = ("confidence", "uncertainty", "metadata", "valid_to")
+_MOST_STANDING = 10_000
+_FIELDS = ("confidence", "uncertainty", "metadata", "valid_to", "derived_from")
 # For each change, the keys that it needs and those that it may have.
 _KEYS = {
     "add": (("text",), _FIELDS),
@@ -65,24 +66,24 @@ class Facts:
         with engine_of(self._memory).reading() as (reader, transaction):
             rows = existing(transaction, [hit.id for hit in hits])
             rows += transaction.standing("", reader.now, _MOST_FACTS)
-            usable = [
-                row
-                for row in rows
-                if may_be_in_prompt(row, reader.now) and Use.DERIVE in row.consent
-            ]
-            return {
-                row.id: reader.observation(row) for row in [*dict.fromkeys(usable)][:_MOST_FACTS]
-            }
+            distinct: dict[Hashable, Row] = {}
+            for row in rows:
+                if may_be_in_prompt(row, reader.now) and Use.DERIVE in row.consent:
+                    distinct.setdefault(repeat_key(row), row)
+            return {row.id: reader.observation(row) for row in [*distinct.values()][:_MOST_FACTS]}
 
     def _apply(
         self, change: dict[str, Any], turn: Observation, known: dict[str, Observation]
     ) -> None:
         op, text, id = change.pop("op"), change.pop("text", ""), change.pop("id", None)
         memory, fact = self._memory, known.get(id)
+        sources = [turn, *(known[each] for each in change.pop("derived_from", ()))]
+        if fact:
+            for twin in self._twins(fact):
+                memory.end(twin, change.get("at"))
         if fact and op == "end":
             memory.end(fact, **change)
             return
-        sources = [turn, *_borrowed_from(text, turn, [f for f in known.values() if f is not fact])]
         if fact and op == "correct":
             memory.correct(fact, text, quotes=sources, **change)
             return
@@ -94,6 +95,14 @@ class Facts:
             memory.observe(
                 text, kind=Kind.SYSTEM_INFERENCE, observer="extract", derived_from=sources, **change
             )
+
+    def _twins(self, fact: Observation) -> list[str]:
+        """The other current facts that say the same. Each stands for a turn that said it again."""
+        with engine_of(self._memory).reading() as (reader, transaction):
+            (own,) = existing(transaction, [fact.id])
+            rows = transaction.standing("", reader.now, _MOST_STANDING)
+            others = [row for row in rows if row.id != fact.id and row.in_window(reader.now)]
+            return [row.id for row in others if repeat_key(row) == repeat_key(own)]
 
 
 def _checked(given: object, known: Mapping[str, Observation]) -> dict[str, Any]:
@@ -112,23 +121,22 @@ def _checked(given: object, known: Mapping[str, Observation]) -> dict[str, Any]:
     if "text" in change and not check.text("text", change["text"]).strip():
         raise InvalidInput("text must not be blank")
     if "id" in change:
-        change["id"] = any_id(change["id"])
-        if change["id"] not in known:
-            raise InvalidInput(f"{change['id']!r} is not one of the facts that it was given")
+        change["id"] = _given_fact(change["id"], known)
+    if "derived_from" in change:
+        listed = check.items("derived_from", change["derived_from"])
+        ids = [_given_fact(each, known) for each in listed]
+        # A fact that was drawn from the one that it changes would end with that.
+        change["derived_from"] = [id for id in ids if id != change.get("id")]
     return change
+
+
+def _given_fact(value: object, known: Mapping[str, Observation]) -> str:
+    id = any_id(value)
+    if id not in known:
+        raise InvalidInput(f"{id!r} is not one of the facts that it was given")
+    return id
 
 
 def _is_only_from(record: Record, turn: Observation) -> bool:
     is_open = isinstance(record, Observation) and record.successor is None
     return is_open and {ref.id for ref in getattr(record, "derived_from", ())} == {turn.id}
-
-
-def _borrowed_from(text: str, turn: Observation, facts: list[Observation]) -> list[Observation]:
-    """The facts that alone have a word of this new one, which the turn lacks."""
-    terms = {fact.id: telling_terms(plain(fact.content)) for fact in facts}
-    found = {}
-    for term in sorted(telling_terms(text) - telling_terms(turn.content)):
-        holders = [fact for fact in facts if term in terms[fact.id]]
-        if len(holders) == 1 and not is_everyday(term):
-            found[holders[0].id] = holders[0]
-    return list(found.values())

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..memory.memory import Memory, engine_of
-from ..memory.policy import Indexing, indexing, may_be_in_prompt
+from ..memory.policy import Indexing, indexing, is_overtaken, may_be_in_prompt
 from ..memory.reading import timeline
 from ..memory.reading.context import HasContext, Page, joined, of_others, room_after
 from ..memory.reading.entries import Entries, Entry, repeat_key
@@ -39,8 +39,9 @@ def prompt(
     tables = of_others(others, max_chars // _SHARE)
     room = room_after(tables, max_chars)
     turns = memory.timeline(thread=thread, limit=_MOST_RECENT, latest=True)
-    heard = [plain(turn.content) for turn in turns if turn.speaker != assistant]
-    with searching(engine, heard[-1][:MAX_QUERY] if heard else "", min_similarity) as searcher:
+    heard = [turn for turn in turns if turn.speaker != assistant][-1:]
+    query = plain([turn.content for turn in heard])[:MAX_QUERY]
+    with searching(engine, query, min_similarity) as searcher:
         page = Page(searcher.reader, engine.zone)
         recent, reserved = _recent(searcher, thread, room, Page(searcher.reader, engine.zone))
         _fill(page, _KNOWN, _known(searcher), min(room // _SHARE, room - reserved))
@@ -54,7 +55,10 @@ def prompt(
         for turn in recent:
             if page.add(turn.entry, room, heading, turn.longest):
                 heading = ""
-    shown = [of_row(row, assistant) for row in page.rows]
+        # The model has had the last turn from the application, even if no context may show it.
+        last = searcher.transaction.by_time(None, None, {"thread": thread}, 1, backwards=True)
+        answered = [row for row in last if row.text and not is_overtaken(row, searcher.reader.now)]
+    shown = [of_row(row, assistant) for row in dict.fromkeys([*page.rows, *answered])]
     return joined(tables, page.context()), [*shown, of_tables(tables)]
 
 
@@ -65,7 +69,7 @@ def _recent(searcher: Searcher, thread: str, room: int, trial: Page) -> tuple[li
     entries = Entries(reader.rows, reader.now)
     turns: list[_Turn] = []
     spare = len(_RECENT) + 2
-    for entry in filter(None, (entries.of([row]) for row in reversed(rows))):
+    for entry in filter(None, (entries.of([row], is_recent=True) for row in reversed(rows))):
         # The last turn is what the prompt is for, so it may take more than the others' share.
         share = room // _SHARE if turns else room
         turn = _Turn(entry, longest=share // 2)

@@ -4,11 +4,12 @@ Each covers its own turns and no earlier summary. A change then costs one call o
 forgetting a turn erases one summary.
 """
 
+import logging
 from collections.abc import Callable, Iterable
 from itertools import takewhile
 from typing import TypeAlias
 
-from ..invariants.neighbours import referring
+from ..invariants.neighbours import existing, referring
 from ..memory.memory import Memory, engine_of
 from ..memory.refs import new_or_given
 from ..models import arguments as check
@@ -19,6 +20,7 @@ from ..models.states import Use
 
 Summarise: TypeAlias = Callable[[list[Observation]], str]
 
+_log = logging.getLogger("topophase")
 TURNS = 10
 # A stale view has lost its thread, and the application may have summaries of its own. An id stays.
 _PREFIX = "chat_summary"
@@ -58,10 +60,22 @@ class Summaries:
         """Those that are this thread's turns, readable, current and may be drawn on."""
         turns = (each for each in records if isinstance(each, Observation))
         own = (turn for turn in turns if turn.thread == self._thread)
-        return [turn for turn in own if not turn.overtaken and Use.DERIVE in turn.consent]
+        return [turn for turn in own if not turn.overtaken and self._may_draw_on(turn)]
+
+    def _may_draw_on(self, turn: Observation) -> bool:
+        """The engine does not pass a withdrawal of `derive` on to a quote, so this looks."""
+        with engine_of(self._memory).reading() as (_, rows):
+            quoted = existing(rows, [ref.id for ref in turn.quotes])
+        return Use.DERIVE in turn.consent and all(Use.DERIVE in row.consent for row in quoted)
 
     def _write(self, turns: list[Observation], replaces: str | None) -> None:
-        body = check.text("what summarise returns", self._summarise(list(turns)))
+        try:
+            answer = self._summarise(list(turns))
+        except Exception as error:
+            # The chat can go on without it. The error's own words might repeat a turn.
+            _log.warning("summarise raised %s, and will be tried again", type(error).__name__)
+            return
+        body = check.text("what summarise returns", answer)
         try:
             self._memory.derive(
                 "summary",

@@ -9,12 +9,12 @@ from ..models import arguments as check
 from ..models.errors import InvalidInput, unknown
 from ..models.instants import optional_instant
 from ..models.rows import GIVEN_TIMES
-from ..models.states import FormLike, KindLike
+from ..models.states import FormLike, KindLike, UseLike
 from .refs import Id, RefLike
 
 Instant: TypeAlias = datetime | str
 Content: TypeAlias = str | Mapping[str, Any]
-Uses: TypeAlias = Iterable[str] | Literal["all"]
+Uses: TypeAlias = Iterable[UseLike] | Literal["all"]
 
 
 class VersionFields(TypedDict, total=False):

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta, tzinfo
-from typing import Any, Self, TypeVar, Unpack, cast
+from typing import Any, Self, TypeVar, Unpack, cast, overload
 
 from attrs import evolve
 
@@ -47,6 +47,7 @@ from .words import plain
 from .writer import Writer
 
 M = TypeVar("M", bound="Memory")
+R = TypeVar("R", Observation, View, Candidate, Relation)
 
 
 class Memory:
@@ -462,6 +463,14 @@ class Memory:
         return self._writer.rebalance(operation, compiled(where, self._engine.zone))
 
     # Reads
+
+    @overload
+    def get(self, id: R, version: int | None = None, *, as_of: Instant | None = None) -> R: ...
+
+    @overload
+    def get(
+        self, id: Id, version: int | None = None, *, as_of: Instant | None = None
+    ) -> Record: ...
 
     def get(self, id: Id, version: int | None = None, *, as_of: Instant | None = None) -> Record:
         """An `Observation`, `View`, `Candidate` or `Relation`, at its latest version by default.

@@ -24,6 +24,7 @@ _OPTIONAL = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"
     "\u00ad\u200c\u200d\u2060\ufe00-\ufe0f]"
 )
+_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)|(?<=\d)(?=[^\W\d])")
 _STRUCK = str.maketrans("łøđðħ\u0131", "loddhi")
 _PIECE = 1024  # Normalising a long run of combining marks takes quadratic time.
 _COMMON = frozenset(
@@ -98,6 +99,11 @@ def main_text(row: Row) -> str:
     """What a record of any type says, whether or not search reads it."""
     fields = row.fields()
     return plain([fields.get(name) for name in (*MAIN_FIELD.values(), "cue", "note")])
+
+
+def apart(text: str) -> str:
+    """With a space inside `warfarinDose` and `5mg`, which the index has as one word each."""
+    return _JOINT.sub(" ", text)
 
 
 def telling_terms(text: str) -> set[str]:

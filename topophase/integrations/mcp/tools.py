@@ -170,7 +170,10 @@ class Tools:
         times: Json = {} if occurred_at is None else {"occurred_at": occurred_at}
         is_text = getattr(self._memory.get(id), "form", "text") == "text"
         given = content if is_text else parse(content, " of content, which must be a JSON object")
-        return _json(self._memory.correct(id, given, version=version, **times))
+        result = _json(self._memory.correct(id, given, version=version, **times))
+        if "expired" in self._memory.get(id).blocked:
+            result["note"] = "It has ended, so it is still not found. `remember` what is true now."
+        return result
 
     def update(self, id: str, content: str, at: str | None = None) -> Json:
         """Record that a fact has changed, as when someone moves house. The old record ends, as does

@@ -40,15 +40,22 @@ class Entries:
         self._opponents: dict[str, set[str]] = {}
         self._changed_facts: dict[str, list[Row]] = {}
 
-    def of(self, repeats: Sequence[Row]) -> Entry | None:
-        """One entry for records that say the same, oldest first. `None` if it must be left out."""
+    def of(self, repeats: Sequence[Row], is_recent: bool = False) -> Entry | None:
+        """One entry for records that say the same, oldest first. `None` if it must be left out.
+
+        `is_recent` is for a conversation's last turns, among which a gap would confuse.
+        """
         newest = max(reversed(repeats), key=lambda row: row.occurred_at or 0)
         if not may_be_in_prompt(newest, self._now):
             return None
         present = {each.id: each for each in map(self._replacement, self._changes(repeats))}
         shown = [each for each in present.values() if self._stands_alone(each)]
+        unshown = [each for each in present.values() if each not in shown]
+        # A reply that was written after a fact ended, as in "glad that the cold is gone", is news.
+        came_later = is_recent and all(is_late(e.valid_to, newest.recorded_at - 1) for e in unshown)
+        is_later_reply = came_later and not changed_facts(newest, self._rows, self._now)
         # A summary covers much else, so one fact that has ended does not cost the whole of it.
-        if len(shown) < len(present) and newest.type != RecordType.VIEW:
+        if unshown and newest.type != RecordType.VIEW and not is_later_reply:
             return None
         return evolve(
             self._with_doubts(newest, repeats),

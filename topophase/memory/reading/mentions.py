@@ -1,17 +1,13 @@
 """Finds words in all the text that a scope stores, whatever the read policy says of it."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from ...models.records import Record
 from ...models.rows import Row
 from ...storage.protocol import ScopeTransaction
-from ..words import terms
+from ..words import apart, terms
 from .reader import Discloser
-
-# Inside `warfarinDose` and `warfarin5mg`, which a search takes for one word each.
-_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)|(?<=\d)(?=[^\W\d])")
 
 
 def mentions(reader: Discloser, transaction: ScopeTransaction, asked: set[str]) -> list[Record]:
@@ -27,7 +23,7 @@ def mentions(reader: Discloser, transaction: ScopeTransaction, asked: set[str]) 
 
 def _all_terms(row: Row) -> set[str]:
     text = " ".join(_strings(list(row.fields().values())))
-    return {*terms(text), *terms(_JOINT.sub(" ", text))}
+    return {*terms(text), *terms(apart(text))}
 
 
 def _strings(value: Any) -> Iterator[str]:
