@@ -6,6 +6,8 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from topophase.tapes.lines import CONTROLS, METHODS, read_tape
 from topophase.verify.core.fuzzing.differential import replay
+from topophase.verify.core.fuzzing.oracle import Oracle
+from topophase.verify.core.fuzzing.ranking import put_in_order
 from topophase.verify.core.mutation.patching import without_commit_checks
 from topophase.verify.core.mutation.running import MUTANTS
 from topophase.verify.core.player import Player
@@ -84,3 +86,65 @@ def test_a_failure_is_minimal_and_its_tape_fails_only_with_the_fault(name, invar
 def test_a_commit_may_give_another_scope_its_vectors():
     write = {"op": "observe", "scope": "other", "id": "a", "content": "content1x", "source": "s"}
     assert replay([{"op": "embedder"}, {"op": "batch"}, write, {"op": "commit"}], "ram") is None
+
+
+def said(id, content, **fields):
+    return {"op": "observe", "id": id, "content": content, "source": "s", **fields}
+
+
+# A run is too short to reach the next two limits.
+@pytest.mark.parametrize(
+    ("content", "others", "remaining"),
+    [("content1x rarer2x", 10, 10), ("content1x rarer2x", 11, 0), ("content1x", 11, 11)],
+)
+def test_both_sides_stop_calling_a_word_distinctive_at_the_same_count(content, others, remaining):
+    steps = [said(f"o{n}", "content1x") for n in range(others)]
+    steps += [said("named", content), {"op": "forget", "id": "named"}]
+    oracle = Oracle()
+    *_, receipt = [oracle.predict(step)["expect"] for step in steps]
+    assert len(receipt["remaining"]) == remaining
+    assert replay(steps, "ram") is None
+
+
+def test_both_sides_show_the_same_five_doubts():
+    steps = [said("claim", "content1x")]
+    for n in range(7):
+        steps.append(said(f"o{n}", f"doubt{n}x"))
+        steps.append(
+            {"op": "relate", "id": f"r{n}", "type": "contradiction", "a": "claim", "b": f"o{n}"}
+        )
+    steps += [{"op": "move", "id": "o1", "tier": "cold"}, {"op": "context", "query": "content1x"}]
+    assert replay(steps, "ram") is None
+
+
+def test_a_marker_may_stay_in_the_bytes_for_another_record_or_scope():
+    steps = [said("a", "content1x"), said("b", "content1x"), said("a", "content1x", scope="other")]
+    steps += [{"op": "forget", "id": "a"}, {"op": "forget_all", "refs": ["b"]}]
+    steps.append({"op": "forget", "id": "a", "scope": "other"})
+    assert replay(steps, "file") is None
+
+
+def test_the_engines_order_stands_except_where_a_rule_fixes_it():
+    hits = [{"record": {"id": id, "overtaken": id == "b"}} for id in "abc"]
+    put_in_order("search", hits, [{"record": {"id": id}} for id in "cba"], [])
+    assert [hit["record"]["id"] for hit in hits] == ["c", "a", "b"]
+
+    context = {"refs": [[id, 1] for id in "abc"]}
+    put_in_order("context", context, {"refs": [[id, 1] for id in "cba"]}, [("a", "b")])
+    assert [id for id, _ in context["refs"]] == ["c", "a", "b"]
+
+
+def test_both_sides_leave_a_turn_out_when_only_one_of_its_replacements_can_be_shown():
+    fact = {"kind": "system_inference", "confidence": 0.5, "derived_from": ["turn"]}
+    steps = [
+        said("turn", "content1x"),
+        said("moved", "content2x", **fact),
+        said("ended", "content3x", **fact),
+        {"op": "update", "id": "moved", "content": "content4x", "new_id": "new"},
+        {"op": "end", "id": "ended"},
+        {"op": "context", "query": "content1x"},
+    ]
+    oracle = Oracle()
+    *_, context = [oracle.predict(step)["expect"] for step in steps]
+    assert context["refs"] == []
+    assert replay(steps, "ram") is None

@@ -26,13 +26,18 @@ _BY_FIELD = {
     "valid_from": Invariant.VALIDITY,
     "valid_to": Invariant.VALIDITY,
     "version": Invariant.LINEAGE,
+    "successor": Invariant.LINEAGE,
     "members": Invariant.PROVENANCE,
     "evidence": Invariant.PROVENANCE,
     "counterevidence": Invariant.PROVENANCE,
+    "overtaken": Invariant.STALENESS,
 }
 _BY_OPERATION = {
     "forget": Invariant.FORGET,
+    "forget_all": Invariant.FORGET,
     "forget_scope": Invariant.FORGET,
+    "mentions": Invariant.FORGET,  # It is how one finds what to forget.
+    "end": Invariant.VALIDITY,
     "extend": Invariant.VALIDITY,
     "update": Invariant.VALIDITY,
     **dict.fromkeys(["table", "unknown", "value", "explain"], Invariant.STALENESS),
@@ -41,6 +46,7 @@ _BY_OPERATION = {
     "correct": Invariant.STALENESS,
     "reopen": Invariant.STALENESS,
     "disperse": Invariant.STALENESS,
+    "outdated": Invariant.STALENESS,
     "rebalance": Invariant.ORDERING,
     "timeline": Invariant.ORDERING,
     "trace": Invariant.PROVENANCE,
@@ -76,7 +82,23 @@ def remoteness(outcome: Outcome) -> int:
     return 0 if outcome.line.op == "get" and "status" in expected else 1
 
 
-def of_leak(record: Json | None) -> Invariant:
+def of_choice(outcome: Outcome, records: list[Json]) -> Invariant | None:
+    """What a read broke, if it chose the wrong ones of the scope's `records` or the wrong order."""
+
+    def ids(result: Any) -> list[str]:
+        if outcome.line.op == "context":
+            return [id for id, _ in result["refs"]]
+        return [each["id"] for each in result]
+
+    wanted, came = ids(outcome.line.source["expect"]), ids(outcome.result)
+    if extra := [id for id in came if id not in wanted]:
+        return _of_leak({record["id"]: record for record in records}.get(extra[0]))
+    if len(wanted) > len(came):
+        return Invariant.AVAILABILITY
+    return Invariant.ORDERING if wanted != came else None
+
+
+def _of_leak(record: Json | None) -> Invariant:
     """Why text of this record, as the model sees it, must not have come back."""
     if record is None:
         return Invariant.ISOLATION

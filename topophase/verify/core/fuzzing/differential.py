@@ -3,12 +3,9 @@
 Every check is itself a tape line, so whatever fails here fails again under `topophase run`.
 """
 
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Any, NoReturn
-
-import msgspec
+from typing import NoReturn
 
 from ....fsm.memory.machines import MACHINES
 from ....invariants.checking import violations
@@ -26,10 +23,10 @@ from ..findings import MemoryFinding
 from ..player import Outcome, Player, judge
 from . import blame
 from .backends import scratch
+from .markers import markers
 from .oracle import HOME, INSPECTIONS, READS, START, Oracle
+from .ranking import put_in_order
 
-# A marker, backwards: a pattern that starts with a fixed letter is several times quicker.
-_MARKER = re.compile("x[0-9]+[a-z]+")
 _READS = {*READS, *INSPECTIONS, "table", "unknown", "value", "explain"}
 _RECORD_LISTS = ("observations", "views", "candidates", "relations")
 _EMPTY = Oracle().scope(HOME).snapshot()
@@ -41,12 +38,6 @@ def core_tally() -> Tally:
     )
 
 
-def markers(value: Any) -> list[str]:
-    """Every marker, such as `note7x`, anywhere in a JSON value."""
-    backwards = msgspec.json.encode(value).decode().lower()[::-1]
-    return [found[::-1] for found in reversed(_MARKER.findall(backwards))]
-
-
 class DifferentialRun:
     """One store and one model, from empty, and the steps that both have taken."""
 
@@ -54,6 +45,8 @@ class DifferentialRun:
         self.oracle = Oracle("logical" if is_server(backend) else "complete")
         self.tally = tally or core_tally()
         self.steps: list[Json] = []
+        # It is slow, so a machine may turn it off. A replay leaves it on, to find all that any did.
+        self.checks_context = True
         self._lines: list[Json] = []
         self._seen: dict[str, Json] = {}  # The last checked snapshot of each scope.
         self._markers: dict[str, None] = {}
@@ -122,13 +115,15 @@ class DifferentialRun:
             self._seen[scope] = new
             if new != before.get(scope) or not is_local:
                 self._check_leaks(seen, scope)
-                self._check_search(scope)
+            # An audited read adds only to the audit, which no search looks at.
+            if not is_local or any(new[part] != old[part] for part in new if part != "audit"):
+                self._check_recall("search", scope)
+                if self.checks_context:
+                    self._check_recall("context", scope)
 
-    def _check_search(self, scope: str) -> None:
+    def _check_recall(self, op: str, scope: str) -> None:
         """Ask for every marker at once: all that may be found is, and nothing else."""
-        query = " ".join(self._markers)
-        hits = self.oracle.scope(scope).search(query)
-        line = {"op": "search", "scope": scope, "query": query, "limit": 1000, "expect": hits}
+        line = self.oracle.predict({"op": op, "scope": scope, "query": " ".join(self._markers)})
         if (outcome := self._try(line)).mismatch:
             self._fail(outcome)
         self._check_leaks(outcome, scope)
@@ -136,10 +131,10 @@ class DifferentialRun:
     def _check_leaks(self, outcome: Outcome, scope: str, is_step: bool = False) -> None:
         """Look for markers in all of a result, also in the parts that the model leaves out."""
         came = set(markers(str(outcome.error) if outcome.error else outcome.result))
-        if outcome.line.op in ("export", "disclose", "table", "value"):
+        if outcome.line.op in ("export", "disclose", "mentions", "table", "value"):
             came -= set(markers(outcome.line.source.get("expect")))
         if came and (leaked := came - self._shown(outcome, scope)):
-            stored = self.oracle.scope(scope).markers()[0]
+            stored = self.oracle.scope(scope).stored_words()
             found = Mismatch(f"no {min(leaked)} in the result", "it")
             line = parse_line({**outcome.line.source, "hides": sorted(leaked)})
             invariant = Invariant.CONSENT if leaked <= stored else Invariant.FORGET
@@ -148,12 +143,15 @@ class DifferentialRun:
     def _shown(self, outcome: Outcome, scope: str) -> set[str]:
         model = self.oracle.scope(scope)
         model.now = outcome.line.arguments.get("as_of", model.now)
-        return model.markers()[1]
+        return model.shown_words()
 
     def _check_bytes(self) -> None:
-        """No marker that the model no longer stores may be anywhere in the store's bytes."""
+        """No marker that the model no longer stores may be anywhere in the store's bytes.
+
+        Bytes have no owner, so a marker is allowed while any record of any scope has it.
+        """
         self._scan_is_due = False
-        stored = set().union(*(scope.markers()[0] for scope in self.oracle.scopes.values()))
+        stored = set().union(*(scope.stored_words() for scope in self.oracle.scopes.values()))
         outcome = self._try({"op": "scan", "hides": [m for m in self._markers if m not in stored]})
         if outcome.mismatch:
             self._fail(self._try({"op": "scan", "hides": outcome.result}), Invariant.FORGET)
@@ -164,17 +162,16 @@ class DifferentialRun:
         return min((each for each in outcomes if each.mismatch), key=blame.remoteness)
 
     def _try(self, source: Json, is_step: bool = False) -> Outcome:
+        # No result has this, so it must not reach a tape.
+        ahead = source["expect"].pop("ahead") if source["op"] == "context" else []
         line = parse_line(source)
         try:
             outcome = self._player.attempt(line)
         except Exception as error:
             crash = Mismatch("no exception", f"{type(error).__name__}: {error}")
             self._fail(Outcome(line, mismatch=crash), Invariant.AVAILABILITY, is_step)
-        if not outcome.error and line.op in ("search", "outdated"):
-            _in_order_of(outcome.result, source["expect"])
-        if not outcome.error and line.op == "context":
-            for part, refs in source["expect"].items():
-                _in_order_of(outcome.result[part], refs)
+        if not outcome.error:
+            put_in_order(line.op, source.get("expect"), outcome.result, ahead)
         return Outcome(line, outcome.result, outcome.error, judge(outcome))
 
     def _fail(
@@ -200,14 +197,10 @@ class DifferentialRun:
         )
 
     def _blame(self, outcome: Outcome) -> Invariant:
-        if outcome.line.op in ("search", "timeline") and not outcome.error:
-            wanted = {each["id"] for each in outcome.line.source["expect"]}
+        if outcome.line.op in ("search", "timeline", "context") and not outcome.error:
             model = self.oracle.scope(outcome.line.scope or HOME)
-            known = {record["id"]: record for record in model.records(limit=1000)}
-            if extra := [each["id"] for each in outcome.result if each["id"] not in wanted]:
-                return blame.of_leak(known.get(extra[0]))
-            if len(wanted) > len(outcome.result):
-                return Invariant.AVAILABILITY
+            if invariant := blame.of_choice(outcome, model.records(limit=1000)):
+                return invariant
         cause = "audit" if outcome.line.op == "audit" else self.steps[-1]["op"]
         return blame.of_outcome(outcome, cause)
 
@@ -227,16 +220,6 @@ class DifferentialRun:
             seen = self.records(outcome.line.scope or HOME)
             tiered = seen["observations"] + seen["candidates"]
             tally.pairs.update({f"{each['phase']}/{each['tier']}" for each in tiered})
-
-
-def _in_order_of(got: list[Any], expected: list[Any]) -> None:
-    """The model does not rank, so the engine's order stands."""
-
-    def id_of(item: Any) -> Any:
-        return item[0] if isinstance(item, list) else item.get("record", item)["id"]
-
-    order = {id_of(item): rank for rank, item in enumerate(got)}
-    expected.sort(key=lambda item: order.get(id_of(item), len(order)))
 
 
 def _agrees(expected: Json, got: Json) -> bool:

@@ -11,7 +11,8 @@ from hypothesis.stateful import RuleBasedStateMachine, rule
 from ...findings import Json
 from ...tally import Tally
 from ..reference.ledger import REASONS
-from .differential import DifferentialRun, markers
+from .differential import DifferentialRun
+from .markers import markers
 from .oracle import HOME, SLOTS
 
 _NAME = "log"
@@ -21,8 +22,9 @@ _MIX = {
     "add": 5,
     "correct": 4,
     "forget": 2,
-    "withdraw": 1,
+    "withdraw": 1.5,
     "update": 0.5,
+    "end": 1,
     "move": 2,
     "clock": 1,
     "value": 1,
@@ -65,12 +67,13 @@ class LedgerMachine(RuleBasedStateMachine):
         super().__init__()
         # A subclass's own rules reach the store and the model by this name.
         self.trial = DifferentialRun(backend)
+        self.trial.checks_context = False  # Search leaves a ledger's updates out.
         self.tally = tally or ledger_tally()
         self.salt = salt
 
     append = _rule("append", "set", "copy", "add")
     correct = _rule("correct", "correct")
-    end = _rule("end", "forget", "withdraw", "clock", "update")
+    end = _rule("end", "forget", "withdraw", "clock", "update", "end")
     move = _rule("move", "move")
     upset = _rule("upset", "batch", "restart")
 
@@ -102,11 +105,12 @@ class _Steps:
         self._random = random
         self._now = datetime.fromisoformat(run.oracle.now)
         self._log = run.oracle.ledger(HOME, _NAME).log
+        self._quoted = [id for each in self._log.values() for id, _ in each.latest.quotes]
         self._marker = f"value{len(markers(run.steps)) + 1}x"
 
     def make(self, op: str) -> Json:
         choice, ids = self._random.choice, [each.id for each in self._log.values()]
-        if op in ("correct", "forget", "withdraw", "update", "move") and not ids:
+        if op in ("correct", "forget", "withdraw", "update", "end", "move") and not ids:
             op = "set"
         slot = {"op": op, "ledger": _NAME, "slot": choice(SLOTS)}
         match op:
@@ -128,7 +132,7 @@ class _Steps:
                     "op": op,
                     "id": choice(ids),
                     "content": {choice(["value"] * 9 + ["other"]): self._value()},
-                }
+                } | ({"quotes": [choice(ids)]} if self._random.random() < 0.1 else {})
             case "update":
                 return {
                     "op": op,
@@ -136,6 +140,8 @@ class _Steps:
                     "content": "news",
                     "new_id": f"next{len(ids)}",
                 }
+            case "end":
+                return {"op": op, "id": choice([*ids, "origin"]), "at": self._time(0, 0, 1)}
             case "observe":
                 return {"op": op, "id": "origin", "content": "a source", "source": "form"}
             case "forget":
@@ -143,8 +149,8 @@ class _Steps:
             case "withdraw":
                 return {
                     "op": op,
-                    "id": choice(ids),
-                    "uses": [choice(["present", "derive", "share"])],
+                    "id": choice([*ids, *self._quoted]),
+                    "uses": [choice(["present", "derive", "share", "retrieve"])],
                 }
             case "move":
                 return {
@@ -175,6 +181,7 @@ class _Steps:
             (0.04, {"valid_from": self._time(1)}),
             (0.06, {"consent": ["present", self._random.choice(["derive", "share"])]}),
             (0.08, inference),
+            (0.15 if ids else 0, {"quotes": [self._random.choice([*ids, *ids, "origin"])]}),
             (0.03, {"fault": True}),
         ]
         chosen: Json = {}

@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from ...tally import Tally
 from .differential import DifferentialRun
-from .moves import ODDS, Moves
+from .moves import CONVERSATION, ODDS, PLOTS, Moves
 from .oracle import HOME, INSPECTIONS, READS, STORE_WIDE
 
 _SEEDS = st.integers(0, 2**32)
@@ -26,6 +26,9 @@ _THEMES = (
     ("update", "extend", "clock", "restore", "move", "rebalance"),
     ("get", "search", "records", "export", "correct", "withdraw"),
     ("batch", "observe", "correct"),
+    (*CONVERSATION, "context", "outdated"),
+    ("reply", "infer", "summarize", "revise", "context"),
+    ("say", "reply", "repeat", "clock", "rebalance", "search", "forget_all", "mentions"),
 )
 
 
@@ -66,19 +69,24 @@ class MemoryMachine(RuleBasedStateMachine):
         random = self.random(seed)
         theme = random.choice(_THEMES)
         self.odds = [odds + 20 if op in theme else odds for op, odds in ODDS.items()]
+        self.trial.checks_context = random.random() < (0.4 if "context" in theme else 0.05)
         if random.random() < 0.2:
             # One name begins with the other, to catch a match on a prefix.
             self.scopes += [HOME, f"{HOME}-2"]
         if random.random() < 0.12:
             self.take("embedder", random)
         self.take("observe", random)
+        if random.random() < 0.25:
+            self._follow_a_plot(random)
 
     observe = _rule("observe")
     correct = _rule("correct")
     update = _rule("update", "update", "extend")
+    end = _rule("end")
+    converse = _rule("converse", *CONVERSATION)
     gather = _rule("gather", "gather", "gather", "observe_group")
     withdraw = _rule("withdraw")
-    forget = _rule("forget")
+    forget = _rule("forget", "forget", "forget", "forget_all")
     derive = _rule("derive")
     relate = _rule("relate")
     assemble = _rule("assemble")
@@ -90,8 +98,16 @@ class MemoryMachine(RuleBasedStateMachine):
     restore = _rule("restore")
     rebalance = _rule("rebalance")
     clock = _rule("clock")
-    read = _rule("read", "trace", "disclose", *READS, *INSPECTIONS)
+    read = _rule("read", "trace", "disclose", "mentions", *READS, *INSPECTIONS)
     upset = _rule("upset", "batch", "batch", "batch", "restart", "forget_scope")
+
+    @rule(seed=_SEEDS)
+    def plot(self, seed: int) -> None:
+        self._follow_a_plot(self.random(seed))
+
+    def _follow_a_plot(self, random: Random) -> None:
+        for move in random.choice(PLOTS):
+            self.take(move, random)
 
     def random(self, seed: int) -> Random:
         """The source of the next steps' arguments.
@@ -106,7 +122,7 @@ class MemoryMachine(RuleBasedStateMachine):
         """Take a step of this operation, after whatever steps lead up to it.
 
         Args:
-            op: The name of the operation, as on a tape.
+            op: The name of the operation, as on a tape, or of another move.
             random: Where the step's arguments are drawn from.
         """
         if self.trial.oracle.saved and random.random() < 0.25:
@@ -120,14 +136,16 @@ class MemoryMachine(RuleBasedStateMachine):
 
     def _step(self, op: str, scope: str, random: Random) -> str:
         run = self.trial
-        step = Moves(random, run.records(scope), run.oracle.now, run.steps).make(op)
+        moves = Moves(random, run.records(scope), run.oracle.now, run.steps)
+        move = moves.towards(op)
+        step = moves.make(move)
         if step["op"] not in STORE_WIDE:
             if scope != HOME:
                 step["scope"] = scope
             if random.random() < (0.15 if run.oracle.saved else 0.04):
                 step["fault"] = random.choice([True, 2, 3, 5, 99])
         run.take(step)
-        return str(step["op"])
+        return move
 
     def teardown(self) -> None:
         self.trial.close()

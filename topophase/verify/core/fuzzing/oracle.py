@@ -27,6 +27,9 @@ READS = (
     *("connections", "export", "context", "outdated", "keyed"),
 )
 INSPECTIONS = ("doctor", "reimport", "backlog", "reindex")
+# The model leaves nothing out for want of room, so the engine is given more than a run can fill.
+_ROOM: dict[str, Json] = {"search": {"limit": 1000}, "context": {"max_chars": 100_000}}
+_ERASURES = ("forget", "forget_all", "forget_scope")
 _NOT_ARGUMENTS = ("op", "scope", "fault")
 
 
@@ -51,13 +54,14 @@ class Oracle:
     def predict(self, step: Json) -> Json:
         """Take the step, and return it as a tape line that says what must happen."""
         line = {key: value for key, value in step.items() if key != "fault"}
+        line |= _ROOM.get(step["op"], {})
         name = step.get("scope", HOME)
         before = deepcopy(self.scope(name)) if "fault" in step else None
         try:
             result = self._take(step, name)
         except Refusal as refusal:
             return line | {"refused": refusal.invariant}
-        erases = step["op"] in ("forget", "forget_scope") and not step.get("dry_run")
+        erases = step["op"] in _ERASURES and not step.get("dry_run")
         # Any other write is audited, which is how to tell that a fault had something to interrupt.
         if before and (erases or before.audit() != self.scope(name).audit()):
             self.scopes[name] = before

@@ -1,5 +1,6 @@
 """The ways in which a failing sequence on the memory can be made simpler."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ from ...shrinking import shrink, with_fewer
 from .differential import replay
 from .oracle import STORE_WIDE
 
-_REF_LISTS = ("sources", "members", "derived_from", "quotes", "evidence", "counterevidence")
+_REF_LISTS = "sources members derived_from quotes evidence counterevidence refs".split()
 
 
 def shrink_steps(finding: Finding, backend: str) -> Finding:
@@ -43,6 +44,10 @@ def _simpler(steps: list[Json]) -> Iterator[list[Json]]:
             yield [*steps[:n], plainer, *steps[n + 1 :]]
     if any("scope" in step for step in steps):
         yield [{key: step[key] for key in step if key != "scope"} for step in steps]
+    # An update's id is its place in the ledger, so those after one that goes must move up.
+    for n, step in enumerate(steps):
+        if "ledger" in step:
+            yield steps[:n] + _moved_up(steps[n + 1 :])
     # Let another record play the part of the one that a step makes or changes.
     ids = list(dict.fromkeys(step["id"] for step in steps if "id" in step))
     for n, step in enumerate(steps):
@@ -53,7 +58,8 @@ def _simpler(steps: list[Json]) -> Iterator[list[Json]]:
 def _plainer(step: Json) -> Iterator[Json]:
     """The step without one argument, with a list cut to one item, or with bare ids for refs."""
     for key, value in step.items():
-        if key not in ("op", "id", "new_id"):
+        # Only an inference may have sources.
+        if key not in ("op", "id", "new_id") and not (key == "kind" and "derived_from" in step):
             yield {name: kept for name, kept in step.items() if name != key}
         if key in (*_REF_LISTS, "uses") and isinstance(value, list) and len(value) > 1:
             yield from (step | {key: [one]} for one in value)
@@ -68,7 +74,7 @@ def _is_whole(step: Json) -> bool:
         parse_line(step)
     except InvalidInput:
         return False
-    return "derived_from" not in step or "kind" in step
+    return True
 
 
 def _renamed(value: Any, old: str, new: str) -> Any:
@@ -80,3 +86,14 @@ def _renamed(value: Any, old: str, new: str) -> Any:
             return [new, max(1, value[1] - 1) if old == new else value[1]]
         return [_renamed(part, old, new) for part in value]
     return new if value == old else value
+
+
+def _moved_up(value: Any) -> Any:
+    """Each id of a ledger's update becomes that of the update before it."""
+    if isinstance(value, dict):
+        return {key: _moved_up(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_moved_up(part) for part in value]
+    if isinstance(value, str) and (id := re.fullmatch("(.+~)([0-9]{19})", value)):
+        return f"{id[1]}{max(1, int(id[2]) - 1):019}"
+    return value

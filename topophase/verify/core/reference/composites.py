@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
+from .forgetting import Forgetting
 from .state import Json, Refusal, both_ways, refuse
-from .writes import Writes, status_faults
 
 # The fields that an update takes over from the record that it replaces.
 CARRIED = "speaker observer source confidence thread searchable".split()
@@ -19,7 +19,7 @@ REASONS = {
 }
 
 
-class ReferenceScope(Writes):
+class ReferenceScope(Forgetting):
     """One scope, with the method and argument names of the library's own API."""
 
     @contextmanager
@@ -46,10 +46,8 @@ class ReferenceScope(Writes):
     ) -> Json:
         old = self._find(id, "observation", version=version)
         at = fields.pop("at", self.now)
-        faults = status_faults(old)
-        if not (old.latest.valid_from or at) <= at <= (old.latest.valid_to or at):
-            faults.append("validity")
-        if version not in (None, len(old.versions)) or old.label:
+        faults = self._bars_to_ending(old, at, version)
+        if old.label:
             faults.append("lineage")
         carried = list(CARRIED)
         # These could repeat other records' words, which forgetting those would then miss.
@@ -63,14 +61,7 @@ class ReferenceScope(Writes):
             "consent": old.consent.intersection(fields.get("consent", old.consent)),
         }
         with self._all_or_nothing():
-            old.idle_since = self.now
-            for r in [old, *self._dependents(id)]:
-                if r.forgotten:
-                    continue
-                for v in r.versions:
-                    # The window ends at `at`, but never before it starts or later than it did.
-                    end = max(at, v.valid_from or at)
-                    v.valid_to = min(end, v.valid_to or end)
+            self._end_windows(old, at)
             try:
                 self.observe(content, id=new_id, valid_from=at, replaces=id, **fields)
             except Refusal as refusal:

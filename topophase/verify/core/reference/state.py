@@ -1,6 +1,7 @@
 """What the model stores, and the rules that need no other record."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,8 @@ Json = dict[str, Any]
 Ref = tuple[str, int]
 
 USES = frozenset({"retrieve", "present", "share", "derive", "assemble"})
+# The uses that pass along every link that forgetting follows, since they are about the words.
+USES_OF_WORDS = frozenset({"retrieve", "present", "share"})
 # Where several refusals apply, the first of these is reported.
 INVARIANTS = (
     "identity forget rejection staleness consent validity lineage restoration transition "
@@ -30,6 +33,7 @@ CLOSED_FORMS = {
     "gesture": {"movement", "duration_ms"},
 }
 INTERPRETIVE = {"emotion", "mood", "feeling", "sentiment", "intent"}
+WORD = re.compile(r"[^\W_]+")
 
 
 class Refusal(Exception):
@@ -51,6 +55,7 @@ class Version:
     occurred_at: str = ""
     ended_at: str | None = None
     quotes: list[Ref] = field(default_factory=list)
+    written_at: str = ""  # of an observation or a view
     has_views: bool = False  # written while the record had `derive`
 
 
@@ -82,6 +87,7 @@ class Record:
     forgotten: bool = False
     rejected: bool = False
     ever_crystallized: bool = False
+    ever_dispersed: bool = False
 
     @property
     def latest(self) -> Version:
@@ -90,6 +96,10 @@ class Record:
     @property
     def ref(self) -> Ref:
         return self.id, len(self.versions)
+
+    @property
+    def stands(self) -> bool:
+        return self.latest.status in ("current", "fresh", "live")
 
 
 def refuse(faults: Iterable[str] = (), **applies: object) -> None:
@@ -113,13 +123,35 @@ def blank(text: str | None) -> bool:
     return not (text or "").strip()
 
 
-def words(value: Any) -> set[str]:
-    """The lower-cased words of every string value inside some JSON."""
+def given(text: Json) -> Json:
+    """The fields that have a value."""
+    return {name: value for name, value in text.items() if value is not None}
+
+
+def closure(start: Iterable[str], step: Callable[[set[str]], set[str]]) -> set[str]:
+    """`start`, with all that repeating `step` on what has been found adds to it."""
+    found = set(start)
+    while more := step(found) - found:
+        found |= more
+    return found
+
+
+def words(value: Any, keys: bool = False) -> set[str]:
+    """The lower-cased words of the strings and numbers inside some JSON, and perhaps its keys."""
+    return set(WORD.findall(_flattened(value, keys).lower()))
+
+
+def _flattened(value: Any, keys: bool) -> str:
     if isinstance(value, dict):
-        return words(list(value.values()))
+        value = [*value, *value.values()] if keys else [*value.values()]
     if isinstance(value, list):
-        return {word for item in value for word in words(item)}
-    return set(value.lower().split()) if isinstance(value, str) else set()
+        return " ".join([_flattened(item, keys) for item in value if item is not None])
+    return "" if value is None or isinstance(value, bool) else str(value)
+
+
+def all_words(versions: list[Version]) -> set[str]:
+    """The words in any text field of these versions, with the keys inside their JSON."""
+    return words([value for v in versions for value in v.text.values()], keys=True)
 
 
 def interprets(value: Any) -> bool:
@@ -140,16 +172,16 @@ def narrow(consent: frozenset[str], version: Version, bases: list[Record]) -> fr
 def observation_faults(record: Record, v: Version) -> list[str]:
     """The invariants that a draft version breaks on its own."""
     kind, content = record.kind, v.text["content"]
-    given = {name for name in ("speaker", "observer", "source") if not blank(v.text[name])}
+    named = {name for name in ("speaker", "observer", "source") if not blank(v.text[name])}
     unrated = v.text["confidence"] is None
     measured = kind in ("observed_evidence", "recognizer_candidate")
     allowed_keys = CLOSED_FORMS.get(record.form)
     checks = [
         ("validity", v.valid_from and v.valid_to and v.valid_to < v.valid_from),
         ("validity", v.ended_at and v.ended_at < v.occurred_at),
-        ("provenance", not given),
-        ("provenance", kind == "user_self_report" and "speaker" not in given),
-        ("provenance", kind == "recognizer_candidate" and "observer" not in given),
+        ("provenance", not named),
+        ("provenance", kind == "user_self_report" and "speaker" not in named),
+        ("provenance", kind == "recognizer_candidate" and "observer" not in named),
         ("uncertainty", kind == "recognizer_candidate" and unrated),
         ("uncertainty", kind == "system_inference" and unrated and blank(v.text["uncertainty"])),
         ("representation", isinstance(content, str) != (record.form == "text")),

@@ -1,16 +1,16 @@
-"""Every write. Each gathers its faults and refuses before it changes anything."""
+"""The writes of observations, views and relations, and what all writes share.
+
+Each write gathers its faults, and refuses before it changes anything.
+"""
 
 from copy import deepcopy
-from dataclasses import replace
-from datetime import datetime
 from typing import Any
 
-from .filters import passes
-from .reads import closure
-from .recall import Recall
+from .outdated import Outdated
 from .state import (
     TEXT_FIELDS,
     USES,
+    USES_OF_WORDS,
     Json,
     Record,
     Ref,
@@ -20,7 +20,6 @@ from .state import (
     narrow,
     observation_faults,
     refuse,
-    repeats,
 )
 
 STATUS_FAULTS = {
@@ -42,8 +41,8 @@ def receipt(changed: list[str], version: int | None = None) -> Json:
     return {"version": version, "changed": sorted(changed)}
 
 
-class Writes(Recall):
-    """Adds the writes that take one step."""
+class Writes(Outdated):
+    """Adds the single writes of observations, views and relations."""
 
     def _pin(self, given: Any, role: str, faults: list[str]) -> list[Ref]:
         """Resolve refs, adding to `faults` whatever bars them from this role."""
@@ -84,13 +83,28 @@ class Writes(Recall):
         for source in self._deref(record.sources):
             record.inherited |= ids(source.members)
             record.echoes |= ids(source.counterevidence)
-        record.idle_since = self.now
+        # What it lacks from the start, it has not lost.
+        record.consent -= self._denied(record)
+        record.idle_since = record.latest.written_at = self.now
         self._records[record.id] = record
         return self._done(op, record.id)
 
+    def _denied(self, r: Record) -> frozenset[str]:
+        """The uses that a record has, but that something whose words it may repeat lacks."""
+        bases = self._each(self._rests_on(r, forgetting=True))
+        return (r.consent & USES_OF_WORDS) - USES.intersection(*(base.consent for base in bases))
+
+    def _commit(self, op: str, *touched: str) -> None:
+        """End a write that changed something: pass on every lack of consent, and audit it."""
+        while losers := [r for r in self._records.values() if self._denied(r)]:
+            for r in losers:
+                r.consent -= self._denied(r)
+                r.has_lost_a_use = True
+        self._log(op, *touched)
+
     def _done(self, op: str, id: str, *changed: str) -> Json:
-        """Audit a write, and return the record that it was about."""
-        self._log(op, id, *changed)
+        """End a write, and return the record that it was about."""
+        self._commit(op, id, *changed)
         return self.get(id)
 
     def _invalidate(self, id: str) -> list[str]:
@@ -114,12 +128,16 @@ class Writes(Recall):
         text = {name: fields.get(name) for name in TEXT_FIELDS["observation"]}
         v = Version("current", text, fields.get("valid_from"), fields.get("valid_to"))
         v.occurred_at = fields.get("occurred_at") or self.now
-        v.ended_at = fields.get("ended_at")
+        v.ended_at, v.written_at = fields.get("ended_at"), self.now
         v.quotes = self._pin(fields.get("quotes"), "quote", faults)
         newly_quoted = v.quotes if "quotes" in new else []
         for ref, q in zip(newly_quoted, self._deref(newly_quoted), strict=True):
             intact = q.phase == ("crystallized" if q.ever_crystallized else "assembling")
             if q.type == "candidate" and not (intact and q.ref == ref):
+                faults.append("staleness")
+        for q in self._each(ref[0] for ref in new.get("quotes") or [] if not isinstance(ref, str)):
+            # Its version is the same as before it was dispersed, so a pair may mean what is gone.
+            if q.phase == "assembling" and q.ever_dispersed:
                 faults.append("staleness")
         consent = narrow(r.consent, v, self._deref(r.sources))
         refuse(faults + observation_faults(r, v))
@@ -153,7 +171,7 @@ class Writes(Recall):
         old.status, r.idle_since = "superseded", self.now
         self._drop_notes(id)
         changed = self._invalidate(id)
-        self._log("correct", id, *changed)
+        self._commit("correct", id, *changed)
         return receipt(changed, len(r.versions))
 
     def extend(self, id: str, until: str | None, *, version: int | None = None) -> Json:
@@ -167,6 +185,34 @@ class Writes(Recall):
         r.latest.valid_to = end
         return self._done("extend", id)
 
+    def _bars_to_ending(self, r: Record, at: str, version: int | None) -> list[str]:
+        faults = status_faults(r)
+        if not (r.latest.valid_from or at) <= at <= (r.latest.valid_to or at):
+            faults.append("validity")
+        if version not in (None, len(r.versions)):
+            faults.append("lineage")
+        return faults
+
+    def _end_windows(self, ended: Record, at: str) -> None:
+        """End the windows of all the versions of a record, and of its dependents."""
+        ended.idle_since = self.now
+        for r in [ended, *self._dependents(ended.id)]:
+            if r.forgotten:
+                continue
+            for v in r.versions:
+                # The window ends at `at`, but never before it starts or later than it did.
+                end = max(at, v.valid_from or at)
+                v.valid_to = min(end, v.valid_to or end)
+
+    def end(self, id: str, *, at: str | None = None, version: int | None = None) -> Json:
+        r = self._find(id, "observation", version=version)
+        at = at or self.now
+        refuse(self._bars_to_ending(r, at, version))
+        if r.latest.valid_to == at:
+            return self.get(id)
+        self._end_windows(r, at)
+        return self._done("end", id)
+
     def withdraw(self, id: str, uses: list[str] | str) -> Json:
         r = self._find(id, "observation")
         refuse(forget=r.forgotten)
@@ -177,21 +223,7 @@ class Writes(Recall):
             each.consent -= lost
         r.idle_since, r.has_lost_a_use = self.now, True
         changed = self._invalidate(id)
-        self._log("withdraw", id, *changed)
-        return receipt(changed)
-
-    def forget(self, id: str, *, dry_run: bool = False) -> Json:
-        target = self._find(id)
-        reached = self._dependents(id, forgetting=True)
-        changed = [r.id for r in reached if r.latest.status not in ("forgotten", "stale")]
-        if not dry_run and not target.forgotten:
-            for r in [target, *reached]:
-                r.forgotten = True
-                self._drop_notes(r.id)
-                for v in r.versions:
-                    v.status = "stale" if r.type == "view" else "forgotten"
-                    v.text = {}
-            self._log("forget", id, *changed)
+        self._commit("withdraw", id, *changed)
         return receipt(changed)
 
     def derive(
@@ -214,137 +246,3 @@ class Writes(Recall):
         refuse(faults, identity=id in self._records, ordering=len(set(ends)) < 2)
         v = Version("live", {"note": note})
         return self._create("relate", Record(id, "relation", [v], type, ends=ends))
-
-    def _rejected(self) -> list[Record]:
-        return [c for c in self._all("candidate") if c.rejected]
-
-    def assemble(self, members: Any, *, id: str, cue: str | None = None) -> Json:
-        new = Record(id, "candidate", [Version("live", {})], idle_since=self.now)
-        c = self._find(id, "candidate") if id in self._records else new
-        faults = status_faults(c)
-        if c.phase == "crystallized":
-            faults.append("transition")
-        merged = list(dict.fromkeys(c.members + self._pin(members, "member", faults)))
-        again = any(ids(old.members) == ids(merged) for old in self._rejected())
-        refuse(faults, rejection=again, validity=self._outside_window(c.latest))
-        text = c.latest.text if cue is None else {"cue": cue}
-        if (c.phase, c.members, c.latest.text) == ("assembling", merged, text):
-            return self.get(id)
-        c.phase, c.members, c.latest.text = "assembling", merged, text
-        c.consent = narrow(c.consent, c.latest, self._deref(merged))
-        self._records[id] = c
-        return self._done("assemble", id)
-
-    def crystallize(
-        self, id: str, statement: str, *, uncertainty: str, falsifiers: list[str], **refs: Any
-    ) -> Json:
-        c = self._find(id, "candidate")
-        faults = status_faults(c)
-        if c.phase != "assembling":
-            faults.append("transition")
-        given = refs.get("evidence")
-        evidence = list(c.members) if given is None else self._pin(given, "member", faults)
-        against = self._pin(refs.get("counterevidence"), "counterevidence", faults)
-        for old in self._rejected():
-            has_same_evidence = evidence and ids(old.evidence) == ids(evidence)
-            if has_same_evidence or repeats(old, statement, evidence):
-                faults.append("rejection")
-        if not evidence or not ids(evidence) <= ids(c.members):
-            faults.append("provenance")
-        if blank(uncertainty) or all(map(blank, falsifiers)):
-            faults.append("uncertainty")
-        refuse(faults, validity=self._outside_window(c.latest))
-        if c.ever_crystallized:
-            # The version number goes up, and the earlier crystallization keeps no text.
-            c.versions.insert(-1, replace(c.latest, text={}))
-        opponents = sorted(self._opponents(ids(evidence)) - ids(against))
-        c.evidence = evidence
-        c.counterevidence = against + [self._records[each].ref for each in opponents]
-        c.phase, c.ever_crystallized = "crystallized", True
-        c.latest.text.update(statement=statement, uncertainty=uncertainty, falsifiers=[*falsifiers])
-        c.latest.text["measurements"] = refs.get("measurements")
-        return self._done("crystallize", id)
-
-    def reopen(self, id: str) -> Json:
-        c = self._find(id, "candidate")
-        refuse(status_faults(c), transition=c.phase != "crystallized")
-        c.phase, c.evidence, c.counterevidence = "assembling", [], []
-        c.latest.text = {"cue": c.latest.text.get("cue")}
-        return self._done("reopen", id, *self._invalidate(id))
-
-    def disperse(self, id: str) -> Json:
-        c = self._find(id, "candidate")
-        refuse(status_faults(c), transition=c.phase == "dispersed")
-        c.phase, c.members, c.evidence, c.counterevidence = "dispersed", [], [], []
-        c.consent, c.versions[-1] = USES, Version("live", {})
-        return self._done("disperse", id, *self._invalidate(id))
-
-    def reject(self, id: str, *, by: Any) -> Json:
-        def twins(found: set[str]) -> set[str]:
-            """The crystallized candidates that repeat any of these."""
-            live = [t for t in self._all("candidate") if t.latest.status == "live"]
-            stated = [(t, t.latest.text["statement"]) for t in live if t.phase == "crystallized"]
-            olds = [self._records[each] for each in found]
-            return {t.id for t, said in stated for old in olds if repeats(old, said, t.evidence)}
-
-        c = self._find(id, "candidate")
-        faults: list[str] = []
-        if c.rejected or c.phase == "dispersed":
-            faults.append("transition")
-        (report,) = self._deref(self._pin([by], "by", faults))
-        refuse(faults, forget=c.forgotten, provenance=report.kind != "user_self_report")
-        # Twins go first, so that one which is also a dependent ends up rejected, not invalidated.
-        rejected = closure([id], twins)
-        for each in rejected:
-            self._records[each].rejected = True
-            self._records[each].latest.status = "rejected"
-        changed = [dependent for each in rejected for dependent in self._invalidate(each)]
-        return self._done("reject", id, *rejected, *changed)
-
-    def _place(self, op: str, tiers: dict[str, str]) -> Json:
-        """Put each of these records in its tier. Only those that really move are audited."""
-        moved = [id for id, tier in tiers.items() if self._records[id].tier != tier]
-        for id in moved:
-            self._records[id].tier = tiers[id]
-            self._records[id].idle_since = self.now
-        if moved:
-            self._log(op, *moved)
-        return receipt(moved)
-
-    def _move(self, op: str, id: str, tier: str, version: int | None) -> Json:
-        r = self._find(id, "observation", "candidate", version=version)
-        faults = []
-        if r.forgotten:
-            faults.append("forget")
-        if r.type == "observation":
-            if version not in (None, len(r.versions)):
-                faults.append("restoration")
-            if r.tier == "cold" and tier != "cold":
-                if "retrieve" not in r.consent:
-                    faults.append("consent")
-                if self._outside_window(r.latest):
-                    faults.append("validity")
-        refuse(faults)
-        return self._place(op, {id: tier})
-
-    def move(self, id: str, tier: str) -> Json:
-        return self._move("move", id, tier, None)
-
-    def restore(self, id: str, *, version: int | None = None, tier: str = "hot") -> Json:
-        return self._move("restore", id, tier, version)
-
-    def rebalance(
-        self, *, warm_after: float | None = None, cold_after: float | None = None, where: Any = None
-    ) -> Json:
-        protected = {end for ends in self._oppositions() for end in ends}
-        tiers = {}
-        for r in self._all("observation", "candidate"):
-            if r.forgotten or not passes(self.get(r.id), where):
-                continue
-            since, now = datetime.fromisoformat(r.idle_since), datetime.fromisoformat(self.now)
-            idle = (now - since).total_seconds()
-            if cold_after is not None and idle >= cold_after and r.id not in protected:
-                tiers[r.id] = "cold"
-            elif warm_after is not None and idle >= warm_after and r.tier == "hot":
-                tiers[r.id] = "warm"
-        return self._place("rebalance", tiers)

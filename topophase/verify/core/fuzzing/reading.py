@@ -1,0 +1,102 @@
+"""Makes up the steps that read."""
+
+from ...findings import Json
+from .draws import Draws, is_observation
+from .markers import markers
+
+
+class Reading(Draws):
+    """The method `_get` makes the arguments of `get`, and so on."""
+
+    def _get(self) -> Json:
+        # Reading the same record again is what a cache could get wrong.
+        again = [step for step in self._past if step["op"] == "get"]
+        if again and self._chance(0.6):
+            return {"id": again[-1]["id"]}
+        target = self._pick(self._all)
+        step = {"id": target["id"], **self._as_of()}
+        return step | self._optional(version=(0.4, lambda: self._version(target, 0.5)))
+
+    def _history(self) -> Json:
+        return {"id": self._pick(self._all)["id"]}
+
+    _connections = _history
+
+    def _trace(self) -> Json:
+        return {"id": self._pick(self._with_text, lambda each: not is_observation(each))["id"]}
+
+    def _views(self) -> Json:
+        return self._history() | self._optional(kind=(0.4, lambda: "summary"))
+
+    def _search(self) -> Json:
+        cold = [each["id"] for each in self._tiered if each["tier"] == "cold"]
+        if self._chance(0.8 if cold else 0.1):
+            step: Json = {"query": self._query(cold), "include_cold": True}
+        else:
+            step = {"query": self._query([])}
+        return step | self._narrowing(0.35) | self._as_of()
+
+    def _context(self) -> Json:
+        # Asking for one record's words shows what it brings in, which asking for all would hide.
+        sources = [ref for each in self._observations for ref in each["derived_from"]]
+        leaning = [each["id"] for each in self._observations if each["quotes"]]
+        leaning += [each["id"] for each in self._views_made] + [id for id, _ in sources]
+        return {"query": self._query(leaning)} | self._narrowing(0.1)
+
+    def _query(self, preferred: list[str]) -> str:
+        """The main text of an earlier step, mostly of one that wrote one of these records."""
+        texts = [
+            (step.get("new_id") or step.get("id"), step[field])
+            for step in self._past
+            for field in ("content", "body", "statement")
+            if isinstance(step.get(field), str)
+        ]
+        if self._chance(0.7):
+            texts = [(id, text) for id, text in texts if id in preferred] or texts
+        return str(self._random.choice(texts)[1] if texts else "nothing").upper()
+
+    def _narrowing(self, filtered: float) -> Json:
+        return self._optional(
+            where=(filtered, self._where),
+            min_similarity=(0.15, lambda: self._random.choice([0, 0.5, 1])),
+        )
+
+    def _mentions(self) -> Json:
+        # Two markers of one step are mostly in one version, and two of different steps are not.
+        written = [found for step in self._past if (found := markers(step))]
+        written = written or [[self._marker("content")]]
+        first = self._random.choice(written)
+        second = self._random.choice([[], [], first, first, self._random.choice(written)])
+        query = " ".join(self._random.choice(each) for each in (first, second) if each)
+        return {"query": query.upper() if self._chance(0.3) else query}
+
+    def _outdated(self) -> Json:
+        def is_derived(record: Json) -> bool:
+            return bool(record.get("sources") or record.get("derived_from"))
+
+        return self._optional(id=(0.3, lambda: self._pick(self._all, is_derived)["id"]))
+
+    def _records(self) -> Json:
+        step = {"limit": 2, **self._as_of(), **self._optional(where=(0.6, self._where))}
+        return step | self._optional(after=(0.4, lambda: self._pick(self._all)["id"]))
+
+    def _timeline(self) -> Json:
+        def bound() -> str:
+            return self._time(-1, 0, 1)
+
+        groups = [step["id"] for step in self._past if "items" in step]
+        return self._as_of() | self._optional(
+            start=(0.3, bound),
+            end=(0.3, bound),
+            thread=(0.3, self._thread),
+            group=(0.4 if groups else 0, lambda: self._random.choice(groups)),
+            limit=(0.5, lambda: self._random.randint(1, 3)),
+            latest=(0.4, lambda: True),
+        )
+
+    def _keyed(self) -> Json:
+        keys = [{"key": step["key"]} for step in self._past if "key" in step]
+        return self._random.choice([*keys, {"key": "key", "prefix": True}])
+
+    def _as_of(self) -> Json:
+        return self._optional(as_of=(0.3, lambda: self._time(-2, -1, 1, 2)))

@@ -1,0 +1,206 @@
+"""Makes up the steps that write observations, views and relations, or forget."""
+
+from typing import Any
+
+from ....models.states import Kind, RelationType
+from ...findings import Json
+from .draws import Draws, Predicate, has_changed, is_inference, is_source, stands
+
+# A form and its content. The last three can break the `representation` invariant.
+_MEASUREMENTS: list[tuple[str, Json]] = [
+    ("pause", {"duration_ms": 400}),
+    ("prosody", {"level_change": "drop"}),
+    ("prosody", {"level_change": "rise", "loudness": 3}),
+    ("structured", {"reading": {"Mood": 2}}),
+    ("text", {"duration_ms": 400}),
+]
+
+
+class Writing(Draws):
+    """The method `_observe` makes the arguments of `observe`, and so on."""
+
+    def _observe(self) -> Json:
+        step: Json = {"id": self._new_id("o"), "content": self._text("content")}
+        kind = self._random.choice([*Kind, Kind.USER_SELF_REPORT, Kind.SYSTEM_INFERENCE])
+        if kind == Kind.USER_SELF_REPORT:
+            needed: Json = {"speaker": self._marker("speaker")}
+        elif kind == Kind.OBSERVED_EVIDENCE:
+            needed = {"source": self._marker("source")}
+        else:
+            needed = {"observer": self._marker("observer"), "confidence": 0.5}
+        if self._chance(0.08):
+            # Leave out something that this kind needs, to meet the guards.
+            del needed[self._random.choice(list(needed))]
+            needed |= self._optional(source=(0.6, lambda: self._marker("source")))
+        if kind == Kind.SYSTEM_INFERENCE and any(map(is_source, self._with_text)):
+            needed["derived_from"] = self._refs(self._with_text, self._preference(is_source))
+            needed |= self._optional(
+                replaces=(0.15, lambda: self._pick(self._observations, has_changed)["id"])
+            )
+        if self._chance(0.12):
+            needed["form"], step["content"] = self._random.choice(_MEASUREMENTS)
+        elif self._chance(0.1):
+            step["content"] = {"said": [step["content"]]}
+            if self._chance(0.3):
+                step["content"][self._key()] = None
+        step |= {"kind": str(kind), **needed, **self._version_fields()}
+        return step | self._optional(
+            consent=(0.15, lambda: self._uses(3, 4)),
+            tier=(0.15, self._tier),
+            label=(0.06, lambda: {"by": "app"}),
+            key=(0.15, lambda: self._marker("key")),
+        )
+
+    def _measure(self) -> Json:
+        """Only `400` is distinctive, so two of these mostly repeat by the share of their words."""
+        words = self._random.sample(["drop", "rise", 3, 9, 12, 400], self._random.randint(1, 5))
+        step = {"op": "observe", "id": self._new_id("o"), "content": {"levels": words}}
+        return step | {"source": self._marker("source")}
+
+    def _correct(self) -> Json:
+        tied = {relation[end] for relation in self._relations for end in "ab"}
+        preferences: list[Predicate] = [
+            has_changed,
+            stands,
+            stands,
+            lambda each: each["id"] in tied,
+        ]
+        target = self._pick(self._observations, self._random.choice(preferences))
+        content: Any = self._text("content")
+        is_structured = target.get("form", "text") != "text"
+        if self._chance(0.05):
+            is_structured = not is_structured  # The wrong shape for the record's form.
+        if is_structured:
+            content = (
+                {"said": content} if target.get("form") == "structured" else {"duration_ms": 9}
+            )
+        step = {"id": target["id"], "content": content, **self._version_fields()}
+        return step | self._optional(
+            quotes=(0.5 if target.get("quotes") else 0, list),  # That is, no quotes any more.
+            version=(0.3, lambda: self._version(target, 0.5)),
+            speaker=(0.1, lambda: self._random.choice([None, self._marker("speaker")])),
+            valid_to=(0.05, lambda: None),
+        )
+
+    def _observe_group(self) -> Json:
+        items = [self._observe() for _ in range(self._random.randint(1, 2))]
+        first_keeps_id = self._chance(0.3)
+        for item in items[1:] if first_keeps_id else items:
+            del item["id"]
+        # Now and then a lower number, which an earlier group may have.
+        number = len(self._all) + 1 if self._chance(0.9) else len(self._all)
+        return {"id": f"g{number}", "items": items}
+
+    def _update(self) -> Json:
+        def is_unusual(record: Json) -> bool:
+            return has_changed(record) or bool(record["successor"])
+
+        target = self._pick(self._observations, is_unusual if self._chance(0.4) else stands)
+        fields: Json = (
+            self._observe() if self._chance(0.2) else {"content": self._marker("content")}
+        )
+        fields = {k: v for k, v in fields.items() if k not in ("valid_from", "replaces")}
+        if is_inference(target) and "kind" not in fields and self._chance(0.4):
+            fields["derived_from"] = self._refs(self._with_text, is_source)
+        return {**fields, "id": target["id"], "new_id": self._new_id("o")} | self._optional(
+            at=(0.5, lambda: self._time(-1, 0, 1, 2)),
+            version=(0.3, lambda: self._version(target, 0.6)),
+        )
+
+    def _end(self) -> Json:
+        target = self._pick(self._observations, has_changed if self._chance(0.2) else stands)
+        # Its own end is the one time that changes nothing.
+        own_end = target.get("valid_to") if self._chance(0.4) else None
+        return {"id": target["id"]} | self._optional(
+            at=(0.5, lambda: own_end or self._time(-1, 0, 1, 2)),
+            version=(0.3, lambda: self._version(target, 0.6)),
+        )
+
+    def _extend(self) -> Json:
+        def has_end(record: Json) -> bool:
+            return bool(record["valid_to"])
+
+        target = self._pick(self._observations, has_changed if self._chance(0.3) else has_end)
+        step = {"id": target["id"], "until": None if self._chance(0.2) else self._time(0, 2, 3)}
+        return step | self._optional(version=(0.4, lambda: self._version(target, 0.6)))
+
+    def _version_fields(self) -> Json:
+        """Optional fields of a version, for an observation or a correction."""
+        restated = [each for each in self._candidates if each["version"] > 1]
+        if restated and self._chance(0.4):
+            return {"quotes": [[restated[0]["id"], self._version(restated[0], 0.7)]]}
+        dispersed = {step["id"] for step in self._past if step["op"] == "disperse"}
+        again = [c for c in self._candidates if c["id"] in dispersed and c["phase"] == "assembling"]
+        if again and self._chance(0.7):
+            return {"quotes": [self._random.choice([again[0]["id"], [again[0]["id"], 1]])]}
+        return self._optional(
+            valid_to=(0.25, lambda: self._time(0, 1, 1, 2)),
+            valid_from=(0.08, lambda: self._time(-1, 0, 1)),
+            occurred_at=(0.2, lambda: self._time(-1, 0, 1)),
+            ended_at=(0.04, lambda: self._time(-1, 0, 1)),
+            quotes=(
+                0.2 if self._all else 0,
+                lambda: self._refs(self._with_text, self._preference()),
+            ),
+            thread=(0.35, self._thread),
+            metadata=(0.1, lambda: {"mood": self._marker("metadata"), self._key(): 1}),
+            alternatives=(0.1, lambda: [self._marker("alternative")]),
+            searchable=(0.08, lambda: self._random.choice([[], ["said"], ["other"]])),
+            uncertainty=(0.1, lambda: self._marker("doubt")),
+        )
+
+    def _key(self) -> str:
+        """A key for a JSON object. `mentions` reads it, while search and `remaining` must not."""
+        return self._text("field").split()[0].lower()
+
+    def _withdraw(self) -> Json:
+        uses = "all" if self._chance(0.1) else self._uses(1, 2)
+        return {"id": self._pick(self._observations)["id"], "uses": uses}
+
+    def _forget(self) -> Json:
+        # Records that forgetting must follow along an unusual path, which chance would seldom pick.
+        rare = [ref[0] for each in self._versions for ref in each["quotes"]]
+        rare += [each["id"] for each in self._observations if each["status"] == "invalidated"]
+        dispersed = [each["id"] for each in self._candidates if each["phase"] == "dispersed"]
+        let_go = [
+            step["members"][0]
+            for step in self._past
+            if "members" in step and step["id"] in dispersed
+        ]
+        rare += [ref if isinstance(ref, str) else ref[0] for ref in let_go]
+        rare += [ref[0] for each in self._candidates for ref in each["counterevidence"]]
+        if rare and self._chance(0.5):
+            id = self._random.choice(rare)
+        else:
+            id = self._pick(self._all)["id"]
+        return {"id": id, **self._optional(dry_run=(0.15, lambda: True))}
+
+    def _forget_all(self) -> Json:
+        named = [self._forget()["id"] for _ in range(self._random.choice([0, 1, 2, 2, 2, 3]))]
+        # The version is ignored, so it need not exist.
+        refs = [id if self._chance(0.6) else [id, self._random.randint(1, 3)] for id in named]
+        return {"refs": refs, **self._optional(dry_run=(0.4, lambda: True))}
+
+    def _preview(self) -> Json:
+        """Ask what forgetting the newest observation would leave."""
+        made = [step["id"] for step in self._past if step["op"] == "observe"] or ["nobody"]
+        return {"op": "forget", "id": made[-1], "dry_run": True}
+
+    def _derive(self) -> Json:
+        return {
+            "id": self._new_id("v"),
+            "kind": self._random.choice(["summary", "profile"]),
+            "body": self._text("body"),
+            "sources": self._refs(self._with_text, self._preference(is_source)),
+            "loss": self._marker("loss", blank=0.05),
+        } | self._optional(
+            thread=(0.1, self._thread),
+            replaces=(0.2 if self._views_made else 0, lambda: self._pick(self._views_made)["id"]),
+        )
+
+    def _relate(self) -> Json:
+        a = self._pick(self._observations, stands)
+        b = self._pick(self._observations, lambda other: other is not a)
+        kind = self._random.choice([*RelationType, RelationType.CONTRADICTION, RelationType.CUE])
+        step = {"id": self._new_id("r"), "type": str(kind), "a": self._ref(a), "b": self._ref(b)}
+        return step | self._optional(note=(0.8, lambda: self._text("note")))
