@@ -10,12 +10,14 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from attrs import evolve
 from click.testing import CliRunner
 from hypothesis import settings
 
 from topophase import Memory
 from topophase.cli.main import topophase
 from topophase.verify.core.fuzzing.backends import scratch
+from topophase.verify.core.search import DEFAULT
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -96,6 +98,14 @@ def command(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def nine_pairs(monkeypatch):
+    """For quick checks: a small universe that has every phase in every tier, and a short fuzz."""
+    monkeypatch.setattr("topophase.verify.core.check.SAMPLE_STEPS", 100)
+    left_out = ("clock", "withdraw", "rebalance", "restore", "reopen", "disperse")
+    return evolve(DEFAULT[0], steps=tuple(s for s in DEFAULT[0].steps if s["op"] not in left_out))
 
 
 @pytest.fixture

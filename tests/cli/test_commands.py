@@ -7,7 +7,6 @@ from topophase.cli.subjects import core
 from topophase.fsm.memory.machines import MACHINES
 from topophase.verify.core.mutation.patching import without_commit_checks
 from topophase.verify.core.mutation.running import MUTANTS
-from topophase.verify.core.search import DEFAULT
 
 
 def test_demo_tells_its_story_and_leaves_nothing_behind(command, tmp_path):
@@ -75,9 +74,9 @@ def test_the_default_check(command):
 
 
 @pytest.fixture
-def small_check(in_process, monkeypatch):
+def small_check(in_process, monkeypatch, nine_pairs):
     monkeypatch.setattr(core, "can_prove", lambda: False)
-    monkeypatch.setattr(core, "DEFAULT", DEFAULT[:1])
+    monkeypatch.setattr(core, "DEFAULT", [nine_pairs])
     return lambda *arguments: in_process("check", "--workers", "1", *arguments)
 
 

@@ -8,7 +8,6 @@ from importlib.util import find_spec
 import pytest
 
 from topophase.cli.subjects import core
-from topophase.verify.core.search import DEFAULT
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(
@@ -89,9 +88,9 @@ def test_a_users_words_are_neither_markup_nor_a_template(in_process, orders_file
     assert "<i>{{ sent }}" in page.locator(".state text").all_text_contents()
 
 
-def test_the_cores_page(in_process, monkeypatch, visit):
+def test_the_cores_page(in_process, monkeypatch, visit, nine_pairs):
     monkeypatch.setattr(core, "CLAIMS", [])
-    monkeypatch.setattr(core, "DEFAULT", DEFAULT[:1])
+    monkeypatch.setattr(core, "DEFAULT", [nine_pairs])
     assert in_process("spec", "report", "--seconds", 1, "--workers", 1).exit_code == 0
     page = visit("core-report.html")
     assert page.locator(".diagram svg").count() == 5

@@ -45,6 +45,12 @@ def churned(tmp_path_factory):
         yield memory, path
 
 
+@pytest.fixture(autouse=True)
+def brief_receipts(monkeypatch):
+    """These forget hundreds of records one by one, and do not look at what remains."""
+    monkeypatch.setattr("topophase.memory.reading.remaining.MOST_READ", 10)
+
+
 def forget(memory, number):
     return memory.scope(f"user{number % 4}").forget(str(number)).erasure
 

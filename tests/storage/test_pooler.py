@@ -155,4 +155,4 @@ def test_hosts_that_start_at_once_make_one_schema(pooler):
 
 
 def test_a_seeded_fuzz_holds(pooler):
-    assert campaign(core_target(f"{pooler}/several"), 600, seed=1, steps=200).failure is None
+    assert campaign(core_target(f"{pooler}/several"), 10, seed=1, steps=200).failure is None

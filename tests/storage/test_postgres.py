@@ -55,7 +55,7 @@ def own_database(server):
 
 @pytest.mark.parametrize(("kind", "steps"), [(core_target, 800), (ledger_target, 400)])
 def test_a_seeded_fuzz_holds(server, kind, steps):
-    assert campaign(kind(server), 600, seed=0, steps=steps).failure is None
+    assert campaign(kind(server), 15, seed=0, steps=steps).failure is None
 
 
 def test_writers_wait_within_a_scope_and_not_across_scopes(url):

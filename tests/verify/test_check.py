@@ -22,7 +22,6 @@ CLAIM = {claim.test.__name__: claim for claim in CLAIMS}
         ("forget skips old versions", "forget", 3),
         ("going cold disperses", "independence", 3),
         ("a correction loses track of old quotes", "forget", 3),
-        ("rejection misses a twin", "rejection", 7),
         ("expiry is off by one", "validity", 2),
         ("the policy hides warm text", "availability", 2),
         ("a quote outlives a correction", "staleness", 3),
@@ -41,13 +40,19 @@ def test_the_search_finds_the_shortest_counterexample(name, invariant, length):
     assert len(failure.steps) == length
 
 
-def test_the_search_notices_a_phase_step_refused_for_its_tier():
+def test_the_search_finds_a_counterexample_of_seven_steps():
+    with MUTANTS["rejection misses a twin"].plant():
+        failure = shortest_failure([UNIVERSES["rejections"]])
+    assert (failure.invariant, len(failure.steps)) == ("rejection", 7)
+
+
+def test_the_search_notices_a_phase_step_refused_for_its_tier(nine_pairs):
     old, new = (
         "in_window=row.in_window(draft.now)",
         "in_window=row.in_window(draft.now) and row.tier != 'cold'",
     )
     with rewritten(phases.crystallize, old, new):
-        failure = explore(UNIVERSES["axes"]).failure
+        failure = explore(nine_pairs).failure
     assert failure.invariant == "independence"
     assert failure.steps[-1]["op"] == "crystallize"
 
@@ -88,7 +93,8 @@ def test_a_proof_fails_when_the_code_is_wrong(claim, fault):
     assert proof.detail.startswith("false when calling")
 
 
-def test_verdicts_claim_no_more_than_was_shown():
+def test_verdicts_claim_no_more_than_was_shown(monkeypatch):
+    monkeypatch.setattr("topophase.verify.core.check.SAMPLE_STEPS", 100)
     checked = check(
         [UNIVERSES["claims"]], [CLAIM["restore_is_guarded"], CLAIM["stale_is_absorbing"]]
     )

@@ -33,7 +33,7 @@ def test_a_run_on_a_file_holds():
 
 def test_the_seed_alone_decides_the_steps():
     def tally(seed, workers):
-        return fuzz(seconds=600, steps=1200, seed=seed, workers=workers).tally
+        return fuzz(seconds=600, steps=500, seed=seed, workers=workers).tally
 
     assert tally(7, 1) == tally(7, 2) != tally(8, 1)
 

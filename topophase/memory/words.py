@@ -88,6 +88,7 @@ MAIN_FIELD = {
     RecordType.VIEW: "body",
     RecordType.CANDIDATE: "statement",
 }
+_MAIN_FIELDS = (*MAIN_FIELD.values(), "cue", "note")
 
 
 def row_terms(row: Row) -> list[str]:
@@ -98,7 +99,7 @@ def row_terms(row: Row) -> list[str]:
 def main_text(row: Row) -> str:
     """What a record of any type says, whether or not search reads it."""
     fields = row.fields()
-    return plain([fields.get(name) for name in (*MAIN_FIELD.values(), "cue", "note")])
+    return " ".join(plain(fields[name]) for name in _MAIN_FIELDS if name in fields)
 
 
 def apart(text: str) -> str:
@@ -108,7 +109,7 @@ def apart(text: str) -> str:
 
 def telling_terms(text: str) -> set[str]:
     """Its terms, leaving out words such as "the"."""
-    return {_stem(word[:MAX_TERM]) for word in words(text, singles=False) if word not in _COMMON}
+    return {_stem(word[:MAX_TERM]) for word in set(words(text, singles=False)) - _COMMON}
 
 
 def searched(row: Row, fields: dict[str, Any]) -> Any:

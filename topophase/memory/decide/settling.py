@@ -23,7 +23,7 @@ def settle_draft(draft: Draft) -> None:
     due: list[str] = []
     for row in list(draft.written.values()):
         before = draft.stored.latest(row.id)
-        if row.links or row.overtaken_at is not None:
+        if (row.links or row.overtaken_at is not None) and not _is_as_settled(before, row):
             due.append(row.id)
         if before is None or _passed_on(before) == _passed_on(row):
             continue
@@ -47,7 +47,7 @@ def settle(rows: Rows, ids: Iterable[str], put: Callable[[Row], None]) -> None:
                 for old in existing(rows, row.ids(Role.PREDECESSOR))
                 if not old.has_successor
             ]
-            if (settled := _settled(row, rows)) != row:
+            if (settled := _settled(row, rows)) is not row:
                 changed.append(settled)
             for each in changed:
                 put(each)
@@ -59,7 +59,20 @@ def _settled(row: Row, rows: Rows) -> Row:
     for target in existing(rows, row.ids(*CARRIES_TEXT)):
         consent = consent_within(consent, target.consent | (consent - SERVING))
     since = overtaken_at(row, rows) if row.usable else None
+    if (consent, since) == (row.consent, row.overtaken_at):
+        return row
     return evolve(row, consent=consent, overtaken_at=since)
+
+
+def _is_as_settled(before: Row | None, after: Row) -> bool:
+    """Whether the write left alone all that settling reads of the row itself, as a move does."""
+    if before is None:
+        return False
+    return (before.links, before.status, before.consent) == (
+        after.links,
+        after.status,
+        after.consent,
+    )
 
 
 def _passed_on(row: Row) -> tuple[object, ...]:

@@ -19,8 +19,8 @@ from ..everyday import is_everyday
 from ..words import main_text, telling_terms
 from .reader import Reader
 
-MOST_READ = 5000  # Records outside the index.
-MOST_HOLDERS = 2000  # For each word, how many of the indexed records that have it.
+MOST_READ = 1000  # Records outside the index.
+MOST_HOLDERS = 1000  # For each word, how many of the indexed records that have it.
 _FEW = 10  # A word that no more records have is distinctive.
 _RAREST = 3  # So are this many of a record's rarest words, unless a quarter of the scope has them.
 _MOST_OF_IT = 0.6
