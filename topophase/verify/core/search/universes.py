@@ -20,7 +20,8 @@ class Universe:
     @property
     def bounds(self) -> str:
         also = ", and their contexts" if self.has_prompts else ""
-        return f"{self.words}; up to {self.versions} versions of each{also}"
+        versions = "one version" if self.versions == 1 else f"up to {self.versions} versions"
+        return f"{self.words}; {versions} of each{also}"
 
 
 def _observe(id: str, **more: Any) -> Json:
