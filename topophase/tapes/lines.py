@@ -27,7 +27,7 @@ LEDGER_WRITES = tuple(call.name for call in LEDGER_CALLS if call.effect == Effec
 # Lines that are no call. The first sort says when, and in which batch, the calls happen. The second
 # is for checking, and an import passes over it.
 SCHEDULING = ("clock", "restart", "batch", "commit", "rollback")
-CONTROLS = (*SCHEDULING, "scan", "doctor", "reimport", "embedder")
+CONTROLS = (*SCHEDULING, "scan", "doctor", "reimport", "embedder", "settings")
 
 # Keys that any line may have, besides "op" and a comment.
 _OPTIONS = ("expect", "shows", "hides", "refused", "fault", "scope")
@@ -71,8 +71,14 @@ _KEYS = {
     **{name: _keys_of(getattr(Memory, name)) for name in METHODS},
     **{name: _Keys([], []) for name in CONTROLS},
     "clock": _Keys(["at"], ["at"]),
-    **{name: _keys_of(getattr(Ledger, name), also=("ledger",)) for name in LEDGER_METHODS},
+    "settings": _Keys(["timezone", "thresholds"], []),
 }
+_LEDGER_KEYS = {name: _keys_of(getattr(Ledger, name), also=("ledger",)) for name in LEDGER_METHODS}
+
+
+def is_for_ledger(op: str, arguments: Mapping[str, Any]) -> bool:
+    """A memory and a ledger both have `context`, so there the key `ledger` decides."""
+    return op in LEDGER_METHODS and (op not in METHODS or "ledger" in arguments)
 
 
 def read_tape(file: IO[bytes], name: str) -> list[Line]:
@@ -118,9 +124,9 @@ def parse_line(source: object, place: str = "") -> Line:
 
 
 def _check_keys(op: str, arguments: Mapping[str, Any]) -> None:
-    if op not in _KEYS:
-        raise unknown("op", op, list(_KEYS))
-    allowed, required = _KEYS[op]
+    if op not in _KEYS and op not in _LEDGER_KEYS:
+        raise unknown("op", op, list(_KEYS | _LEDGER_KEYS))
+    allowed, required = _LEDGER_KEYS[op] if is_for_ledger(op, arguments) else _KEYS[op]
     for key in arguments:
         if key not in allowed:
             raise unknown(f"key for {op}", key, [*allowed, *_OPTIONS])

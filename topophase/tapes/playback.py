@@ -9,12 +9,12 @@ from attrs import evolve
 from ..memory.memory import Memory, engine_of, with_engine
 from ..models.instants import instant
 from ..tracking.ledger import Ledger
-from .lines import LEDGER_METHODS, Line
+from .lines import Line, is_for_ledger
 
 
 def call(memory: Memory, op: str, arguments: Mapping[str, Any]) -> Any:
     """Make the call that a line names, on the memory or on one of its ledgers."""
-    if op in LEDGER_METHODS:
+    if is_for_ledger(op, arguments):
         others = {name: value for name, value in arguments.items() if name != "ledger"}
         return getattr(Ledger(memory, arguments["ledger"]), op)(**others)
     return getattr(memory, op)(**arguments)

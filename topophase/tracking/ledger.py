@@ -32,6 +32,7 @@ LEDGER_CALLS = (
     Call("table", Effect.READ),
     Call("unknown", Effect.READ),
     Call("explain", Effect.READ),
+    Call("context", Effect.READ),
 )
 _LONGEST_NAME = 200
 _OWN_FIELDS = ("id", "content", "form", "label", "searchable")

@@ -3,7 +3,8 @@
 import io
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from datetime import tzinfo
 from typing import IO, Any, Self
 
 from attrs import evolve, frozen
@@ -12,7 +13,7 @@ from ...memory.decide.draft import Draft
 from ...memory.memory import Memory, engine_of, with_engine
 from ...memory.vectors.embedding import Embedding
 from ...models.errors import Refused
-from ...models.instants import moment
+from ...models.instants import moment, time_zone
 from ...models.serialization import to_json
 from ...storage.faults import InjectedFault, failing
 from ...storage.opening import is_ram
@@ -22,6 +23,7 @@ from ...tapes.playback import Playback, call
 from ...tapes.runner import PlayLine, TapeRunner
 from ...transfer.doctor import examine
 from ...transfer.files import export_file, import_file
+from . import thresholds
 from .vocabulary import Vocabulary
 
 
@@ -46,6 +48,8 @@ class Player:
         self._scope = scope
         self._on_draft = on_draft
         self._embedder: Vocabulary | None = None
+        self._zone: tzinfo | None = None
+        self._thresholds = ExitStack()
         self._opened = Memory(target, scope=scope)
         self._playback = Playback(self._equipped())
 
@@ -60,8 +64,9 @@ class Player:
         return self._playback.memory
 
     def close(self) -> None:
-        self._playback.close()
-        self._opened.close()
+        with self._thresholds:
+            self._playback.close()
+            self._opened.close()
 
     def play(self, line: Line) -> Outcome:
         """Malformed arguments and real storage failures are raised; all else is an outcome."""
@@ -93,6 +98,11 @@ class Player:
             self._embedder = self._embedder or Vocabulary()
             self._playback.attach(self._equipped())
             return None
+        if line.op == "settings":
+            self._thresholds.enter_context(thresholds.changed(line.arguments.get("thresholds", {})))
+            self._zone = time_zone(line.arguments.get("timezone", self._zone))
+            self._playback.attach(self._equipped())
+            return None
         if line.op == "scan":
             image = engine_of(self.memory).store.image().lower()
             return [text for text in (*line.shows, *line.hides) if text.encode().lower() in image]
@@ -114,11 +124,12 @@ class Player:
         self._playback.attach(self._equipped())
 
     def _equipped(self) -> Memory:
-        """The open memory, with the tape's embedder and with our watch on its drafts."""
+        """The open memory, with the tape's embedder and zone, and with our watch on its drafts."""
         engine = engine_of(self._opened)
         embedding = Embedding(self._embedder, engine.store) if self._embedder else None
         return with_engine(
-            self._opened, evolve(engine, embedding=embedding, on_draft=self._on_draft)
+            self._opened,
+            evolve(engine, embedding=embedding, zone=self._zone, on_draft=self._on_draft),
         )
 
     @contextmanager

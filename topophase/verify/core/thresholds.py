@@ -1,0 +1,68 @@
+"""The engine's thresholds and cache sizes, and a way to change them for a while.
+
+At their real values, a short run would never fill a cache, flush the word index or turn a page.
+So the fuzzer sets them low, differently for each run. That is done from outside, so that the code
+under test is the code that ships. It affects the whole process.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from typing import NamedTuple
+from unittest import mock
+
+from ...models import arguments as check
+from ...models.errors import InvalidInput, unknown
+
+
+class Threshold(NamedTuple):
+    module: str
+    constant: str
+    tried: tuple[int, ...]  # What the fuzzer chooses from, when it does not leave the real value.
+
+
+_INDEX = "storage.sqlite.word_index"
+THRESHOLDS = {
+    # No result may depend on these.
+    "recent_documents": Threshold(_INDEX, "_MOST_RECENT", (1, 1, 2, 3, 6)),
+    "recent_characters": Threshold(_INDEX, "_LONGEST_RECENT", (1, 25)),
+    "buffered_documents": Threshold(_INDEX, "_MOST_CHANGES", (1, 2)),
+    "buffered_characters": Threshold(_INDEX, "_MOST_CHARACTERS", (1, 30)),
+    "terms_for_rebuild": Threshold(_INDEX, "_FEWEST_FOR_REBUILD", (1, 4)),
+    "page_bytes": Threshold("storage.sqlite.transaction", "PAGE_BYTES", (1, 300)),
+    "page_records": Threshold("memory.reads", "_PAGE", (1, 3)),
+    "hot_cache_bytes": Threshold("memory.reading.cache", "MAX_BYTES", (1, 2000)),
+    "vector_cache_bytes": Threshold("memory.vectors.nearest", "MAX_BYTES", (1, 9000)),
+    "vector_block": Threshold("memory.vectors.nearest", "_BLOCK", (1, 2, 4)),
+    "embedded_at_once": Threshold("memory.vectors.embedding", "_CHUNK", (1, 2)),
+    "embeddings_due": Threshold("memory.vectors.embedding", "_MOST_DUE", (1, 2)),
+    "ledgers_followed": Threshold("tracking.following", "_MOST_FOLLOWED", (1,)),
+    "ledger_page": Threshold("tracking.following", "_PAGE", (1, 2, 3)),
+    "updates_between_marks": Threshold("tracking.table", "_FEWEST_BETWEEN_MARKS", (1,)),
+    # Results do depend on these, so the reference model is told.
+    "doubts_shown": Threshold("memory.reading.entries", "_MOST_AGAINST", (1, 2)),
+    "matches_weighed": Threshold("memory.reading.search", "_FEWEST_MATCHES", (1, 2, 4)),
+    "nearest_vectors": Threshold("memory.reading.search", "_NEAREST", (1, 2, 4)),
+    "holders_of_rare_word": Threshold("memory.reading.remaining", "_FEW", (1, 2)),
+    "holders_looked_up": Threshold("memory.reading.remaining", "MOST_HOLDERS", (2, 3)),
+    "read_outside_index": Threshold("memory.reading.remaining", "MOST_READ", (1, 3)),
+    "summary_length": Threshold("memory.reading.views", "SUMMARY_LENGTH", (9, 10, 19)),
+}
+
+
+@contextmanager
+def changed(values: object) -> Iterator[None]:
+    """Give these thresholds, by name, these values."""
+    if not isinstance(values, Mapping):
+        raise check.wrong_type("thresholds", "an object of names and numbers", values)
+    with ExitStack() as stack:
+        for name, value in values.items():
+            if name not in THRESHOLDS:
+                raise unknown("threshold", name, THRESHOLDS)
+            if check.count(name, value) < 1:
+                raise InvalidInput(f"{name} must be 1 or more")
+            module, constant, _ = THRESHOLDS[name]
+            stack.enter_context(
+                mock.patch.object(import_module(f"topophase.{module}"), constant, value)
+            )
+        yield
