@@ -57,6 +57,7 @@ CATALOGUE = (
             Check(Replaced, records.versions_are_forgotten_together),
             Check(Linked, records.forgetting_follows_text),
             Check(Step, steps.forgotten_is_final),
+            Check(Step, steps.named_sources_are_linked),
             Check(Step, steps.trails_are_laid),
             Check(Step, steps.trails_are_kept),
             Check(Read, reads.forgotten_is_hidden),
@@ -108,6 +109,7 @@ CATALOGUE = (
             Check(Step, steps.built_inside_windows),
             Check(Step, steps.successor_takes_over),
             Check(Step, steps.ending_closes_the_window),
+            Check(Step, steps.earlier_versions_end_too),
             Check(Read, reads.served_inside_window),
         ],
     ),
@@ -150,6 +152,7 @@ CATALOGUE = (
         [
             Check(Stored, records.guess_is_hedged),
             Check(Stored, records.insight_is_hedged),
+            Check(Step, steps.doubt_is_not_blank),
         ],
     ),
     Entry(

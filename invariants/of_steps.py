@@ -1,16 +1,21 @@
 """Predicates on what one write did to one record.
 
 A trail is a link that forgetting follows, to whatever may repeat a record's text.
+
+Stored rows cannot show what a write left out, so some predicates compare them with the operation.
+Those that judge a window or a blank text do not ask the helpers that the guards ask, or one fault
+in such a helper would pass both.
 """
 
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any
 
 from ..fsm.memory.machines import CANDIDATE, OBSERVATION, PHASE, TIER, VIEW
 from ..fsm.table import Table
 from ..models import operations as ops
-from ..models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Role, is_late
-from ..models.states import Status, Tier, Use
+from ..models.rows import CARRIES_TEXT, DEPENDENCE, RecordType, Role, Row, is_early, is_late
+from ..models.states import Kind, Status, Tier, Use
 from .neighbours import existing, opponents, referring, set_was_rejected, was_rejected
 from .subjects import Step
 
@@ -40,6 +45,35 @@ def forgotten_is_final(it: Step) -> bool:
     if before is not None and before.forgotten:
         return after.forgotten and (before.phase, before.tier) == (after.phase, after.tier)
     return after.forgotten or not (isinstance(it.operation, ops.Forgetting) and _is_target(it))
+
+
+def named_sources_are_linked(it: Step) -> bool:
+    """A record links to each source, quote, member, piece of evidence or end that was named."""
+    operation = it.operation.successor if isinstance(it.operation, ops.Update) else it.operation
+    if it.after.id != operation.id:
+        return True
+    return all(
+        {pointer.id for pointer in pointers} <= it.after.ids(role)
+        for role, pointers in _named_by(operation).items()
+        if pointers
+    )
+
+
+def _named_by(operation: ops.Operation) -> dict[Role, Iterable[ops.Pointer] | None]:
+    """The records whose text the one that is written may repeat."""
+    if isinstance(operation, ops.Observe):
+        return {Role.SOURCE: operation.derived_from, Role.QUOTE: operation.quotes}
+    if isinstance(operation, ops.Correct):
+        return {Role.QUOTE: operation.quotes}
+    if isinstance(operation, ops.Derive):
+        return {Role.SOURCE: operation.sources}
+    if isinstance(operation, ops.Assemble):
+        return {Role.MEMBER: operation.members}
+    if isinstance(operation, ops.Crystallize):
+        return {Role.EVIDENCE: operation.evidence, Role.COUNTEREVIDENCE: operation.counterevidence}
+    if isinstance(operation, ops.Relate):
+        return {Role.END: (operation.a, operation.b)}
+    return {}
 
 
 def trails_are_laid(it: Step) -> bool:
@@ -103,7 +137,7 @@ def built_inside_windows(it: Step) -> bool:
     builds = isinstance(it.operation, ops.Observe | ops.Derive | ops.Assemble | ops.Crystallize)
     if not ((builds and _is_target(it)) or it.before is None) or not it.after.links:
         return True
-    return all(row.in_window(it.now) for row in existing(it.rows, it.after.ids(*DEPENDENCE)))
+    return all(_is_valid(row, it.now) for row in existing(it.rows, it.after.ids(*DEPENDENCE)))
 
 
 def successor_takes_over(it: Step) -> bool:
@@ -119,6 +153,24 @@ def ending_closes_the_window(it: Step) -> bool:
     if not isinstance(it.operation, ops.End) or not _is_target(it):
         return True
     return is_late(it.after.valid_to, it.now if it.operation.at is None else it.operation.at)
+
+
+def earlier_versions_end_too(it: Step) -> bool:
+    """What `end` or `update` ends has no earlier version that is valid from that instant on."""
+    before, after = it.before, it.after
+    if before is None or not isinstance(it.operation, ops.End | ops.Update):
+        return True
+    is_ended = _is_target(it) or before.valid_to != after.valid_to
+    if not is_ended or after.type != RecordType.OBSERVATION:
+        return True
+    at = it.now if it.operation.at is None else it.operation.at
+    versions = (it.rows.earlier(after.id, version) for version in range(1, after.version))
+    # A window that had not begun by then must be empty.
+    return all(
+        is_late(row.valid_to, at if row.valid_from is None else max(at, row.valid_from))
+        for row in versions
+        if row is not None
+    )
 
 
 def versions_count_up(it: Step) -> bool:
@@ -140,7 +192,7 @@ def restore_revives_nothing(it: Step) -> bool:
     # An observation that was cold, and no longer is.
     if before.tier == Tier.COLD != after.tier and after.type == RecordType.OBSERVATION:
         named = it.operation.version if isinstance(it.operation, ops.Restore) else None
-        allowed = Use.RETRIEVE in after.consent and after.in_window(it.now)
+        allowed = Use.RETRIEVE in after.consent and _is_valid(after, it.now)
         if not allowed or named not in (None, after.version):
             return False
     kept = (before.version, before.status, before.consent)
@@ -161,6 +213,18 @@ def changes_are_declared_edges(it: Step) -> bool:
             changes.append((machine.name, before.status, replaced.status))
     taken = {(edge.machine, edge.source, edge.target) for edge in it.taken}
     return all(change in taken for change in changes if change[1] != change[2])
+
+
+def doubt_is_not_blank(it: Step) -> bool:
+    """White space is not taken for an insight's uncertainty or falsifier, or for a guess's."""
+    operation, after = it.operation, it.after
+    if isinstance(operation, ops.Crystallize) and _is_target(it):
+        return _has_words(operation.uncertainty) and any(map(_has_words, operation.falsifiers))
+    is_guess = after.type == RecordType.OBSERVATION and after.kind == Kind.SYSTEM_INFERENCE
+    if not is_guess or (it.before is not None and it.before.version == after.version):
+        return True
+    text = after.fields()
+    return text.get("confidence") is not None or _has_words(text.get("uncertainty"))
 
 
 def opposed_stay_in_reach(it: Step) -> bool:
@@ -205,3 +269,11 @@ def no_bystander_is_ended(it: Step) -> bool:
 
 def _is_target(it: Step) -> bool:
     return it.after.id in ops.targets(it.operation)
+
+
+def _is_valid(row: Row, now: int) -> bool:
+    return not is_early(row.valid_from, now) and not is_late(row.valid_to, now)
+
+
+def _has_words(text: str | None) -> bool:
+    return bool(text and text.split())

@@ -1,17 +1,19 @@
 """Every predicate holds of a real history, and objects to some corruption of it."""
 
 import itertools
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from attrs import evolve
 
-from topophase import Invariant, Phase, Refused, Status, Tier, Use
+from topophase import Invariant, Memory, Phase, Refused, Status, Tier, Use
+from topophase.invariants import preconditions
 from topophase.invariants.catalogue import BY_SUBJECT, CATALOGUE
 from topophase.invariants.subjects import Call, Line, Linked, Prompt, Read, Replaced, Step, Stored
-from topophase.memory.decide import propagation, records
+from topophase.memory.decide import propagation, records, succession
 from topophase.models import operations as ops
-from topophase.models.rows import Link, RecordType, Role
+from topophase.models.rows import Link, RecordType, Role, Row
 from topophase.tapes.lines import read_tape
 from topophase.verify.core.mutation.patching import rewritten
 from topophase.verify.core.player import Player
@@ -83,6 +85,8 @@ def subjects(history):
             + [evolve(step, now=10**18), evolve(step, after=evolve(row, links=row.links[:1]))]
             + [evolve(step, operation=op, after=evolve(row, tier=Tier.COLD)) for op in others],
         )
+        if row.version > 1 and row.type == RecordType.OBSERVATION:
+            yield step, [evolve(step, operation=ops.End(row.id, at=0))]
         revived = [evolve(each, status=Status.LIVE) for each in world.rows.values()]
         yield (
             Stored(row, world),
@@ -135,3 +139,47 @@ def test_a_faulty_draft_is_never_committed(memory, function, old, new, invariant
         memory.correct(fact, "other")
     assert caught.value.invariant == invariant
     assert memory.snapshot() == before
+
+
+def derive_from_three(memory):
+    sources = [memory.observe(text, source="form") for text in "abc"]
+    memory.derive("summary", "short", sources=sources, loss="detail")
+
+
+def update_a_third_version(memory):
+    fact = memory.observe("first", source="form")
+    memory.correct(fact.id, "second")
+    memory.correct(fact.id, "third")
+    memory.update(fact.id, "another")
+
+
+def crystallize_with_a_blank(memory):
+    candidate = memory.assemble([memory.observe("fact", source="form")])
+    memory.crystallize(candidate, "a pattern", uncertainty="\n", falsifiers=["a denial"])
+
+
+def guess_with_a_blank(memory):
+    memory.observe("guess", kind="system_inference", source="model", uncertainty="\n")
+
+
+def build_on_the_future(memory):
+    fact = memory.observe("fact", source="form", valid_from=memory.now() + timedelta(days=1))
+    memory.derive("summary", "short", sources=[fact], loss="detail")
+
+
+BLANK_IS_SAID = (preconditions.said, "strip()", "strip(' ')")
+
+
+@pytest.mark.parametrize(
+    ("fault", "calls", "predicate"),
+    [
+        ((records.derive, "op.sources", "op.sources[:2]"), derive_from_three, "named_sources"),
+        ((succession._end, "range(1,", "range(2,"), update_a_third_version, "earlier_versions"),
+        (BLANK_IS_SAID, crystallize_with_a_blank, "doubt_is_not_blank"),
+        (BLANK_IS_SAID, guess_with_a_blank, "doubt_is_not_blank"),
+        ((Row.in_window, "self.valid_from", "None"), build_on_the_future, "built_inside_windows"),
+    ],
+)
+def test_a_commit_sees_what_the_stored_rows_alone_do_not_show(fault, calls, predicate):
+    with Memory() as memory, rewritten(*fault), pytest.raises(Refused, match=predicate):
+        calls(memory)
