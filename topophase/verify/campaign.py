@@ -1,7 +1,7 @@
 """The fuzz driver: numbered rounds, until time is up.
 
-`rounds` serves every fuzzer. `campaign` makes each round a few runs of a Hypothesis state machine,
-and stops at the first failure.
+`rounds` serves every fuzzer. `campaign` plays a target's rounds, and stops at the first failure.
+`machine_round` makes a round of a few runs of a Hypothesis state machine.
 """
 
 import itertools
@@ -13,7 +13,7 @@ from typing import Any, Protocol, TypeVar
 from unittest import mock
 
 import hypothesis
-from attrs import frozen
+from attrs import evolve, frozen
 from hypothesis.internal.conjecture.providers import HypothesisProvider
 from hypothesis.stateful import RuleBasedStateMachine, run_state_machine_as_test
 
@@ -41,14 +41,11 @@ class Target(Protocol):
     """Something to fuzz. It is sent to the workers, so it must pickle."""
 
     @property
-    def rules_per_run(self) -> int: ...
-
-    @property
     def tally(self) -> Callable[[], Tally]:
         """Makes a tally with nothing counted yet."""
 
-    def machine(self) -> Any:
-        """A `RuleBasedStateMachine` class that takes `tally` and `salt`, and steps in `take`."""
+    def round(self, seed: int, end: float, number: int) -> tuple[Tally, Finding | None]:
+        """A few runs, decided by the seed and the round's number, and cut short at `end`."""
 
     def shrink(self, finding: Finding) -> Finding: ...
 
@@ -102,28 +99,41 @@ def campaign(
     steps: int | None = None,
     progress: Callable[[Tally], None] | None = None,
 ) -> Report:
-    """Fuzz for `seconds`, or until the round in which `steps` is reached.
+    """Fuzz for `seconds`, or until the round in which `steps` is reached, and shrink any failure.
 
     The same seed gives the same sequences, however many workers share them.
     """
+    report = first_failure(target, seconds, seed, workers, steps, progress)
+    return evolve(report, failure=target.shrink(report.failure)) if report.failure else report
+
+
+def first_failure(
+    target: Target,
+    seconds: float,
+    seed: int,
+    workers: int = 1,
+    steps: int | None = None,
+    progress: Callable[[Tally], None] | None = None,
+) -> Report:
+    """As `campaign`, with the failure as it was found."""
     started, end = time.time(), deadline(seconds)
     if check.count("workers", workers) < 1:
         raise InvalidInput("workers must be 1 or more")
     tally, failure = target.tally(), None
-    with closing(rounds(partial(_round, target, seed, end), end, workers)) as results:
+    with closing(rounds(partial(target.round, seed, end), end, workers)) as results:
         for counted, failure in results:
             tally.add(counted)
             if progress:
                 progress(tally)
             if failure or (steps is not None and tally.steps >= steps):
                 break
-    seconds_taken = time.time() - started
-    return Report(seed, seconds_taken, tally, target.shrink(failure) if failure else None)
+    return Report(seed, time.time() - started, tally, failure)
 
 
-def _round(target: Target, seed: int, end: float, number: int) -> tuple[Tally, Finding | None]:
-    """A few runs of the target's machine, seeded by the campaign's seed and the round's number."""
-    tally, base = target.tally(), target.machine()
+def machine_round(
+    base: Any, rules_per_run: int, tally: Tally, seed: int, end: float, number: int
+) -> tuple[Tally, Finding | None]:
+    """`base` is a `RuleBasedStateMachine` class that takes `tally` and `salt`, and has `take`."""
     found: list[Finding] = []
 
     def begin(self: RuleBasedStateMachine) -> None:
@@ -143,7 +153,7 @@ def _round(target: Target, seed: int, end: float, number: int) -> tuple[Tally, F
     machine = hypothesis.seed(f"{seed}/{number}")(
         type("Round", (base,), {"__init__": begin, "take": take})
     )
-    settings = hypothesis.settings(_ROUND, stateful_step_count=target.rules_per_run)
+    settings = hypothesis.settings(_ROUND, stateful_step_count=rules_per_run)
     # Hypothesis mixes in constants from whatever modules are loaded, so a seed would not repeat.
     with mock.patch.object(HypothesisProvider, "_maybe_draw_constant", _nothing, create=True):
         run_state_machine_as_test(machine, settings=settings)

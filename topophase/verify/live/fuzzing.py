@@ -8,6 +8,7 @@ from attrs import frozen
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
+from ..campaign import machine_round
 from ..findings import Finding, FoundError
 from ..shrinking import shrink, with_fewer
 from ..systems.walk import Move
@@ -38,6 +39,9 @@ class LiveTarget:
             Counter(dict.fromkeys(map(callback_name, guards), 0)),
             Counter(),
         )
+
+    def round(self, seed: int, end: float, number: int) -> tuple[Tally, Finding | None]:
+        return machine_round(self.machine(), self.rules_per_run, self.tally(), seed, end, number)
 
     def machine(self) -> Any:
         return type("Machine", (_Machine,), {"target": self})

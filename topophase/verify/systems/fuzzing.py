@@ -13,6 +13,7 @@ from ...fsm import Refusal
 from ...fsm.declared import Declared
 from ...fsm.records import values_of
 from ...fsm.value_types import type_of
+from ..campaign import machine_round
 from ..findings import Finding, FoundError
 from ..shrinking import shrink, with_fewer
 from ..tally import Tally, transition_name
@@ -32,6 +33,9 @@ class SystemTarget:
 
     def tally(self) -> Tally:
         return tally_of(self.loaded.declared)
+
+    def round(self, seed: int, end: float, number: int) -> tuple[Tally, Finding | None]:
+        return machine_round(self.machine(), self.rules_per_run, self.tally(), seed, end, number)
 
     def machine(self) -> Any:
         declared = self.loaded.declared

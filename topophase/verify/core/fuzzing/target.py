@@ -7,7 +7,7 @@ from typing import Any
 from attrs import frozen
 from hypothesis.stateful import RuleBasedStateMachine
 
-from ...campaign import Report, campaign
+from ...campaign import Report, campaign, machine_round
 from ...findings import Finding
 from ...tally import Tally
 from .backends import checked
@@ -23,6 +23,9 @@ class MemoryTarget:
     tally: Callable[[], Tally]
     rules_per_run: int
     backend: str
+
+    def round(self, seed: int, end: float, number: int) -> tuple[Tally, Finding | None]:
+        return machine_round(self.machine(), self.rules_per_run, self.tally(), seed, end, number)
 
     def machine(self) -> Any:
         begin = partialmethod(self.machine_class.__init__, backend=self.backend)
