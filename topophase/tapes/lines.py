@@ -27,7 +27,7 @@ LEDGER_WRITES = tuple(call.name for call in LEDGER_CALLS if call.effect == Effec
 # Lines that are no call. The first sort says when, and in which batch, the calls happen. The second
 # is for checking, and an import passes over it.
 SCHEDULING = ("clock", "restart", "batch", "commit", "rollback")
-CONTROLS = (*SCHEDULING, "scan", "doctor", "reimport", "embedder", "settings")
+CONTROLS = (*SCHEDULING, "scan", "doctor", "import", "reimport", "embedder", "settings")
 
 # Keys that any line may have, besides "op" and a comment.
 _OPTIONS = ("expect", "shows", "hides", "refused", "fault", "scope")
@@ -71,6 +71,7 @@ _KEYS = {
     **{name: _keys_of(getattr(Memory, name)) for name in METHODS},
     **{name: _Keys([], []) for name in CONTROLS},
     "clock": _Keys(["at"], ["at"]),
+    "import": _Keys(["text", "name", "columns", "source", "thread", "dates", "encoding"], ["text"]),
     "settings": _Keys(["timezone", "thresholds"], []),
 }
 _LEDGER_KEYS = {name: _keys_of(getattr(Ledger, name), also=("ledger",)) for name in LEDGER_METHODS}

@@ -12,7 +12,8 @@ from attrs import evolve, frozen
 from ...memory.decide.draft import Draft
 from ...memory.memory import Memory, engine_of, with_engine
 from ...memory.vectors.embedding import Embedding
-from ...models.errors import Refused
+from ...models import arguments as check
+from ...models.errors import InvalidInput, Refused
 from ...models.instants import moment, time_zone
 from ...models.serialization import to_json
 from ...storage.faults import InjectedFault, failing
@@ -110,6 +111,8 @@ class Player:
             return _problems(self.memory)
 
         memory = self._playback.memory_for(line)
+        if line.op == "import":
+            return _import(memory, **line.arguments)
         if line.op == "reimport":
             return _reimport(memory)
         if line.fault:
@@ -180,6 +183,27 @@ def _change(before: object, after: object) -> Mismatch | None:
         return None
     changed = mismatch(before, after) or Mismatch(brief(before), brief(after))
     return Mismatch(f"no change: {changed.expected}", changed.got)
+
+
+def _import(
+    memory: Memory, text: object, name: object = "the file", **options: Any
+) -> dict[str, Any]:
+    """Bad input is a result here, since a tape may be about how it is refused."""
+    if not isinstance(text, str):
+        raise check.wrong_type("text", "text", text)
+    if options.get("columns") is not None:
+        check.json_object("columns", options["columns"])
+    try:
+        file = io.BytesIO(text.encode(options.get("encoding") or "utf-8"))
+    except (LookupError, TypeError, UnicodeError):
+        raise InvalidInput("the text cannot be written in that encoding") from None
+    file.name = check.text("name", name)
+    try:
+        report = import_file(memory, file, **options)
+    except (InvalidInput, Refused) as error:
+        return {"imported": False, "message": str(error)}
+    report.forgotten.sort()
+    return {"imported": True, **to_json(report), "warned": len(report.warnings)}
 
 
 def _reimport(memory: Memory) -> dict[str, Any]:

@@ -1,0 +1,75 @@
+"""Fuzzes import, export, copy and the doctor, in short scenarios on new stores.
+
+A scenario first decides what it means, such as which records a file is to hold, and then writes
+the file. What it expects comes from that intention and from the manual, and never from the code in
+`transfer/`. Its steps are the lines of a tape, so most failures can be replayed by `topophase run`.
+
+`running.py` plays and checks the steps, and `writes.py` makes up histories. Each other module has
+the scenarios for one sort of transfer.
+"""
+
+from collections.abc import Iterator
+from random import Random
+from typing import cast
+
+from ... import shrinking
+from ...findings import Finding, FoundError
+from ...tally import Tally
+from . import exports
+from .running import Dice, Run, TransferFinding
+
+__all__ = ["TransferFinding", "run", "shrink"]
+
+# Each scenario, and its odds.
+SCENARIOS = {
+    exports.into_an_empty_scope: 1,
+}
+_MOST_REPLAYS = 150
+
+
+def run(random: Random, tally: Tally, backend: str) -> None:
+    """Play one scenario, and raise `FoundError` if anything in it goes wrong.
+
+    Args:
+        random: Makes all of the choices.
+        tally: Counts the steps that are checked.
+        backend: `ram`, `file` or a postgresql:// URL.
+    """
+    if finding := _play(Dice(random.getrandbits(64)), tally, backend):
+        raise FoundError(finding)
+
+
+def shrink(finding: Finding, backend: str) -> Finding:
+    """The same failure, from a scenario with fewer writes or rows.
+
+    Args:
+        finding: What `run` raised.
+        backend: As for `run`.
+    """
+    if not isinstance(finding, TransferFinding):
+        return finding
+    replays = iter(range(_MOST_REPLAYS))
+
+    # The scenario is played anew, since a tape with lines cut out would expect the wrong results.
+    def simpler(failure: TransferFinding) -> Iterator[Dice]:
+        for kept, _ in zip(shrinking.with_fewer(failure.turns), replays, strict=False):
+            yield Dice(failure.seed, failure.left_out | set(failure.turns).difference(kept))
+
+    def replay(dice: Dice) -> TransferFinding | None:
+        found = _play(dice, Tally.of([]), backend)
+        return found if found and found.invariant == finding.invariant else None
+
+    return shrinking.shrink(finding, simpler, replay)
+
+
+def _play(dice: Dice, tally: Tally, backend: str) -> TransferFinding | None:
+    [scenario] = dice.choices(list(SCENARIOS), list(SCENARIOS.values()))
+    with Run(dice, tally, backend) as one:
+        try:
+            one.vary_thresholds()
+            scenario(one)
+        except FoundError as error:
+            return cast(TransferFinding, error.finding)
+        except Exception as error:
+            return one.finding("no_crash", "no exception", repr(error), on_tape=False)
+    return None
