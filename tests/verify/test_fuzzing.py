@@ -7,7 +7,6 @@ from hypothesis.stateful import run_state_machine_as_test
 from topophase.tapes.lines import CONTROLS, METHODS, read_tape
 from topophase.verify.core.fuzzing.differential import replay
 from topophase.verify.core.fuzzing.oracle import Oracle
-from topophase.verify.core.fuzzing.ranking import put_in_order
 from topophase.verify.core.mutation.patching import without_commit_checks
 from topophase.verify.core.mutation.running import MUTANTS
 from topophase.verify.core.player import Player
@@ -122,16 +121,6 @@ def test_a_marker_may_stay_in_the_bytes_for_another_record_or_scope():
     steps += [{"op": "forget", "id": "a"}, {"op": "forget_all", "refs": ["b"]}]
     steps.append({"op": "forget", "id": "a", "scope": "other"})
     assert replay(steps, "file") is None
-
-
-def test_the_engines_order_stands_except_where_a_rule_fixes_it():
-    hits = [{"record": {"id": id, "overtaken": id == "b"}} for id in "abc"]
-    put_in_order("search", hits, [{"record": {"id": id}} for id in "cba"], [])
-    assert [hit["record"]["id"] for hit in hits] == ["c", "a", "b"]
-
-    context = {"refs": [[id, 1] for id in "abc"]}
-    put_in_order("context", context, {"refs": [[id, 1] for id in "cba"]}, [("a", "b")])
-    assert [id for id, _ in context["refs"]] == ["c", "a", "b"]
 
 
 def test_both_sides_leave_a_turn_out_when_only_one_of_its_replacements_can_be_shown():

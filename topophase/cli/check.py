@@ -64,7 +64,8 @@ def check(
             say(("warning: ", WARNING), warning)
         for finding, tape in zip(findings, tapes, strict=True):
             say()
-            failures.tell_with_replay(finding, tape, subject.replay_options())
+            found_on = "file" if finding.is_on_file else None
+            failures.tell_with_replay(finding, tape, subject.replay_options(found_on))
         if not findings:
             _conclude(result, Verdict(require), fails_strict)
     sys.exit(1 if too_weak or fails_strict else 0)

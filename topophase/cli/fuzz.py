@@ -25,7 +25,9 @@ _BACKENDS = {"ram": "", "file": ", on files"}
 @click.option("--seed", type=int, metavar="N", help="Repeat a run.  [default: a new seed]")
 @click.option("--workers", type=click.IntRange(1, 256), default=1, metavar="N", help="[default: 1]")
 @click.option(
-    "--backend", metavar="STORE", help="ram, file or a postgresql:// URL.  [default: ram]"
+    "--backend",
+    metavar="STORE",
+    help="ram, file or a postgresql:// URL.  [default: ram, and file for some runs]",
 )
 @click.option(
     "--store",
@@ -90,7 +92,8 @@ def _run(
     if as_json:
         output.say_json(subject.identity | report.as_json() | {"tape": str(tape) if tape else None})
     elif failure:
-        failures.tell_with_replay(failure, tape, subject.replay_options(backend))
+        found_on = "file" if failure.is_on_file else backend
+        failures.tell_with_replay(failure, tape, subject.replay_options(found_on))
     else:
         subject.show_coverage(report.tally)
         say(("No failure", GOOD), f" in {summary(report)}.")

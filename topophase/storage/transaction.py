@@ -18,7 +18,6 @@ _HAS_ENDED = (
     " OR coalesce(valid_to <= ?, FALSE) OR coalesce(overtaken_at <= ?, FALSE))"
 )
 SELECT = f"SELECT key, {COLUMNS} FROM records WHERE"
-PAGE_BYTES = 500_000  # About how much `walk` reads at once.
 MIN_INTEGER, MAX_INTEGER = -(2**63), 2**63 - 1  # What SQL can hold. They stand for "no bound".
 
 
@@ -28,6 +27,8 @@ class SqlTransaction(ABC):
     It remembers each row that it reads or writes. It lives for one operation, so those cannot go
     out of date. The column `key` of `records` is what the protocol calls a record's number.
     """
+
+    PAGE_BYTES = 500_000  # About how much `walk` reads at once.
 
     _by_number = "scope"  # How to name the scope beside a number, to get that index.
 

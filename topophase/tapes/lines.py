@@ -60,7 +60,7 @@ def _keys_of(method: Callable[..., Any], also: tuple[str, ...] = ()) -> _Keys:
     for parameter in parameters:
         if parameter.kind == parameter.VAR_KEYWORD:
             allowed += [*OBSERVATION_FIELDS, "tier"]
-        elif parameter.name != "include":  # It takes objects, which JSON cannot hold.
+        else:
             allowed.append(parameter.name)
             if parameter.default is parameter.empty:
                 required.append(parameter.name)

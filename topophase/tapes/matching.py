@@ -1,5 +1,6 @@
 """Compares a result with what a line expects."""
 
+import math
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -44,11 +45,19 @@ def _difference(expected: Any, got: Any) -> tuple[str, str, str] | None:
         one, other = expected[key], got[key]
         if one is other or (isinstance(one, str) and one == other):
             continue
+        if key == "score" and "record" in got and _is_about(one, other):
+            continue
         if found := _difference(one, other):
             path, wanted, came = found
             step = f"[{key}]" if isinstance(key, int) else f".{key}"
             return step + path, wanted, came
     return None
+
+
+def _is_about(expected: Any, got: Any) -> bool:
+    """A hit's score differs in its last digits from one machine to another."""
+    are_numbers = all(isinstance(each, int | float) for each in (expected, got))
+    return are_numbers and math.isclose(expected, got, rel_tol=1e-3)
 
 
 def _listed(items: list[Any]) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from attrs import evolve
 
 from ..memory.memory import Memory, engine_of, with_engine
+from ..models import arguments as check
 from ..models.instants import instant
 from ..tracking.ledger import Ledger
 from .lines import Line, is_for_ledger
@@ -17,6 +18,9 @@ def call(memory: Memory, op: str, arguments: Mapping[str, Any]) -> Any:
     if is_for_ledger(op, arguments):
         others = {name: value for name, value in arguments.items() if name != "ledger"}
         return getattr(Ledger(memory, arguments["ledger"]), op)(**others)
+    if "include" in arguments:  # JSON cannot hold a ledger, so a line names it.
+        names = check.texts("include", arguments["include"])
+        arguments = {**arguments, "include": [Ledger(memory, name) for name in names]}
     return getattr(memory, op)(**arguments)
 
 

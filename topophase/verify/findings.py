@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from attrs import frozen
+from attrs import field, frozen
 
 Json = dict[str, Any]
 
@@ -35,6 +35,7 @@ class Finding:
     also: tuple[str, ...] = ()  # Other invariants that the same step broke.
     # Of a run that never reaches its goal: how many of the last steps repeat, or 0 if it ends.
     loop: int | None = None
+    is_on_file: bool = field(default=False, kw_only=True)  # It may not show on a store in RAM.
 
     @property
     def invariants(self) -> tuple[str, ...]:

@@ -64,7 +64,7 @@ class CoreSubject(Subject):
             say("All nine pairs of phase and tier are reached, by observations and by candidates.")
 
     def fuzz_target(self, backend: str | None = None) -> Target:
-        return core_target(backend or "ram")
+        return core_target(backend)
 
     def show_coverage(self, tally: Tally) -> None:
         tables.show_coverage(tally, self.spec["machines"])
@@ -103,7 +103,7 @@ class LedgerSubject(CoreSubject):
         return super().identity | {"system": "ledger"}
 
     def fuzz_target(self, backend: str | None = None) -> Target:
-        return ledger_target(backend or "ram")
+        return ledger_target(backend)
 
     def show_coverage(self, tally: Tally) -> None:
         tables.show_side_by_side(

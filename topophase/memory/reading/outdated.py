@@ -1,7 +1,6 @@
 """The views and inferences that an application should make again, and what to make them from."""
 
 from collections.abc import Iterable
-from graphlib import CycleError, TopologicalSorter
 
 from ...invariants.neighbours import existing, successor
 from ...models.records import Outdated
@@ -76,11 +75,15 @@ def _can_be_source(row: Row, now: int) -> bool:
 
 
 def _sources_first(sources: dict[str, list[str]]) -> list[str]:
-    graph = {
-        id: [each for each in found if each in sources and each != id]
-        for id, found in sources.items()
-    }
-    try:
-        return list(TopologicalSorter(graph).static_order())
-    except CycleError:  # Replacements that were made from each other's predecessors.
-        return list(sources)
+    """Depth first. Replacements that were made from each other's predecessors can form a cycle."""
+    met: set[str] = set()
+    order: list[str] = []
+    stack = [(id, False) for id in reversed(sources)]
+    while stack:
+        id, has_its_sources = stack.pop()
+        if has_its_sources:
+            order.append(id)
+        elif id in sources and id not in met:
+            met.add(id)
+            stack += [(id, True), *((each, False) for each in reversed(sources[id]))]
+    return order

@@ -13,7 +13,7 @@ from ...models.rows import Role, Row
 from ...models.states import Tier
 from ..columns import COLUMNS, PLACEHOLDERS, to_columns
 from ..protocol import AuditRow, Entry, Position, Posting
-from ..transaction import MAX_INTEGER, MIN_INTEGER, PAGE_BYTES, SqlTransaction
+from ..transaction import MAX_INTEGER, MIN_INTEGER, SqlTransaction
 from .schema import BY_NUMBER, BY_SORT, BY_TEXT, LOOKUP_START, SCOPED_TABLES
 from .session import Session
 
@@ -262,7 +262,7 @@ class PostgresTransaction(SqlTransaction):
             " ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before FROM"
             f" (SELECT * FROM {rows} AND key > ? ORDER BY key LIMIT 500)"
             " AS next)"
-            f" AS page WHERE coalesce(before, 0) < {PAGE_BYTES} ORDER BY key",
+            f" AS page WHERE coalesce(before, 0) < {self.PAGE_BYTES} ORDER BY key",
             after,
         )
 

@@ -9,7 +9,7 @@ import msgspec
 from ...models.rows import Role, Row
 from ..columns import COLUMNS, PLACEHOLDERS, to_columns
 from ..protocol import AuditRow, Entry, Position, Posting
-from ..transaction import MAX_INTEGER, MIN_INTEGER, PAGE_BYTES, SqlTransaction
+from ..transaction import MAX_INTEGER, MIN_INTEGER, SqlTransaction
 from .connection import Connection
 from .word_index import WordIndex
 
@@ -251,7 +251,7 @@ class SQLiteTransaction(SqlTransaction):
                 links, text, packed = found[_LINKS_AT : _LINKS_AT + 3]
                 # A rough guess at the memory that the row takes once it is decoded.
                 size += 600 + 5 * len(links or "") + len(text or "") + 10 * len(packed or "")
-                if size > PAGE_BYTES:
+                if size > self.PAGE_BYTES:
                     break
             return page
 

@@ -7,7 +7,6 @@ under test is the code that ships. It affects the whole process.
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
 from typing import NamedTuple
 from unittest import mock
 
@@ -16,7 +15,7 @@ from ...models.errors import InvalidInput, unknown
 
 
 class Threshold(NamedTuple):
-    module: str
+    owner: str  # A module or a class.
     constant: str
     tried: tuple[int, ...]  # What the fuzzer chooses from, when it does not leave the real value.
 
@@ -29,10 +28,9 @@ THRESHOLDS = {
     "buffered_documents": Threshold(_INDEX, "_MOST_CHANGES", (1, 2)),
     "buffered_characters": Threshold(_INDEX, "_MOST_CHARACTERS", (1, 30)),
     "terms_for_rebuild": Threshold(_INDEX, "_FEWEST_FOR_REBUILD", (1, 4)),
-    "page_bytes": Threshold("storage.sqlite.transaction", "PAGE_BYTES", (1, 300)),
     "page_records": Threshold("memory.reads", "_PAGE", (1, 3)),
     "hot_cache_bytes": Threshold("memory.reading.cache", "MAX_BYTES", (1, 2000)),
-    "vector_cache_bytes": Threshold("memory.vectors.nearest", "MAX_BYTES", (1, 9000)),
+    "vector_cache_bytes": Threshold("memory.vectors.nearest", "MAX_BYTES", (1, 4000)),
     "vector_block": Threshold("memory.vectors.nearest", "_BLOCK", (1, 2, 4)),
     "embedded_at_once": Threshold("memory.vectors.embedding", "_CHUNK", (1, 2)),
     "embeddings_due": Threshold("memory.vectors.embedding", "_MOST_DUE", (1, 2)),
@@ -40,6 +38,7 @@ THRESHOLDS = {
     "ledger_page": Threshold("tracking.following", "_PAGE", (1, 2, 3)),
     "updates_between_marks": Threshold("tracking.table", "_FEWEST_BETWEEN_MARKS", (1,)),
     # Results do depend on these, so the reference model is told.
+    "page_bytes": Threshold("storage.transaction.SqlTransaction", "PAGE_BYTES", (1,)),
     "doubts_shown": Threshold("memory.reading.entries", "_MOST_AGAINST", (1, 2)),
     "matches_weighed": Threshold("memory.reading.search", "_FEWEST_MATCHES", (1, 2, 4)),
     "nearest_vectors": Threshold("memory.reading.search", "_NEAREST", (1, 2, 4)),
@@ -61,8 +60,6 @@ def changed(values: object) -> Iterator[None]:
                 raise unknown("threshold", name, THRESHOLDS)
             if check.count(name, value) < 1:
                 raise InvalidInput(f"{name} must be 1 or more")
-            module, constant, _ = THRESHOLDS[name]
-            stack.enter_context(
-                mock.patch.object(import_module(f"topophase.{module}"), constant, value)
-            )
+            owner, constant, _ = THRESHOLDS[name]
+            stack.enter_context(mock.patch(f"topophase.{owner}.{constant}", value))
         yield

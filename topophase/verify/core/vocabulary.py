@@ -5,7 +5,7 @@ import os
 from ...memory.vectors.embedding import PROBE
 from ...memory.words import words
 
-_SIZE = 128
+SIZE = 256
 
 
 class Vocabulary:
@@ -16,9 +16,9 @@ class Vocabulary:
         self._places: dict[str, int] = {}
 
     def __call__(self, texts: list[str]) -> list[list[float]]:
-        vectors = [[0.0] * _SIZE for _ in texts]
+        vectors = [[0.0] * SIZE for _ in texts]
         for text, vector in zip(texts, vectors, strict=True):
             for word in words(text) if text != PROBE else ():
-                if (place := self._places.setdefault(word, len(self._places))) < _SIZE:
+                if (place := self._places.setdefault(word, len(self._places))) < SIZE:
                     vector[place] = 1
         return vectors

@@ -1,17 +1,18 @@
 """Makes up the steps that change a phase or a tier."""
 
 from ...findings import Json
-from .draws import Draws, Predicate, allows, has_changed, in_phase, is_member, is_report, stands
+from .draws import Predicate, allows, has_changed, in_phase, is_member, is_report, stands
+from .filtering import Filtering
 
 
-class Arranging(Draws):
+class Arranging(Filtering):
     """The method `_assemble` makes the arguments of `assemble`, and so on."""
 
     def _gather(self) -> Json:
         cues = {each[end] for each in self._relations if each["type"] == "cue" for end in "ab"}
         cue = self._pick(self._observations, lambda each: each["id"] in cues)
         step = {"cue": self._ref(cue), "id": self._new_id("c"), "at_least": 1}
-        return step | self._random.choice([{}, {}, {"at_most": 1}, {"at_least": 2}])
+        return step | self._random.choice([{}, {}, {"at_most": 1}, {"at_most": 2}, {"at_least": 2}])
 
     def _assemble(self) -> Json:
         is_new = not self._candidates or self._chance(0.6)
@@ -20,8 +21,8 @@ class Arranging(Draws):
         if self._candidates and self._chance(0.35):
             others = self._random.choice(self._candidates)["members"]
             # Another candidate's members, alone or with more, to come near a rejected set.
-            if self._chance(0.6):
-                members = others + members
+            if self._chance(0.7):
+                members = others[-self._random.choice([1, 1, 9]) :] + members
             elif others:
                 members = list(others)
         step = {"id": self._new_id("c") if is_new else held["id"], "members": members}
@@ -43,7 +44,7 @@ class Arranging(Draws):
         target = self._pick(self._candidates, in_phase("assembling"))
         members = [id for id, _ in target.get("members", [])]
         stated = [step["statement"] for step in self._past if "statement" in step]
-        if stated and self._chance(0.5):
+        if stated and self._chance(self._style.same_statement):
             # An earlier statement in other spacing and case, which still counts as the same.
             statement = f" {self._random.choice(stated).upper()}"
         else:
@@ -51,13 +52,17 @@ class Arranging(Draws):
         return {
             "id": target["id"],
             "statement": statement,
-            "uncertainty": self._marker("doubt", blank=0.04),
-            "falsifiers": [self._marker("falsifier", blank=0.04)],
+            "uncertainty": self._name("doubt", blank=0.04),
+            "falsifiers": self._falsifiers(),
         } | self._optional(
             evidence=(0.3, lambda: self._refs(self._observations, lambda o: o["id"] in members)),
             counterevidence=(0.2, lambda: self._refs(self._observations, bool)),
             measurements=(0.1, lambda: {"by": self._marker("measurement")}),
         )
+
+    def _falsifiers(self) -> list[str]:
+        count = self._random.choice([1] * 10 + [0, 2, 3, 3])
+        return [self._name("falsifier", blank=0.04 if count == 1 else 0.5) for _ in range(count)]
 
     def _reopen(self) -> Json:
         return {"id": self._pick(self._candidates, in_phase("crystallized"))["id"]}
@@ -101,7 +106,7 @@ class Arranging(Draws):
             cold_after=(0.6, threshold),
             where=(0.25, self._where),
             keep_used=(0.5, lambda: True),
-            limit=(0.25, lambda: self._random.randint(1, 2)),
+            limit=(0.25, lambda: self._random.randint(0, 3)),
         )
 
     def _archive(self) -> Json:

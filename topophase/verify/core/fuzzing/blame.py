@@ -49,6 +49,8 @@ _BY_OPERATION = {
     "outdated": Invariant.STALENESS,
     "rebalance": Invariant.ORDERING,
     "timeline": Invariant.ORDERING,
+    "search": Invariant.ORDERING,
+    "context": Invariant.REPRESENTATION,
     "trace": Invariant.PROVENANCE,
     "audit": Invariant.PROVENANCE,
     "export": Invariant.CONSENT,

@@ -26,12 +26,12 @@ class Conversing(Draws):
         return {
             "op": "observe",
             "id": self._new_id("o"),
-            "content": self._marker("content"),
-            "speaker": self._marker("speaker"),
+            "content": self._text("content"),
+            "speaker": self._speaker(),
         } | self._optional(
             kind=(0.3, lambda: "user_self_report"),
             thread=(0.85, self._thread),
-            occurred_at=(0.2, lambda: self._time(-1, 0, 1)),
+            occurred_at=(0.2, lambda: self._time(-1, 0, 1, 1, -800, -5500, 3000, 8800)),
             valid_to=(0.1, lambda: self._time(1, 2)),
             consent=(0.08, lambda: self._uses(4, 4)),
         )
@@ -58,7 +58,7 @@ class Conversing(Draws):
         return {
             "op": "observe",
             "id": self._new_id("o"),
-            "content": self._marker("content"),
+            "content": self._text("content"),
             "kind": "system_inference",
             "observer": self._marker("observer"),
             "confidence": 0.5,

@@ -12,7 +12,7 @@ from ....invariants.checking import violations
 from ....invariants.preconditions import PRECONDITIONS
 from ....invariants.subjects import Call
 from ....memory.decide.draft import Draft
-from ....models.errors import Refused
+from ....models.errors import InvalidInput, Refused
 from ....models.states import Invariant
 from ....storage.opening import is_server
 from ....tapes.lines import parse_line
@@ -21,13 +21,17 @@ from ...findings import Finding, FoundError, Json
 from ...tally import Tally, transition_name
 from ..findings import MemoryFinding
 from ..player import Outcome, Player, judge
+from ..reference.filters import field_of
+from ..vocabulary import SIZE
 from . import blame
 from .backends import scratch
 from .markers import markers
-from .oracle import HOME, INSPECTIONS, READS, START, Oracle
-from .ranking import put_in_order
+from .oracle import HOME, INSPECTIONS, READS, START, STORE_WIDE, Oracle
 
 _READS = {*READS, *INSPECTIONS, "table", "unknown", "value", "explain"}
+_WIDE = ("clock", "restart", "forget_scope")  # These can change records that no draft names.
+_SEARCHED = ("content", "body", "statement", "other", "third", "speaker")
+_MOST_EMBEDDED = SIZE - 50  # Markers. The other places are for plain words.
 _RECORD_LISTS = ("observations", "views", "candidates", "relations")
 _EMPTY = Oracle().scope(HOME).snapshot()
 
@@ -39,16 +43,23 @@ def core_tally() -> Tally:
 
 
 class DifferentialRun:
-    """One store and one model, from empty, and the steps that both have taken."""
+    """One store and one model, from empty, and the steps that both have taken.
 
-    def __init__(self, backend: str = "ram", tally: Tally | None = None) -> None:
+    After each write, the records that either side touched are compared. `full_checks` is the share
+    of the writes after which every scope is compared whole, and searched, which takes far longer.
+    """
+
+    def __init__(
+        self, backend: str = "ram", tally: Tally | None = None, full_checks: float = 1
+    ) -> None:
         self.oracle = Oracle("logical" if is_server(backend) else "complete")
         self.tally = tally or core_tally()
         self.steps: list[Json] = []
-        # It is slow, so a machine may turn it off. A replay leaves it on, to find all that any did.
-        self.checks_context = True
+        self._full_checks = full_checks
+        self._writes = 0
         self._lines: list[Json] = []
-        self._seen: dict[str, Json] = {}  # The last checked snapshot of each scope.
+        self._snapshots: dict[str, Json] | None = {}  # Of each scope, if no write has come since.
+        self._histories: dict[str, dict[str, list[Json]]] = {}  # As last seen, by scope and id.
         self._markers: dict[str, None] = {}
         self._drafts: list[Draft] = []
         self._scan_is_due = False
@@ -61,31 +72,43 @@ class DifferentialRun:
         self._stack.close()
 
     def records(self, scope: str) -> Json:
-        return self._seen.get(scope, _EMPTY)
+        """The scope's records as they were last seen, in the lists that a snapshot has."""
+        parts: Json = {part: [] for part in _RECORD_LISTS}
+        for history in self._histories.get(scope, {}).values():
+            type = field_of(history[-1], "record")
+            parts[f"{type}s"] += history if type == "observation" else history[-1:]
+        return parts
 
     def take(self, step: Json) -> None:
         """Raises `FoundError` if the engine and the model disagree."""
         op, scope = step["op"], step.get("scope", HOME)
         # An embedder that came late would leave a backlog, which the model does not follow.
-        if op == "embedder" and self.steps:
+        if op == "embedder" and any(each["op"] != "settings" for each in self.steps):
             return
         # Shrinking can take away the `batch` that this would end.
         if op in ("commit", "rollback") and not self.oracle.saved:
             return
+        if "malformed" in step:
+            self._check_refused_as_input(step)
+            return
+        if op in ("rollback", "restart") and self.oracle.saved and self._snapshots is None:
+            self._check_scopes(scope)  # What is about to be undone would never be looked at.
+        self._markers.update(dict.fromkeys(markers(step)))
+        self.oracle.is_embedder_full = len(self._markers) > _MOST_EMBEDDED
         line = self.oracle.predict(step)
         self.steps.append(step)
         self._lines.append(line)
-        self._markers.update(dict.fromkeys(markers(step)))
         self._drafts.clear()
         outcome = self._try(line, is_step=True)
         if outcome.mismatch and (outcome.error or "expect" not in line or op in _READS):
             self._fail(outcome, is_step=True)
         if op not in _READS and "dry_run" not in step:
-            self._check_scopes(scope, failed=outcome.error is not None)
-        # A wrong record says more than a wrong receipt, so the scopes were compared first.
+            self._check_write(step, outcome)
+        # A wrong record says more than a wrong receipt, so the records were compared first.
         if outcome.mismatch:
             self._fail(outcome, is_step=True)
-        self._check_leaks(outcome, scope, is_step=True)
+        if self._snapshots is not None or outcome.error or "expect" not in line:
+            self._check_leaks(outcome, scope, is_step=True)
         if op.startswith("forget") and "expect" in line and "dry_run" not in step:
             self._scan_is_due = True
         if op in ("rollback", "restart"):
@@ -94,15 +117,63 @@ class DifferentialRun:
             self._check_bytes()
         self._count(outcome)
 
-    def _check_scopes(self, own: str, failed: bool) -> None:
+    def finish(self) -> None:
+        """Look at everything once more, since the last writes may have had a short check."""
+        if self.steps:
+            if self._snapshots is None:
+                self._check_scopes(HOME)
+            if (outcome := self._try({"op": "doctor", "expect": []})).mismatch:
+                self._fail(outcome)
+
+    def _check_refused_as_input(self, step: Json) -> None:
+        """A tape cannot expect this, so such a step is on none, and only a failure lists it."""
+        line = parse_line({key: value for key, value in step.items() if key != "malformed"})
+        try:
+            outcome = self._player.attempt(line)
+            came = str(outcome.error or "success")
+        except InvalidInput:
+            self.tally.operations[line.op] += 1
+            return
+        except Exception as error:
+            came = repr(error)
+        raise FoundError(MemoryFinding(Invariant.REPRESENTATION, "InvalidInput", came, (step,)))
+
+    def _check_write(self, step: Json, outcome: Outcome) -> None:
+        op, scope = step["op"], step.get("scope", HOME)
+        self._writes += 1
+        is_due = self._writes * self._full_checks % 1 < self._full_checks
+        if op == "rollback" and not is_due:
+            self._snapshots = None
+            for name in self._histories:
+                self._note_records(name, self.oracle.scope(name).snapshot())
+        elif is_due or op in _WIDE or "fault" in self._lines[-1]:
+            # A commit gives every scope of its batch their vectors.
+            is_local = op not in ("clock", "commit", "rollback", "restart", "settings")
+            self._check_scopes(scope, outcome.error is not None, is_local)
+        else:
+            self._snapshots = None
+            if not outcome.error and op not in STORE_WIDE:
+                self._check_touched(scope)
+
+    def _check_touched(self, scope: str) -> None:
+        model = self.oracle.scope(scope)
+        audited = [id for entry in model.audit()[-1:] for id in entry["ids"] if "#" not in id]
+        written = [id for draft in self._drafts for id in draft.written]
+        for id in dict.fromkeys([*written, *audited]):
+            line = self.oracle.predict({"op": "history", "id": id, "scope": scope})
+            if self._try(line).mismatch:
+                self._check_scopes(scope)  # It says better what is wrong.
+                self._fail(self._try(line))
+            self._histories.setdefault(scope, {})[id] = line["expect"]
+
+    def _check_scopes(self, own: str, failed: bool = False, is_local: bool = False) -> None:
         """Each scope must be as the model says or, if the step could not change it, as it was."""
-        op, before = self.steps[-1]["op"], dict(self._seen)
-        # A commit gives every scope of its batch their vectors.
-        is_local = op not in ("clock", "commit", "rollback", "restart")
-        for scope in dict.fromkeys([own, *self._seen]):
+        before, self._snapshots = self._snapshots, {}
+        for scope in dict.fromkeys([own, *self._histories]):
             seen = self._try({"op": "snapshot", "scope": scope})
-            old, new = self.records(scope), seen.result
-            if is_local and (failed or scope != own):
+            old = None if before is None else before.get(scope, _EMPTY)
+            new = self._snapshots[scope] = seen.result
+            if old and is_local and (failed or scope != own):
                 others_before, others_after = (None, None) if scope == own else (old, new)
                 call = Call(failed, old, new, others_before, others_after)
                 if broken := violations(call, scope):
@@ -110,23 +181,30 @@ class DifferentialRun:
                 continue
             expected = self.oracle.scope(scope).snapshot()
             if not _agrees(expected, new) and mismatch(expected, new):
-                undone = op in ("rollback", "restart")
+                undone = failed or self.steps[-1]["op"] in ("rollback", "restart")
                 self._fail(self._pinpoint(scope, expected), Invariant.ATOMICITY if undone else None)
-            self._seen[scope] = new
-            if new != before.get(scope) or not is_local:
-                self._check_leaks(seen, scope)
+            self._note_records(scope, new)
             # An audited read adds only to the audit, which no search looks at.
-            if not is_local or any(new[part] != old[part] for part in new if part != "audit"):
-                self._check_recall("search", scope)
-                if self.checks_context:
-                    self._check_recall("context", scope)
+            if not (old and is_local) or any(new[k] != old[k] for k in new if k != "audit"):
+                self._check_leaks(seen, scope)
+                self._check_search(scope)
 
-    def _check_recall(self, op: str, scope: str) -> None:
-        """Ask for every marker at once: all that may be found is, and nothing else."""
-        line = self.oracle.predict({"op": op, "scope": scope, "query": " ".join(self._markers)})
+    def _note_records(self, scope: str, snapshot: Json) -> None:
+        """Those that were known before keep their order, which is mostly that of creation."""
+        found: dict[str, list[Json]] = {}
+        for record in (record for part in _RECORD_LISTS for record in snapshot[part]):
+            found.setdefault(record["id"], []).append(record)
+        known = [id for id in self._histories.get(scope, {}) if id in found]
+        self._histories[scope] = {id: found[id] for id in [*known, *found]}
+
+    def _check_search(self, scope: str) -> None:
+        """Ask for every text at once: all that may be found is, and nothing else."""
+        query = " ".join(marker for marker in self._markers if marker.startswith(_SEARCHED))
+        line = self.oracle.predict({"op": "search", "scope": scope, "query": query, "limit": 1000})
         if (outcome := self._try(line)).mismatch:
             self._fail(outcome)
-        self._check_leaks(outcome, scope)
+        if "expect" not in line:
+            self._check_leaks(outcome, scope)
 
     def _check_leaks(self, outcome: Outcome, scope: str, is_step: bool = False) -> None:
         """Look for markers in all of a result, also in the parts that the model leaves out."""
@@ -162,16 +240,16 @@ class DifferentialRun:
         return min((each for each in outcomes if each.mismatch), key=blame.remoteness)
 
     def _try(self, source: Json, is_step: bool = False) -> Outcome:
-        # No result has this, so it must not reach a tape.
-        ahead = source["expect"].pop("ahead") if source["op"] == "context" else []
         line = parse_line(source)
         try:
             outcome = self._player.attempt(line)
         except Exception as error:
             crash = Mismatch("no exception", f"{type(error).__name__}: {error}")
             self._fail(Outcome(line, mismatch=crash), Invariant.AVAILABILITY, is_step)
-        if not outcome.error:
-            put_in_order(line.op, source.get("expect"), outcome.result, ahead)
+        if line.op == "outdated" and not outcome.error and "expect" in source:
+            # Only sources coming first is a rule, and each entry's `waiting` shows that.
+            order = {each["record"]["id"]: n for n, each in enumerate(outcome.result)}
+            source["expect"].sort(key=lambda each: order.get(each["record"]["id"], len(order)))
         return Outcome(line, outcome.result, outcome.error, judge(outcome))
 
     def _fail(
@@ -197,11 +275,13 @@ class DifferentialRun:
         )
 
     def _blame(self, outcome: Outcome) -> Invariant:
-        if outcome.line.op in ("search", "timeline", "context") and not outcome.error:
+        is_compared = "expect" in outcome.line.source and not outcome.error
+        if outcome.line.op in ("search", "timeline", "context") and is_compared:
             model = self.oracle.scope(outcome.line.scope or HOME)
             if invariant := blame.of_choice(outcome, model.records(limit=1000)):
                 return invariant
-        cause = "audit" if outcome.line.op == "audit" else self.steps[-1]["op"]
+        is_own_cause = outcome.line.op in ("audit", "search", "context")
+        cause = outcome.line.op if is_own_cause else self.steps[-1]["op"]
         return blame.of_outcome(outcome, cause)
 
     def _count(self, outcome: Outcome) -> None:
@@ -217,9 +297,9 @@ class DifferentialRun:
                 for edges in draft.taken.values()
                 for edge in edges
             )
-            seen = self.records(outcome.line.scope or HOME)
-            tiered = seen["observations"] + seen["candidates"]
-            tally.pairs.update({f"{each['phase']}/{each['tier']}" for each in tiered})
+            histories = self._histories.get(outcome.line.scope or HOME, {})
+            seen = (histories[id][-1] for id in draft.written if id in histories)
+            tally.pairs.update({f"{r['phase']}/{r['tier']}" for r in seen if "tier" in r})
 
 
 def _agrees(expected: Json, got: Json) -> bool:
@@ -237,18 +317,18 @@ def _probes(expected: Json) -> Iterator[Json]:
         version = {"version": record["version"]} if "version" in record else {}
         yield {"op": "get", "id": record["id"], **version, "expect": record}
     for view in expected["built_in_views"]:
-        (id, version), kind = view["sources"][0], view["kind"]
-        yield {"op": "get", "id": f"{id}@{version}#{kind}", "expect": view}
+        yield {"op": "get", "id": view["id"], "expect": view}
     yield {"op": "audit", "expect": expected["audit"]}
     yield {"op": "snapshot", "expect": expected}
 
 
-def replay(steps: list[Json], backend: str) -> Finding | None:
+def replay(steps: list[Json], backend: str, full_checks: float = 1) -> Finding | None:
     """The failure that these steps lead to on a new store, if they lead to one."""
-    run = DifferentialRun(backend)
+    run = DifferentialRun(backend, full_checks=full_checks)
     try:
         for step in steps:
             run.take(step)
+        run.finish()
     except FoundError as found:
         return found.finding
     finally:

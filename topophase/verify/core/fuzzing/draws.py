@@ -10,13 +10,46 @@ dropping or moving one changes what every seed does.
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from random import Random
-from typing import Any
+from typing import Any, Self
+
+from attrs import frozen
 
 from ....models.states import Tier, Use
 from ...findings import Json
+from .markers import markers
 
 Predicate = Callable[[Json], bool]
 _STANDING = ("current", "live", "fresh")
+_BLANKS = ("", " ", "\n", "\t", "\u00a0", " \r\n")
+# A word that a search ignores, everyday ones, two with one stem, and two that are very short.
+_PLAIN_WORDS = ("the", "plan", "plans", "photo", "a7", "\u0436\u0437")
+# What could pass for the end of a note, or the start of a line, in a context.
+_ODD_CHARACTERS = ("(", ")", "[", "]", "\uff09", ";", "\uff1b", "\u061b", "\n", "\u200f", "\u2028")
+
+
+@frozen
+class Style:
+    """How one run makes up its arguments. Each field but the first is a chance."""
+
+    longest_list: int = 3
+    wordy: float = 0.2  # That a text has words of earlier texts.
+    focus: float = 0.2  # That a step is about the record that the last write was about.
+    odd: float = 0.05  # That an id is long, or a name has characters that need escaping.
+    same_speaker: float = 0.5
+    same_statement: float = 0.5
+    careless: float = 1  # A factor on the chance of naming a record or version that does not suit.
+
+    @classmethod
+    def drawn(cls, random: Random) -> Self:
+        return cls(
+            longest_list=random.choice([2, 2, 3, 4, 6, 12]),
+            wordy=random.choice([0.05, 0.3, 0.8]),
+            focus=random.choice([0, 0.2, 0.6]),
+            odd=random.choice([0, 0.05, 0.4]),
+            same_speaker=random.choice([0.1, 0.8]),
+            same_statement=random.choice([0.3, 0.95]),
+            careless=random.choice([0.2, 1]),
+        )
 
 
 def stands(record: Json) -> bool:
@@ -60,8 +93,11 @@ def is_inference(record: Json) -> bool:
 class Draws:
     """Draws arguments for one scope, given its snapshot and the run's `past` steps."""
 
-    def __init__(self, random: Random, snapshot: Json, now: str, past: list[Json]) -> None:
+    def __init__(
+        self, random: Random, snapshot: Json, now: str, past: list[Json], style: Style
+    ) -> None:
         self._random = random
+        self._style = style
         self._now = now
         self._past = past
         self._observations = list({each["id"]: each for each in snapshot["observations"]}.values())
@@ -80,8 +116,27 @@ class Draws:
         return {name: make() for name, (odds, make) in options.items() if self._chance(odds)}
 
     def _marker(self, field: str, blank: float = 0) -> str:
-        """A text that no other step has or, with the chance `blank`, only a space."""
-        return " " if self._chance(blank) else f"{field}{len(self._past) + 1}x"
+        """A text that no other step has or, with the chance `blank`, a blank one."""
+        if self._chance(blank):
+            return self._random.choice(_BLANKS)
+        return f"{field}{len(self._past) + 1}x"
+
+    def _name(self, field: str, blank: float = 0.02) -> str:
+        """A marker for a context to show in a note."""
+        name = self._marker(field, blank)
+        if name.strip() and self._chance(self._style.odd):
+            name += "".join(self._random.sample(_ODD_CHARACTERS, 3))
+        return name
+
+    def _speaker(self) -> str:
+        earlier = [step["speaker"] for step in self._past if step.get("speaker")][:3]
+        if earlier and self._chance(self._style.same_speaker):
+            return str(self._random.choice(earlier))
+        return self._name("speaker")
+
+    def _markers_of(self, field: str) -> list[str]:
+        """Those in this field of the last few steps that have it."""
+        return markers([step[field] for step in self._past if field in step][-8:])
 
     def _said(self) -> list[Json]:
         """The earlier steps, in any scope, whose content is a text."""
@@ -93,21 +148,35 @@ class Draws:
         if self._chance(0.06) and (said := self._said()):
             old: str = self._random.choice(said)["content"]
             return self._random.choice([old, old, f"{old} {new}"])
-        return new
+        if not self._chance(self._style.wordy):
+            return new
+        pool = [*self._markers_of("content") * 2, *_PLAIN_WORDS]
+        others = self._random.choices(pool, k=self._random.choice([1, 1, 2, 3, 5, 14]))
+        gap = self._random.choice([" ", " ", " ", ",  ", "\n ", "\r\n ", "\u2028 "])
+        return gap.join([new, *others] if self._chance(0.8) else others)
 
     def _new_id(self, letter: str) -> str:
         """An id for a new record or, rarely, one that is taken."""
-        if self._chance(0.03):
+        if self._slips(0.03):
             return str(self._pick(self._all)["id"])
         # Counted within the scope, so that different scopes come to have the same ids.
-        return f"{letter}{len(self._all) + 1}"
+        id = f"{letter}{len(self._all) + 1}"
+        if self._chance(self._style.odd):
+            return self._random.choice([id.ljust(16, "-"), id.ljust(17, "-"), f"{id} ]"])
+        return id
+
+    def _slips(self, probability: float) -> bool:
+        return self._chance(probability * self._style.careless)
 
     def _pick(self, records: list[Json], suits: Predicate = bool) -> Json:
         """Mostly one of these records that suits, and rarely any record or one that is missing."""
-        if self._chance(0.04) or not records:
+        if self._slips(0.04) or not records:
             return self._random.choice([*self._all, {"id": "nobody"}])
-        if self._chance(0.8):
+        if not self._slips(0.2):
             records = [record for record in records if suits(record)] or records
+        if self._past and self._chance(self._style.focus):
+            last = self._past[-1].get("new_id") or self._past[-1].get("id")
+            records = [record for record in records if record["id"] == last] or records
         # Favouring the end of the list builds chains.
         return records[-1] if self._chance(0.3) else self._random.choice(records)
 
@@ -119,19 +188,26 @@ class Draws:
     def _version(self, record: Json, wrong: float) -> int:
         """The record's latest version or, with up to the chance `wrong`, a guess at another."""
         latest: int = record.get("version", 1)
-        if self._chance(wrong) and (latest > 1 or self._chance(0.2)):
+        if self._slips(wrong) and (latest > 1 or self._chance(0.2)):
             return self._random.choice([1, 1, max(1, latest - 1), latest + 1])
         return latest
 
     def _ref(self, record: Json) -> Any:
         """A bare id, or an id with a version."""
-        if self._chance(0.7 if record.get("version", 1) == 1 else 0.2):
+        if self._chance(0.7) if record.get("version", 1) == 1 else self._slips(0.2):
             return record["id"]
         return [record["id"], self._version(record, 0.35)]
 
     def _refs(self, records: list[Json], suits: Predicate) -> list[Any]:
-        count = 2 if self._chance(0.3) else 1
-        return [self._ref(self._pick(records, suits)) for _ in range(count)]
+        picked = [self._pick(records, suits)]
+        if self._chance(0.45):
+            suitable = [each for each in records if suits(each)]
+            more = self._random.randint(1, self._style.longest_list - 1)
+            # The first can come again, and the last need not suit, as a loop may stop too soon.
+            picked += self._random.sample(suitable, min(more, len(suitable)))
+            if self._slips(0.15):
+                picked.append(self._pick(records))
+        return list(map(self._ref, picked))
 
     def _uses(self, fewest: int, most: int) -> list[str]:
         return self._random.sample([str(use) for use in Use], self._random.randint(fewest, most))
@@ -148,17 +224,3 @@ class Draws:
         """The instant that is one of these numbers of hours from now."""
         moved = datetime.fromisoformat(self._now) + timedelta(hours=self._random.choice(hours))
         return moved.strftime("%Y-%m-%dT%H:%M:%SZ")
-
-    def _where(self) -> Json:
-        conditions: list[Json] = [
-            {"thread": self._thread()},
-            {"thread": {"$ne": self._thread()}},
-            {"speaker": {"$exists": self._chance(0.5)}},
-            {"metadata.mood": {"$exists": self._chance(0.5)}},
-            {"kind": {"$in": ["user_self_report", "summary"]}},
-            {"tier": self._tier()},
-            {"phase": {"$ne": "dispersed"}},
-            {"occurred_at": {self._random.choice(["$gte", "$lt"]): self._time(0, 1)}},
-        ]
-        one, other = self._random.sample(conditions, 2)
-        return self._random.choice([one, one, one | other, {"$or": [one, other]}])

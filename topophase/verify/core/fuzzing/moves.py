@@ -45,8 +45,23 @@ ODDS = {
     **dict.fromkeys(CONVERSATION, 1),
     **dict.fromkeys(INSPECTIONS, 0.5),
     "get": 3,
-    "search": 2,
+    "search": 5,
+    "context": 5,
+    "records": 4,
+    "outdated": 2,
+    "preview": 1,
+    "misfilter": 0.5,
 }
+BUILDING = (
+    *("observe", "observe_group", "correct", "update", "derive", "relate", "assemble"),
+    *("crystallize", "gather", "say", "reply", "repeat", "infer", "summarize"),
+)
+CHANGING = (
+    *("correct", "update", "end", "extend", "withdraw", "forget", "forget_all", "reopen"),
+    *("disperse", "reject", "move", "restore", "rebalance", "clock", "revise", "overtake"),
+    *("retract", "derive", "crystallize", "gather"),
+)
+LOOKING = (*(read for read in READS if read != "scopes"), "trace", "mentions", "preview")
 # Some rules need several moves in just the right order, which chance would seldom give.
 PLOTS = (
     ("say", "infer", "reply", "summarize", "revise", "context", "context"),
@@ -58,6 +73,10 @@ PLOTS = (
     ("say", "clock", "reply", "infer", "tidy"),
     ("say", "assemble", "contest", "retract", "reopen"),
     ("assemble", "disperse", "reassemble", "observe", "observe"),
+    ("say", "say", "say", "relate", "relate", "relate", "context", "gather", "context"),
+    ("say", "summarize", "update", "update", "update", "outdated", "outdated"),
+    ("say", "correct", "correct", "correct", "end", "update"),
+    ("say", "say", "say", *("assemble", "crystallize") * 4, "reject"),
 )
 
 

@@ -1,32 +1,50 @@
 """Makes up the steps that read."""
 
 from ...findings import Json
-from .draws import Draws, is_observation
+from .draws import is_observation
+from .filtering import MALFORMED, Filtering
 from .markers import markers
 
+_BUILT_IN = ("text", "summary", "tokens", "search_index", "graph", "vector", "other")
+_ASIDES = ("the", "in january", "february", "in may", "may", "2026", "2025 november", "2027")
 
-class Reading(Draws):
+
+class Reading(Filtering):
     """The method `_get` makes the arguments of `get`, and so on."""
 
     def _get(self) -> Json:
         # Reading the same record again is what a cache could get wrong.
         again = [step for step in self._past if step["op"] == "get"]
-        if again and self._chance(0.6):
-            return {"id": again[-1]["id"]}
+        if again and self._chance(0.5):
+            return {"id": self._random.choice(again[-3:])["id"]}
+        if self._chance(0.2):
+            return self._built_in() | self._optional(
+                version=(0.2, lambda: self._random.randint(1, 2))
+            )
         target = self._pick(self._all)
         step = {"id": target["id"], **self._as_of()}
         return step | self._optional(version=(0.4, lambda: self._version(target, 0.5)))
 
-    def _history(self) -> Json:
+    def _built_in(self) -> Json:
+        source = self._pick(self._observations)
+        return {
+            "id": f"{source['id']}@{self._version(source, 0.6)}#{self._random.choice(_BUILT_IN)}"
+        }
+
+    def _connections(self) -> Json:
         return {"id": self._pick(self._all)["id"]}
 
-    _connections = _history
+    def _history(self) -> Json:
+        return self._built_in() if self._chance(0.1) else self._connections()
 
     def _trace(self) -> Json:
+        if self._chance(0.1):
+            return self._built_in()
         return {"id": self._pick(self._with_text, lambda each: not is_observation(each))["id"]}
 
     def _views(self) -> Json:
-        return self._history() | self._optional(kind=(0.4, lambda: "summary"))
+        kind = self._optional(kind=(0.4, lambda: self._random.choice(["summary", "profile"])))
+        return self._connections() | kind
 
     def _search(self) -> Json:
         cold = [each["id"] for each in self._tiered if each["tier"] == "cold"]
@@ -34,17 +52,22 @@ class Reading(Draws):
             step: Json = {"query": self._query(cold), "include_cold": True}
         else:
             step = {"query": self._query([])}
-        return step | self._narrowing(0.35) | self._as_of()
+        step |= self._optional(limit=(0.4, lambda: self._random.choice([0, 1, 2, 3, 5, 1000])))
+        return step | self._narrowing(0.25) | self._as_of()
 
     def _context(self) -> Json:
         # Asking for one record's words shows what it brings in, which asking for all would hide.
         sources = [ref for each in self._observations for ref in each["derived_from"]]
         leaning = [each["id"] for each in self._observations if each["quotes"]]
         leaning += [each["id"] for each in self._views_made] + [id for id, _ in sources]
-        return {"query": self._query(leaning)} | self._narrowing(0.1)
+        leaning += [each[end] for each in self._relations for end in "ab"]
+        leaning += [each["id"] for each in self._candidates]
+        step = {"query": self._query(leaning)} | self._narrowing(0.1)
+        room = self._random.choice([120, 250, 600])
+        return step | self._optional(max_chars=(0.5, lambda: self._random.randrange(room)))
 
     def _query(self, preferred: list[str]) -> str:
-        """The main text of an earlier step, mostly of one that wrote one of these records."""
+        """The main text of some earlier steps, mostly of those that wrote these records."""
         texts = [
             (step.get("new_id") or step.get("id"), step[field])
             for step in self._past
@@ -53,12 +76,19 @@ class Reading(Draws):
         ]
         if self._chance(0.7):
             texts = [(id, text) for id, text in texts if id in preferred] or texts
-        return str(self._random.choice(texts)[1] if texts else "nothing").upper()
+        count = self._random.choice([1, 1, 1, 2, 4])
+        parts = [text for _, text in self._random.sample(texts, min(count, len(texts)))]
+        if (speakers := self._markers_of("speaker")) and self._chance(0.35):
+            parts = [*parts[: self._random.choice([0, 4, 4, 4])], self._random.choice(speakers)]
+        if not parts or self._chance(0.3):
+            parts.append(self._random.choice(_ASIDES))
+        query = " ".join(parts)
+        return self._random.choice([query, query.upper(), query.capitalize()])
 
     def _narrowing(self, filtered: float) -> Json:
         return self._optional(
             where=(filtered, self._where),
-            min_similarity=(0.15, lambda: self._random.choice([0, 0.5, 1])),
+            min_similarity=(0.15, lambda: self._random.choice([0, 0.3, 0.55, 0.9])),
         )
 
     def _mentions(self) -> Json:
@@ -77,8 +107,10 @@ class Reading(Draws):
         return self._optional(id=(0.3, lambda: self._pick(self._all, is_derived)["id"]))
 
     def _records(self) -> Json:
-        step = {"limit": 2, **self._as_of(), **self._optional(where=(0.6, self._where))}
-        return step | self._optional(after=(0.4, lambda: self._pick(self._all)["id"]))
+        step = {"limit": self._random.choice([1, 2, 100, 100]), **self._as_of()}
+        return step | self._optional(
+            where=(0.85, self._where), after=(0.2, lambda: self._pick(self._all)["id"])
+        )
 
     def _timeline(self) -> Json:
         def bound() -> str:
@@ -96,7 +128,13 @@ class Reading(Draws):
 
     def _keyed(self) -> Json:
         keys = [{"key": step["key"]} for step in self._past if "key" in step]
-        return self._random.choice([*keys, {"key": "key", "prefix": True}])
+        return self._random.choice([*keys, {"key": "key", "prefix": True}]) | self._optional(
+            after=(0.3, lambda: self._pick(self._observations)["id"]),
+            limit=(0.3, lambda: self._random.randint(1, 2)),
+        )
+
+    def _misfilter(self) -> Json:
+        return {"op": "records", "where": self._random.choice(MALFORMED), "malformed": True}
 
     def _as_of(self) -> Json:
         return self._optional(as_of=(0.3, lambda: self._time(-2, -1, 1, 2)))

@@ -21,11 +21,15 @@ def shrink_steps(finding: Finding, backend: str) -> Finding:
     """No single step of the result can be removed."""
 
     def fails_alike(steps: list[Json]) -> Finding | None:
-        found = replay(steps, backend)
+        found = replay(steps, backend, full_checks)
         # A crash can come from an argument that shrinking made malformed; that is another failure.
         return found if found and _crashed(found) == _crashed(finding) else None
 
-    smallest = shrink(finding, lambda each: _simpler(list(each.steps)), fails_alike)
+    # The short checks are quicker, and the full ones then stop at the very step that goes wrong.
+    smallest = finding
+    for full_checks in (0, 1):  # noqa: B007
+        smallest = fails_alike(list(smallest.steps)) or smallest
+        smallest = shrink(smallest, lambda each: _simpler(list(each.steps)), fails_alike)
     # Leaving out `scope` was tried on every step, so a second scope is part of the cause.
     lines = [*smallest.steps, smallest.probe] if smallest.probe else smallest.steps
     if len({line.get("scope") for line in lines if line["op"] not in STORE_WIDE}) > 1:
@@ -39,6 +43,8 @@ def _crashed(finding: Finding) -> bool:
 
 def _simpler(steps: list[Json]) -> Iterator[list[Json]]:
     yield from with_fewer(steps)
+    if any("malformed" in step for step in steps):
+        return  # Made plainer, it might be well formed.
     for n, step in enumerate(steps):
         for plainer in filter(_is_whole, _plainer(step)):
             yield [*steps[:n], plainer, *steps[n + 1 :]]
@@ -65,6 +71,8 @@ def _plainer(step: Json) -> Iterator[Json]:
             yield from (step | {key: [one]} for one in value)
         if key in _REF_LISTS and any(isinstance(ref, list) for ref in value):
             yield step | {key: [ref[0] if isinstance(ref, list) else ref for ref in value]}
+        if key == "thresholds":
+            yield from (step | {key: {n: v for n, v in value.items() if n != x}} for x in value)
         if key in ("a", "b", "by") and isinstance(value, list):
             yield step | {key: value[0]}
 

@@ -1,33 +1,29 @@
 """Makes up the steps that write observations, views and relations, or forget."""
 
-from typing import Any
-
 from ....models.states import Kind, RelationType
 from ...findings import Json
-from .draws import Draws, Predicate, has_changed, is_inference, is_source, stands
+from .contents import FORMS, Contents
+from .draws import Predicate, has_changed, is_inference, is_source, stands
 
-# A form and its content. The last three can break the `representation` invariant.
-_MEASUREMENTS: list[tuple[str, Json]] = [
-    ("pause", {"duration_ms": 400}),
-    ("prosody", {"level_change": "drop"}),
-    ("prosody", {"level_change": "rise", "loudness": 3}),
-    ("structured", {"reading": {"Mood": 2}}),
-    ("text", {"duration_ms": 400}),
-]
+_SEARCHABLE: list[list[str]] = [[], ["said"], ["other"], ["absent", "reading", "other"]]
 
 
-class Writing(Draws):
+class Writing(Contents):
     """The method `_observe` makes the arguments of `observe`, and so on."""
 
     def _observe(self) -> Json:
         step: Json = {"id": self._new_id("o"), "content": self._text("content")}
         kind = self._random.choice([*Kind, Kind.USER_SELF_REPORT, Kind.SYSTEM_INFERENCE])
         if kind == Kind.USER_SELF_REPORT:
-            needed: Json = {"speaker": self._marker("speaker")}
+            needed: Json = {"speaker": self._speaker()}
         elif kind == Kind.OBSERVED_EVIDENCE:
-            needed = {"source": self._marker("source")}
+            origin = self._random.choice(["source", "source", "observer", "speaker", "material"])
+            needed = {origin: self._material() if origin == "material" else self._name(origin)}
+        elif kind == Kind.SYSTEM_INFERENCE and self._chance(0.3):
+            needed = {"observer": self._name("observer"), "uncertainty": self._name("doubt", 0.15)}
         else:
-            needed = {"observer": self._marker("observer"), "confidence": 0.5}
+            confidence = self._random.choice([0, 0.25, 0.5, 1])
+            needed = {"observer": self._name("observer"), "confidence": confidence}
         if self._chance(0.08):
             # Leave out something that this kind needs, to meet the guards.
             del needed[self._random.choice(list(needed))]
@@ -37,19 +33,22 @@ class Writing(Draws):
             needed |= self._optional(
                 replaces=(0.15, lambda: self._pick(self._observations, has_changed)["id"])
             )
-        if self._chance(0.12):
-            needed["form"], step["content"] = self._random.choice(_MEASUREMENTS)
-        elif self._chance(0.1):
-            step["content"] = {"said": [step["content"]]}
-            if self._chance(0.3):
-                step["content"][self._key()] = None
+        if self._chance(0.2):
+            needed["form"] = self._random.choice(FORMS)
+            step["content"] = self._in_form(needed["form"])
+        elif self._chance(0.15):
+            step["content"] = self._structured()
         step |= {"kind": str(kind), **needed, **self._version_fields()}
         return step | self._optional(
             consent=(0.15, lambda: self._uses(3, 4)),
             tier=(0.15, self._tier),
             label=(0.06, lambda: {"by": "app"}),
-            key=(0.15, lambda: self._marker("key")),
+            key=(0.15, self._own_key),
         )
+
+    def _own_key(self) -> str:
+        """Keys need not be unique."""
+        return self._random.choice([*self._markers_of("key")[:2], self._marker("key")])
 
     def _measure(self) -> Json:
         """Only `400` is distinctive, so two of these mostly repeat by the share of their words."""
@@ -66,24 +65,17 @@ class Writing(Draws):
             lambda each: each["id"] in tied,
         ]
         target = self._pick(self._observations, self._random.choice(preferences))
-        content: Any = self._text("content")
-        is_structured = target.get("form", "text") != "text"
-        if self._chance(0.05):
-            is_structured = not is_structured  # The wrong shape for the record's form.
-        if is_structured:
-            content = (
-                {"said": content} if target.get("form") == "structured" else {"duration_ms": 9}
-            )
+        content = self._in_form(target.get("form", "text"))
         step = {"id": target["id"], "content": content, **self._version_fields()}
         return step | self._optional(
             quotes=(0.5 if target.get("quotes") else 0, list),  # That is, no quotes any more.
             version=(0.3, lambda: self._version(target, 0.5)),
-            speaker=(0.1, lambda: self._random.choice([None, self._marker("speaker")])),
+            speaker=(0.1, lambda: self._random.choice([None, self._speaker()])),
             valid_to=(0.05, lambda: None),
         )
 
     def _observe_group(self) -> Json:
-        items = [self._observe() for _ in range(self._random.randint(1, 2))]
+        items = [self._observe() for _ in range(self._random.choice([1, 2, 2, 4]))]
         first_keeps_id = self._chance(0.3)
         for item in items[1:] if first_keeps_id else items:
             del item["id"]
@@ -96,15 +88,14 @@ class Writing(Draws):
             return has_changed(record) or bool(record["successor"])
 
         target = self._pick(self._observations, is_unusual if self._chance(0.4) else stands)
-        fields: Json = (
-            self._observe() if self._chance(0.2) else {"content": self._marker("content")}
-        )
+        fields: Json = self._observe() if self._chance(0.2) else {"content": self._text("content")}
         fields = {k: v for k, v in fields.items() if k not in ("valid_from", "replaces")}
         if is_inference(target) and "kind" not in fields and self._chance(0.4):
             fields["derived_from"] = self._refs(self._with_text, is_source)
         return {**fields, "id": target["id"], "new_id": self._new_id("o")} | self._optional(
             at=(0.5, lambda: self._time(-1, 0, 1, 2)),
             version=(0.3, lambda: self._version(target, 0.6)),
+            thread=(0.05, lambda: None),
         )
 
     def _end(self) -> Json:
@@ -143,15 +134,16 @@ class Writing(Draws):
                 lambda: self._refs(self._with_text, self._preference()),
             ),
             thread=(0.35, self._thread),
-            metadata=(0.1, lambda: {"mood": self._marker("metadata"), self._key(): 1}),
-            alternatives=(0.1, lambda: [self._marker("alternative")]),
-            searchable=(0.08, lambda: self._random.choice([[], ["said"], ["other"]])),
-            uncertainty=(0.1, lambda: self._marker("doubt")),
+            metadata=(0.2, self._metadata),
+            material=(0.05, self._material),
+            observer=(0.05, lambda: self._name("observer")),
+            alternatives=(0.1, self._alternatives),
+            searchable=(0.12, lambda: self._random.choice(_SEARCHABLE)),
+            uncertainty=(0.1, lambda: self._name("doubt")),
         )
 
-    def _key(self) -> str:
-        """A key for a JSON object. `mentions` reads it, while search and `remaining` must not."""
-        return self._text("field").split()[0].lower()
+    def _alternatives(self) -> list[object]:
+        return [self._marker("alternative"), *([self._reading()] if self._chance(0.3) else [])]
 
     def _withdraw(self) -> Json:
         uses = "all" if self._chance(0.1) else self._uses(1, 2)
@@ -176,7 +168,7 @@ class Writing(Draws):
         return {"id": id, **self._optional(dry_run=(0.15, lambda: True))}
 
     def _forget_all(self) -> Json:
-        named = [self._forget()["id"] for _ in range(self._random.choice([0, 1, 2, 2, 2, 3]))]
+        named = [self._forget()["id"] for _ in range(self._random.choice([0, 1, 2, 2, 3, 5]))]
         # The version is ignored, so it need not exist.
         refs = [id if self._chance(0.6) else [id, self._random.randint(1, 3)] for id in named]
         return {"refs": refs, **self._optional(dry_run=(0.4, lambda: True))}
@@ -190,17 +182,23 @@ class Writing(Draws):
         return {
             "id": self._new_id("v"),
             "kind": self._random.choice(["summary", "profile"]),
-            "body": self._text("body"),
+            "body": self._text("body") if self._chance(0.9) else self._structured(),
             "sources": self._refs(self._with_text, self._preference(is_source)),
-            "loss": self._marker("loss", blank=0.05),
+            "loss": self._name("loss", blank=0.05),
         } | self._optional(
             thread=(0.1, self._thread),
+            metadata=(0.1, self._metadata),
             replaces=(0.2 if self._views_made else 0, lambda: self._pick(self._views_made)["id"]),
         )
 
     def _relate(self) -> Json:
-        a = self._pick(self._observations, stands)
-        b = self._pick(self._observations, lambda other: other is not a)
+        # Several relations of one type on one record are what a limit or an order needs.
+        like = self._relations[-1] if self._relations and self._chance(0.5) else {}
+        hub = like and like[self._random.choice("aab")]
+        a = self._pick(self._observations, (lambda each: each["id"] == hub) if like else stands)
+        b = self._pick(self._observations, lambda other: other is not a and stands(other))
         kind = self._random.choice([*RelationType, RelationType.CONTRADICTION, RelationType.CUE])
+        if like and hub == like["a"]:
+            kind = like["type"]
         step = {"id": self._new_id("r"), "type": str(kind), "a": self._ref(a), "b": self._ref(b)}
         return step | self._optional(note=(0.8, lambda: self._text("note")))

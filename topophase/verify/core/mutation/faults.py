@@ -7,10 +7,10 @@ from typing import Any
 
 from attrs import frozen
 
-from ....invariants import neighbours
+from ....invariants import neighbours, preconditions
 from ....memory import clock, commit, filters, policy
 from ....memory.decide import phases, pinning, propagation, records, settling, succession, tiers
-from ....memory.reading import entries, remaining, search, trace, views
+from ....memory.reading import entries, outdated, remaining, search, trace, views
 from ....memory.reading.cache import HotCache
 from ....memory.reading.reader import Reader
 from ....memory.writer import Writer
@@ -27,13 +27,10 @@ from .patching import rewritten
 class Mutant:
     name: str
     plant: Callable[[], AbstractContextManager[object]]
-    backend: str = "ram"
 
 
-def _fault(
-    name: str, where: Callable[..., Any], old: str, new: str, backend: str = "ram"
-) -> Mutant:
-    return Mutant(name, partial(rewritten, where, old, new), backend)
+def _fault(name: str, where: Callable[..., Any], old: str, new: str) -> Mutant:
+    return Mutant(name, partial(rewritten, where, old, new))
 
 
 # fmt: off
@@ -163,7 +160,21 @@ FAULTS = (
     _fault("a failed write in a batch is kept", SQLiteWriting.undo_savepoint,
            'self.control(f"ROLLBACK TO {name}")', "pass"),
     _fault("deleted text stays in free space", Connection._open,
-           "(_SETTINGS)", '(_SETTINGS + "; PRAGMA secure_delete = OFF")', "file"),
-    _fault("the log is not emptied", empty_log, "(TRUNCATE)", "(PASSIVE)", "file"),
+           "(_SETTINGS)", '(_SETTINGS + "; PRAGMA secure_delete = OFF")'),
+    _fault("the log is not emptied", empty_log, "(TRUNCATE)", "(PASSIVE)"),
+    _fault("nothing is taken out of FTS5", WordIndex._store,
+           'run_each(f"DELETE FROM {table} WHERE rowid = ?", gone)', "pass"),
+    _fault("a view's third source is not linked", records.derive, "op.sources", "op.sources[:2]"),
+    _fault("an ending skips the first of three versions", succession._end,
+           "range(1, ", "range(max(1, row.version - 1), "),
+    _fault("rejection misses a twin's twin", phases.reject,
+           "row.ids(Role.EVIDENCE)", "queue[0].ids(Role.EVIDENCE)"),
+    _fault("outdated follows only one successor", outdated._last_successor,
+           "seen.add(row.id)", "break"),
+    _fault("a context shows a doubt that may not be found", policy.may_be_in_prompt,
+           "allowed.findable and ", ""),
+    _fault("a line break counts as something said", preconditions.said, "strip()", 'strip(" ")'),
+    _fault("a window that has not begun counts as open", rows.Row.in_window,
+           "not is_early(self.valid_from, now) and ", ""),
 )
 # fmt: on

@@ -71,7 +71,7 @@ def _of_file(area: str, file: str) -> Iterator[Generated]:
     seen = set()
     for function, node in _functions(ast.parse(source).body):
         for edit in edits(node):
-            old, new = edit.old, edit.new and ast.unparse(edit.new)
+            old, new = edit.old, ast.unparse(edit.new) if edit.new else None
             assert old.end_lineno is not None
             assert old.end_col_offset is not None
             start = line_starts[old.lineno - 1] + old.col_offset

@@ -1,8 +1,8 @@
 """The writes that are made of other writes."""
 
+import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 from typing import Any
 
 from .forgetting import Forgetting
@@ -24,11 +24,11 @@ class ReferenceScope(Forgetting):
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
-        before = deepcopy((self._records, self._audit))
+        before = pickle.dumps((self._records, self._audit, self.embedded))
         try:
             yield
         except Refusal:
-            self._records, self._audit = before
+            self._records, self._audit, self.embedded = pickle.loads(before)
             raise
 
     def observe_group(self, items: list[Json], *, id: str) -> list[Json]:

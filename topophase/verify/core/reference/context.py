@@ -1,30 +1,51 @@
-"""What a context holds when it has unlimited room."""
+"""What goes into a context, and what must stand beside it. `wording.py` writes it out."""
 
-import json
+from collections.abc import Callable, Hashable, Sequence
 
-from .recall import Recall, main_text
+from .filters import passes
+from .ranking import Ranking
+from .reads import main_text
 from .state import Json, Record, closure, ids
+from .text import as_written
+from .wording import Entry, Page
 
-MOST_DOUBTS = 5
+NOTHING: Json = {"text": "", "refs": [], "sources": [], "not_derivable": []}
+Included = Callable[[int], Json]  # Gives a context of up to this many characters.
 
 
 def is_turn(r: Record) -> bool:
     return r.type == "observation" and r.kind != "system_inference"
 
 
-def groups_of_repeats(hits: list[Record]) -> list[list[Record]]:
-    """The hits that say the same, each group with its newest last. They come by creation."""
-    groups: dict[object, list[Record]] = {}
-    # Only an observation has `occurred_at`, so the others stay in their order.
-    for r in sorted(hits, key=lambda r: r.latest.occurred_at):
-        text, said = r.latest.text, main_text(r)
-        origin = text.get("speaker") or text.get("observer") or text.get("source")
-        said = said if isinstance(said, str) else json.dumps(said)
-        groups.setdefault((r.type, r.kind, origin, *said.casefold().split()), []).append(r)
-    return list(groups.values())
+def what_is_said(r: Record) -> Hashable:
+    """The same for records in which one origin says one thing."""
+    text = r.latest.text
+    origin = text.get("speaker") or text.get("observer") or text.get("source")
+    return (r.type, r.kind, origin, *as_written(main_text(r)).casefold().split())
 
 
-class Context(Recall):
+def stacked(above: Json, below: Json) -> Json:
+    """One context over another. The refs of the lower come first."""
+    both = {"text": "\n".join(each["text"] for each in (above, below) if each["text"])}
+    lists = {name: below[name] + above[name] for name in ("refs", "sources", "not_derivable")}
+    return both | {
+        name: [ref for n, ref in enumerate(refs) if ref not in refs[:n]]
+        for name, refs in lists.items()
+    }
+
+
+def left_by(context: Json, room: int) -> int:
+    return max(0, room - len(context["text"]) - 1) if context["text"] else room
+
+
+def all_of(included: Sequence[Included], room: int) -> Json:
+    found = NOTHING
+    for each in included:
+        found = stacked(found, each(left_by(found, room)))
+    return found
+
+
+class Context(Ranking):
     """Adds `context`."""
 
     def _has_changed(self, fact: Record) -> bool:
@@ -37,17 +58,15 @@ class Context(Recall):
         ends = [source.latest.valid_to for source in self._each(ids(fact.sources))]
         return not any(other is not None and other <= end for other in ends)
 
-    def _changes(self, r: Record) -> list[Record]:
-        """The facts that were drawn from what this record says, and that have since changed."""
-
-        def turns_among(found: set[str]) -> set[str]:
-            return {each.id for each in self._each(found) if is_turn(each)}
-
-        def quoted(found: set[str]) -> set[str]:
-            return turns_among({id for each in self._each(found) for id, _ in each.latest.quotes})
-
-        turns = closure(turns_among(ids(r.sources) if r.type == "view" else {r.id}), quoted)
-        facts = [o for o in self._all("observation") if ids(o.sources) & turns]
+    def _changes(self, group: list[Record]) -> list[Record]:
+        """The facts drawn from what these say that have since changed, the nearest first."""
+        queue = [
+            id for r in group for id in (sorted(ids(r.sources)) if r.type == "view" else [r.id])
+        ]
+        facts: list[Record] = []
+        for turn in filter(is_turn, map(self._records.__getitem__, queue)):
+            facts += [o for o in self._all("observation") if turn.id in ids(o.sources)]
+            queue += sorted(ids(turn.latest.quotes) - set(queue))
         return [fact for fact in facts if self._has_changed(fact)]
 
     def _replacement(self, fact: Record) -> Record:
@@ -56,44 +75,82 @@ class Context(Recall):
             return self._replacement(self._records[following])
         return fact
 
+    def _may_be_shown(self, r: Record) -> bool:
+        return self._is_findable(r) and not self._blocked(r) and not self._is_overtaken(r)
+
     def _can_be_brought_in(self, r: Record) -> bool:
         """Whether a record may be shown as a doubt or as a replacement."""
-        is_readable = self._is_findable(r) and not self._blocked(r)
-        return is_readable and not self._is_overtaken(r) and not self._changes(r)
+        return self._may_be_shown(r) and not self._changes([r])
 
-    def _doubts(self, group: list[Record]) -> list[Record]:
-        """What is shown against these records."""
-
+    def _with_doubts(self, r: Record, group: list[Record]) -> Entry:
         def grounds(found: set[str]) -> set[str]:
             return {id for r in self._each(found) for id, _ in r.sources + r.evidence}
 
-        own = {r.id for r in group}
+        own = {each.id for each in group}
         beneath = closure(own, grounds)
         against = self._opponents(beneath)
-        against |= {id for r in self._each(beneath) for id, _ in r.counterevidence}
-        others = self._each(sorted(against - own))
-        return [r for r in others if self._can_be_brought_in(r)][:MOST_DOUBTS]
+        against |= {id for each in self._each(beneath) for id, _ in each.counterevidence}
+        doubts = [each for each in self._each(sorted(against - own)) if each.stands]
+        shown = [self.get(each.id) for each in doubts if self._can_be_brought_in(each)]
+        del shown[self.limits["doubts_shown"] :]
+        return Entry(self.get(r.id), shown, len(doubts) - len(shown))
 
-    def context(self, query: str, where: Json | None = None, min_similarity: float = 0) -> Json:
-        """No real context has `ahead`, the pairs of ids that must come in that order."""
-        matches = [r for r in self._matches(query) if not self._is_overtaken(r)]
-        hits = self._hits(matches, where, include_cold=False)
-        hits = [r for r in hits if not self._blocked(r) and not self._is_overtaken(r)]
-        used: list[Record] = []
-        ahead = []
-        for group in groups_of_repeats(hits):
-            newest = group[-1]
-            replacements = [self._replacement(fact) for r in group for fact in self._changes(r)]
-            shown = [r for r in replacements if self._can_be_brought_in(r)]
-            if is_turn(newest) and len(shown) < len(replacements):
+    def _entry(self, group: list[Record]) -> Entry | None:
+        """For records that say the same, in order of creation. `None` if they are left out."""
+        # Only an observation has `occurred_at`, so the others stay in their order.
+        newest = sorted(group, key=lambda r: r.latest.occurred_at)[-1]
+        entry = self._with_doubts(newest, group)
+        present = self._each(dict.fromkeys(self._replacement(f).id for f in self._changes(group)))
+        shown = [r for r in present if self._can_be_brought_in(r)]
+        if is_turn(newest) and len(shown) < len(present):
+            return None
+        if not present:
+            return entry
+        return entry._replace(replacements=[self._with_doubts(r, [r]) for r in shown])
+
+    def _page(self, offered: list[Entry], room: int) -> Page:
+        """Each entry goes in if it fits. One too long for even an empty page is cut."""
+        taken: list[Entry] = []
+        page = Page([], self.zone)
+        for entry in offered:
+            if not page.lacks(entry):
                 continue
-            for r in shown:
-                used += [r, *self._doubts([r])]
-            used += [newest, *self._doubts(group)]
-            ahead += [(r.id, newest.id) for r in shown if r is not newest]
-        refs = self._each(sorted({r.id for r in used}))
-        return {
-            "refs": [[*r.ref] for r in refs],
-            "not_derivable": [[*r.ref] for r in refs if "derive" not in r.consent],
-            "ahead": ahead,
+            tries = [entry]
+            if len(Page([entry], "UTC").text) > room:
+                texts = sum(len(each.against) + 1 for each in [entry, *(entry.replacements or [])])
+                tries.append(entry._replace(longest=(room - len(page.text)) // (2 * texts)))
+            for each in tries:
+                if len((longer := Page([*taken, each], self.zone)).text) <= room:
+                    taken, page = [*taken, each], longer
+                    break
+        return page
+
+    def context(
+        self,
+        query: str,
+        max_chars: int = 4000,
+        where: Json | None = None,
+        min_similarity: float | None = None,
+        include: Sequence[Included] = (),
+    ) -> Json:
+        def suits(r: Record) -> bool:
+            return self._may_be_shown(r) and (not where or passes(self.get(r.id), where))
+
+        # What is included has first call on half of the room.
+        room = max(max_chars // 2, left_by(all_of(include, max_chars), max_chars))
+        limit = min(1000, 10 + room // 60)
+        hits = [r for r, _ in self._ranked(query, limit, suits, min_similarity, key=what_is_said)]
+        said = {r.id: what_is_said(r) for r in hits}
+        groups = [
+            [r for r in self._records.values() if said.get(r.id) == each]
+            for each in dict.fromkeys(said.values())
+        ]
+        page = self._page([entry for group in groups if (entry := self._entry(group))], room)
+        used = self._each(page.shown)
+        found = {
+            "text": page.text,
+            "refs": [[*r.ref] for r in used],
+            "sources": [[*r.ref] for r in used if "derive" in r.consent],
+            "not_derivable": [[*r.ref] for r in used if "derive" not in r.consent],
         }
+        return stacked(all_of(include, left_by(found, max_chars)), found)

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from .state import USES, Json, Record, Version, blank, closure, ids, narrow, refuse, repeats
+from .state import USES, Json, Record, Version, closure, ids, narrow, refuse, repeats
+from .text import blank
 from .writes import Writes, status_faults
 
 
@@ -14,7 +15,8 @@ class Insights(Writes):
         return [c for c in self._all("candidate") if c.rejected]
 
     def assemble(self, members: Any, *, id: str, cue: str | None = None) -> Json:
-        new = Record(id, "candidate", [Version("live", {})], idle_since=self.now)
+        new = Record(id, "candidate", [Version("live", {})])
+        new.created_at = new.idle_since = self.now
         c = self._find(id, "candidate") if id in self._records else new
         faults = status_faults(c)
         if c.phase == "crystallized":
@@ -94,6 +96,7 @@ class Insights(Writes):
         rejected = closure([id], twins)
         for each in rejected:
             self._records[each].rejected = True
+            self._records[each].rejected_by = report.ref
             self._records[each].latest.status = "rejected"
         changed = [dependent for each in rejected for dependent in self._invalidate(each)]
         return self._done("reject", id, *rejected, *changed)

@@ -1,7 +1,7 @@
 """Which views and inferences are to be made again, and from what."""
 
 from .context import Context
-from .state import Json, Record, ids
+from .state import Json, Record, TooCloseError, ids
 
 
 class Outdated(Context):
@@ -17,7 +17,7 @@ class Outdated(Context):
 
         `asking` has the records whose own entries wait on this answer, to stop a cycle.
         """
-        if not r.sources or self._successor(r.id) or r.id in asking:
+        if not r.sources or self._successor(r.id):
             return None
         holds = r.stands and not self._is_overtaken(r)
         if holds and not self._is_expired(r.latest):
@@ -26,9 +26,12 @@ class Outdated(Context):
         lost_a_base = any(self._records[id].forgotten for id in self._rests_on(r, forgetting=True))
         if r.forgotten and not (r.type == "view" and lost_a_base):
             return None
+        if r.id in asking:
+            raise TooCloseError  # Which of a cycle's records waits for the others is not fixed.
         successors = [self._last_successor(id) for id, _ in r.sources]
         newest = {each.id: each for each in successors}
-        waiting = [id for id, each in newest.items() if self._to_redo(each, asking | {r.id})]
+        others = [each for each in newest.values() if each is not r]
+        waiting = [each.id for each in others if self._to_redo(each, asking | {r.id})]
         sources = [self.get(id) for id, each in newest.items() if self._can_be_source(each)]
         if not sources and not waiting:
             return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from .state import Json, Record, Ref, Version, both_ways, closure, ids, refuse
+from .state import LIMITS, Json, Record, Ref, Version, both_ways, closure, ids, refuse
 
 REASONS = "forgotten invalidated rejected stale cold expired not_yet_valid no_consent".split()
 
@@ -18,7 +18,12 @@ class Policy:
 
     def __init__(self) -> None:
         self.now = "2026-01-01T00:00:00Z"
+        self.zone = "UTC"
+        self.limits = LIMITS
         self.has_embedder = False
+        self.is_embedder_full = False  # It has met more words than it has dimensions for.
+        # Inside a batch, the versions that still have the vectors that they had before it.
+        self.embedded: set[Ref] | None = None
         self._records: dict[str, Record] = {}  # in order of creation
         self._audit: list[Json] = []
 
@@ -88,6 +93,23 @@ class Policy:
         """The record that replaces this one."""
         successors = [r.id for r in self._records.values() if r.predecessor == id]
         return successors[-1] if successors else None
+
+    def _is_listed(self, r: Record) -> bool:
+        """Whether it is kept where search looks, inside its window or not."""
+        is_stated = r.type != "candidate" or r.phase == "crystallized"
+        is_replaced = r.type == "view" and self._successor(r.id)
+        is_open = "retrieve" in r.consent and r.latest.text.get("searchable") != []
+        is_live = r.type != "relation" and r.stands and is_stated and not is_replaced
+        return is_live and is_open and r.tier != "cold"
+
+    def _is_indexed(self, r: Record) -> bool:
+        return self._is_listed(r) and "derive" in r.consent
+
+    def due_for_vectors(self) -> set[Ref]:
+        return {r.ref for r in self._records.values() if self._is_indexed(r)}
+
+    def _has_vector(self, r: Record) -> bool:
+        return self._is_indexed(r) and (self.embedded is None or r.ref in self.embedded)
 
     def _rests_on(self, r: Record, forgetting: bool) -> set[str]:
         """What a record depends on directly. Forgetting also follows words that it only repeats."""

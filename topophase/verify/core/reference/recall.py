@@ -1,27 +1,12 @@
-"""The reads that choose among records. Nothing here ranks."""
-
-from typing import Any
+"""The reads that choose among records, but for those that rank."""
 
 from .filters import passes
 from .reads import Reads
-from .state import Json, Record, words
-
-
-def main_text(r: Record) -> Any:
-    # A record has at most one of these, and only a crystallized candidate a statement.
-    text = r.latest.text
-    return text.get("content", text.get("body", text.get("statement")))
-
-
-def searched_words(r: Record) -> set[str]:
-    text, keys = main_text(r), r.latest.text.get("searchable")
-    if keys and isinstance(text, dict):
-        text = [text.get(key) for key in keys]
-    return words([text, r.latest.text.get("speaker")])
+from .state import Json, Record
 
 
 class Recall(Reads):
-    """Adds the reads that find records by their words, times, keys or fields."""
+    """Adds the reads that find records by their times, keys or fields."""
 
     def _is_findable(self, r: Record, include_cold: bool = False) -> bool:
         if r.type == "view" and self._successor(r.id):
@@ -30,12 +15,15 @@ class Recall(Reads):
         return "retrieve" in r.consent and set(self._blocked(r)) <= harmless
 
     def _is_searched(self, r: Record, include_cold: bool) -> bool:
-        return self._is_findable(r, include_cold) and r.latest.text.get("searchable") != []
+        is_stated = r.type != "candidate" or r.phase == "crystallized"
+        has_words = r.type != "relation" and is_stated and r.latest.text.get("searchable") != []
+        return has_words and self._is_findable(r, include_cold)
 
-    def _beside(self, r: Record) -> list[Record]:
+    def _beside(self, r: Record) -> list[tuple[Record, bool]]:
         """The observations just before and after a match in its thread, if they may be presented.
 
-        The cold ones make a line of their own, which has only what could be found.
+        Each is given with whether it comes after. The cold ones make a line of their own,
+        which has only what could be found.
         """
         thread = r.latest.text.get("thread")
         if r.type != "observation" or thread is None or "present" not in r.consent:
@@ -47,40 +35,8 @@ class Recall(Reads):
             line = [o for o in line if o.tier != "cold"]
         line.sort(key=lambda o: o.latest.occurred_at)
         place = [o.id for o in line].index(r.id)
-        return [o for n, o in enumerate(line) if abs(n - place) == 1 and "present" in o.consent]
-
-    def _matches(self, query: str) -> list[Record]:
-        asked = words(query)
-        return [r for r in self._records.values() if asked & searched_words(r)]
-
-    def _hits(self, matches: list[Record], where: Json | None, include_cold: bool) -> list[Record]:
-        """The matches that may be found, with their neighbours that may, in order of creation."""
-
-        def admitted(records: list[Record]) -> list[Record]:
-            searched = [r for r in records if self._is_searched(r, include_cold)]
-            return [r for r in searched if not where or passes(self.get(r.id), where)]
-
-        hits = admitted(matches)
-        hits += admitted([other for r in hits for other in self._beside(r)])
-        found = {r.id for r in hits}
-        return [r for r in self._records.values() if r.id in found]
-
-    def search(
-        self,
-        query: str,
-        where: Json | None = None,
-        include_cold: bool = False,
-        min_similarity: float = 0,  # The fuzzer's embedder finds only what shares a word.
-    ) -> list[Json]:
-        return [
-            {
-                "id": r.id,
-                "version": len(r.versions),
-                "text": None if self._blocked(r) else main_text(r),
-                "record": {"id": r.id, "overtaken": self._is_overtaken(r)},
-            }
-            for r in self._hits(self._matches(query), where, include_cold)
-        ]
+        near = [(o, n > place) for n, o in enumerate(line) if abs(n - place) == 1]
+        return [(o, comes_after) for o, comes_after in near if "present" in o.consent]
 
     def records(self, after: str = "", limit: int = 100, where: Json | None = None) -> list[Json]:
         shown = [self.get(id) for id in sorted(self._records) if id > after]
@@ -100,9 +56,22 @@ class Recall(Reads):
         shown = sorted((o for o in shown if passes(o, within)), key=lambda o: o["occurred_at"])
         return shown[::-1][:limit][::-1] if latest else shown[:limit]
 
-    def keyed(self, key: str, prefix: bool = False) -> list[Json]:
-        keys = {r.id: r.latest.text.get("key") or "" for r in self._all("observation")}
+    def keyed(
+        self, key: str, prefix: bool = False, after: str | None = None, limit: int = 100
+    ) -> list[Json]:
+        later = list(self._records)
+        if after is not None:
+            later = later[later.index(self._find(after).id) + 1 :]
+        keys = {r.id: r.latest.text.get("key") or "" for r in self._each(later)}
         if not prefix:
-            return [self.get(id) for id, own in keys.items() if own == key]
+            return [self.get(id) for id, own in keys.items() if own == key][:limit]
         shown = [self.get(id) for id, own in keys.items() if own.startswith(key)]
-        return [each for each in shown if not each["blocked"]]
+        return [each for each in shown if not each["blocked"]][:limit]
+
+    def backlog(self) -> Json:
+        waiting = self.due_for_vectors() - self.embedded if self.embedded is not None else ()
+        return {"missing": len(waiting) if self.has_embedder else 0, "outdated": 0}
+
+    def reindex(self) -> Json:
+        """Outside a batch there is no backlog, and inside one the vectors wait for the commit."""
+        return self.backlog()

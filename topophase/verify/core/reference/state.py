@@ -1,9 +1,11 @@
 """What the model stores, and the rules that need no other record."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
+
+from .forms import fits, interprets
+from .text import blank, words
 
 Json = dict[str, Any]
 Ref = tuple[str, int]
@@ -19,21 +21,27 @@ INVARIANTS = (
 TEXT_FIELDS = {
     "observation": (
         "content speaker observer source confidence uncertainty alternatives thread metadata "
-        "group position searchable key"
+        "group position searchable key material"
     ).split(),
     "view": ["body", "loss", "thread", "metadata"],
     "candidate": ["cue", "statement", "uncertainty", "falsifiers", "measurements"],
     "relation": ["note"],
 }
-CLOSED_FORMS = {
-    "speech": {"transcript", "duration_ms"},
-    "pause": {"duration_ms"},
-    "overlap": {"duration_ms", "participants"},
-    "prosody": {"level_change", "pitch_hz", "intensity_db"},
-    "gesture": {"movement", "duration_ms"},
+# The numbers in the rules, which a run may change.
+LIMITS = {
+    "page_bytes": 500_000,
+    "doubts_shown": 5,
+    "matches_weighed": 40,
+    "nearest_vectors": 100,
+    "holders_of_rare_word": 10,
+    "holders_looked_up": 1000,
+    "read_outside_index": 1000,
+    "summary_length": 120,
 }
-INTERPRETIVE = {"emotion", "mood", "feeling", "sentiment", "intent"}
-WORD = re.compile(r"[^\W_]+")
+
+
+class TooCloseError(Exception):
+    """The answer turns on rounding, or on an order that no rule fixes. Only a read raises it."""
 
 
 class Refusal(Exception):
@@ -70,6 +78,7 @@ class Record:
     form: str = ""
     consent: frozenset[str] = USES
     tier: str = "hot"
+    created_at: str = ""
     idle_since: str = ""
     phase: str = "dispersed"  # an observation's is worked out on reading instead
     sources: list[Ref] = field(default_factory=list)
@@ -86,6 +95,7 @@ class Record:
     # Status cannot tell these: a forgotten view is "stale", and a rejection outlives forgetting.
     forgotten: bool = False
     rejected: bool = False
+    rejected_by: Ref | None = None
     ever_crystallized: bool = False
     ever_dispersed: bool = False
 
@@ -119,10 +129,6 @@ def both_ways(ends: list[str]) -> list[tuple[str, str]]:
     return [(a, b), (b, a)]
 
 
-def blank(text: str | None) -> bool:
-    return not (text or "").strip()
-
-
 def given(text: Json) -> Json:
     """The fields that have a value."""
     return {name: value for name, value in text.items() if value is not None}
@@ -136,29 +142,9 @@ def closure(start: Iterable[str], step: Callable[[set[str]], set[str]]) -> set[s
     return found
 
 
-def words(value: Any, keys: bool = False) -> set[str]:
-    """The lower-cased words of the strings and numbers inside some JSON, and perhaps its keys."""
-    return set(WORD.findall(_flattened(value, keys).lower()))
-
-
-def _flattened(value: Any, keys: bool) -> str:
-    if isinstance(value, dict):
-        value = [*value, *value.values()] if keys else [*value.values()]
-    if isinstance(value, list):
-        return " ".join([_flattened(item, keys) for item in value if item is not None])
-    return "" if value is None or isinstance(value, bool) else str(value)
-
-
 def all_words(versions: list[Version]) -> set[str]:
     """The words in any text field of these versions, with the keys inside their JSON."""
     return words([value for v in versions for value in v.text.values()], keys=True)
-
-
-def interprets(value: Any) -> bool:
-    """Whether some JSON has a key such as `mood`, at any depth, which no measurement may have."""
-    if isinstance(value, dict):
-        return any(key.lower() in INTERPRETIVE or interprets(v) for key, v in value.items())
-    return isinstance(value, list) and any(map(interprets, value))
 
 
 def narrow(consent: frozenset[str], version: Version, bases: list[Record]) -> frozenset[str]:
@@ -175,17 +161,15 @@ def observation_faults(record: Record, v: Version) -> list[str]:
     named = {name for name in ("speaker", "observer", "source") if not blank(v.text[name])}
     unrated = v.text["confidence"] is None
     measured = kind in ("observed_evidence", "recognizer_candidate")
-    allowed_keys = CLOSED_FORMS.get(record.form)
     checks = [
         ("validity", v.valid_from and v.valid_to and v.valid_to < v.valid_from),
         ("validity", v.ended_at and v.ended_at < v.occurred_at),
-        ("provenance", not named),
+        ("provenance", not named and not v.text["material"]),
         ("provenance", kind == "user_self_report" and "speaker" not in named),
         ("provenance", kind == "recognizer_candidate" and "observer" not in named),
         ("uncertainty", kind == "recognizer_candidate" and unrated),
         ("uncertainty", kind == "system_inference" and unrated and blank(v.text["uncertainty"])),
-        ("representation", isinstance(content, str) != (record.form == "text")),
-        ("representation", allowed_keys is not None and set(content) - allowed_keys),
+        ("representation", not fits(record.form, content)),
         ("representation", measured and interprets([content, v.text["alternatives"]])),
     ]
     return [invariant for invariant, broken in checks if broken]

@@ -17,8 +17,10 @@ class Tiers(Insights):
         for id in moved:
             self._records[id].tier = tiers[id]
             self._records[id].idle_since = self.now
-        if moved:
-            self._commit(op, *moved)
+        # Each page has an entry. Unless a run makes pages tiny, its whole scope fits in one.
+        pages = [[id] for id in moved] if self.limits["page_bytes"] == 1 else [moved]
+        for page in filter(None, pages):
+            self._commit(op, *page)
         return receipt(moved)
 
     def _move(self, op: str, id: str, tier: str, version: int | None) -> Json:

@@ -15,12 +15,12 @@ from .state import (
     Record,
     Ref,
     Version,
-    blank,
     ids,
     narrow,
     observation_faults,
     refuse,
 )
+from .text import blank
 
 STATUS_FAULTS = {
     "forgotten": ["forget"],
@@ -85,7 +85,7 @@ class Writes(Outdated):
             record.echoes |= ids(source.counterevidence)
         # What it lacks from the start, it has not lost.
         record.consent -= self._denied(record)
-        record.idle_since = record.latest.written_at = self.now
+        record.created_at = record.idle_since = record.latest.written_at = self.now
         self._records[record.id] = record
         return self._done(op, record.id)
 
@@ -100,6 +100,8 @@ class Writes(Outdated):
             for r in losers:
                 r.consent -= self._denied(r)
                 r.has_lost_a_use = True
+        if self.embedded is not None:
+            self.embedded &= self.due_for_vectors()
         self._log(op, *touched)
 
     def _done(self, op: str, id: str, *changed: str) -> Json:

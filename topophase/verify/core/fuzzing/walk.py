@@ -1,0 +1,146 @@
+"""One run of the fuzzer: what is special about it, and its steps one after another.
+
+No one mix of operations finds every fault, so each run has a mix, a length and thresholds of its
+own. That is swarm testing, as in the simulators of FoundationDB and TigerBeetle.
+"""
+
+from random import Random
+
+from ...findings import Json
+from ..thresholds import THRESHOLDS
+from .differential import DifferentialRun
+from .draws import Style
+from .moves import BUILDING, CHANGING, CONVERSATION, LOOKING, ODDS, PLOTS, Moves
+from .oracle import HOME, STORE_WIDE
+
+# A run leans towards one of these, since a fault mostly needs several steps of one sort.
+_THEMES = (
+    ("derive", "correct", "withdraw", "forget", "update"),
+    ("assemble", "crystallize", "reopen", "disperse", "reject", "forget"),
+    ("crystallize", "reject", "assemble"),
+    ("relate", "correct", "forget", "gather", "rebalance", "context"),
+    ("update", "extend", "clock", "restore", "move", "rebalance"),
+    ("correct", "update", "end", "derive", "outdated"),
+    ("get", "search", "records", "export", "correct", "withdraw"),
+    ("batch", "observe", "correct", "search"),
+    (*CONVERSATION, "context", "outdated"),
+    ("reply", "infer", "summarize", "revise", "context"),
+    ("say", "reply", "repeat", "clock", "rebalance", "search", "forget_all", "mentions"),
+    ("say", "repeat", "search", "context", "preview"),
+)
+_ZONES = ("Europe/Lisbon", "Asia/Kathmandu", "America/St_Johns")
+
+
+def settings(random: Random) -> Json:
+    """A step that lowers some of the engine's thresholds, and perhaps gives the memory a zone."""
+    share = random.choice([0.2, 0.4, 0.7])
+    lowered = {
+        name: random.choice(each.tried)
+        for name, each in THRESHOLDS.items()
+        if random.random() < share
+    }
+    zone = {"timezone": random.choice(_ZONES)} if random.random() < 0.3 else {}
+    return {"op": "settings", "thresholds": lowered, **zone}
+
+
+class Walk:
+    """Chooses steps, and has `trial` take and check them."""
+
+    def __init__(self, trial: DifferentialRun) -> None:
+        # A subclass's own rules reach the store and the model by this name.
+        self.trial = trial
+        self.scopes = [HOME]
+        self.odds = [*ODDS.values()]
+        self._style = Style()
+
+    def take(self, op: str, random: Random) -> None:
+        """Take a step of this operation, after whatever steps lead up to it.
+
+        Args:
+            op: The name of the operation, as on a tape, or of another move.
+            random: Where the step's arguments are drawn from.
+        """
+        if self.trial.oracle.saved and random.random() < 0.25:
+            op = random.choice(["commit", "commit", "rollback"])
+        self._move(op, random)
+
+    def _begin(self, random: Random, may_embed: bool = True) -> None:
+        theme = random.choice(_THEMES)
+        self.odds = [
+            (odds + 20 if op in theme else odds) * random.lognormvariate(0, 0.8)
+            for op, odds in ODDS.items()
+        ]
+        self._style = Style.drawn(random)
+        if random.random() < 0.2:
+            # One name begins with the other, to catch a match on a prefix.
+            self.scopes += [HOME, f"{HOME}-2"]
+        if random.random() < 0.8:
+            self.trial.take(settings(random))
+        if may_embed and random.random() < (0.4 if "search" in theme else 0.1):
+            self.take("embedder", random)
+        self.take("observe", random)
+
+    def _follow_a_plot(self, random: Random) -> None:
+        for move in random.choice(PLOTS):
+            self.take(move, random)
+
+    def _one_of(self, moves: tuple[str, ...], random: Random) -> str:
+        odds = dict(zip(ODDS, self.odds, strict=True))
+        return random.choices(moves, [odds[move] for move in moves])[0]
+
+    def _move(self, op: str, random: Random) -> None:
+        scope = random.choice(self.scopes)
+        # With nothing that suits it, a step comes out as one that prepares for it. Crystallizing
+        # may need an observation and then a candidate, so a few tries are enough.
+        for _ in range(4):
+            if self._step(op, scope, random) == op:
+                break
+
+    def _step(self, op: str, scope: str, random: Random) -> str:
+        run = self.trial
+        moves = Moves(random, run.records(scope), run.oracle.now, run.steps, self._style)
+        move = moves.towards(op)
+        step = moves.make(move)
+        if step["op"] not in STORE_WIDE:
+            if scope != HOME:
+                step["scope"] = scope
+            if "malformed" not in step and random.random() < (0.08 if run.oracle.saved else 0.02):
+                step["fault"] = random.choice([True, 2, 3, 5, 99])
+        run.take(step)
+        return move
+
+
+class Runs(Walk):
+    """The shapes that a whole run can have."""
+
+    def wander(self, random: Random, length: int) -> None:
+        """Any steps, with now and then a plot."""
+        # The toy embedder has too few dimensions for the words of a long run.
+        self._begin(random, may_embed=length <= 60)
+        while len(self.trial.steps) < length:
+            if random.random() < 0.05:
+                self._follow_a_plot(random)
+            self.take(self._one_of((*ODDS,), random), random)
+            if random.random() < 0.01:
+                self.take(random.choice(["restart", "restart", "batch", "forget_scope"]), random)
+
+    def build_and_break(self, random: Random, size: int) -> None:
+        """Build a scope, then try one change after another on it, undoing most of them.
+
+        A wandering run soon spoils what it has built, and a rich state is the dear part of a test.
+        """
+        self._begin(random, may_embed=size <= 30)
+        while len(self.trial.steps) < size:
+            if random.random() < 0.1:
+                self._follow_a_plot(random)
+            self._move(self._one_of(BUILDING, random), random)
+        for _ in range(8):
+            is_undone = random.random() < 0.8
+            if is_undone:
+                self.trial.take({"op": "batch"})
+            for _ in range(random.choice([1, 1, 2, 3])):
+                self._move(self._one_of(CHANGING, random), random)
+            for _ in range(random.choice([1, 2, 3])):
+                self._move(self._one_of(LOOKING, random), random)
+            if is_undone:
+                self.trial.take({"op": "rollback"})
