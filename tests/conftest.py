@@ -10,14 +10,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from attrs import evolve
 from click.testing import CliRunner
 from hypothesis import settings
 
 from topophase import Memory
 from topophase.cli.main import topophase
 from topophase.verify.core.fuzzing.backends import scratch
-from topophase.verify.core.search import DEFAULT
+from topophase.verify.core.search import Universe, steps
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -104,8 +103,10 @@ def command(tmp_path):
 def nine_pairs(monkeypatch):
     """For quick checks: a small universe that has every phase in every tier, and a short fuzz."""
     monkeypatch.setattr("topophase.verify.core.check.SAMPLE_STEPS", 100)
-    left_out = ("clock", "withdraw", "rebalance", "restore", "reopen", "disperse")
-    return evolve(DEFAULT[0], steps=tuple(s for s in DEFAULT[0].steps if s["op"] not in left_out))
+    moves = [steps.step("move", id, tier=tier) for id in "ac" for tier in ("hot", "warm", "cold")]
+    phases = steps.assemble("c", "a"), steps.crystallize("c")
+    listed = steps.with_forgetting(steps.observe("a"), steps.correct("a"), *phases, *moves)
+    return Universe("axes", "an observation and a candidate", listed)
 
 
 @pytest.fixture

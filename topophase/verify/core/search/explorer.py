@@ -1,39 +1,45 @@
 """Breadth-first search. It takes the real `decide` from every state with every step."""
 
-from collections.abc import Iterator
-from typing import Any, NoReturn
+from functools import partial
+from typing import NoReturn
 
 from attrs import frozen
 
 from ....invariants import checking
-from ....invariants.subjects import Read
+from ....invariants.checking import Violation
 from ....memory.calls import decide, to_operation
-from ....memory.policy import version_access
-from ....memory.reading.reader import Reader
-from ....memory.words import MAIN_FIELD
 from ....models import operations as ops
 from ....models.errors import Refused
 from ....models.instants import instant
-from ....models.rows import RecordType
+from ....models.rows import Rows
 from ....models.states import Invariant
 from ...findings import Finding, FoundError, Json
 from ...graph import Graph, Outcome
 from ..findings import MemoryFinding
 from . import properties
-from .prompts import of_prompts
-from .properties import Explored, Place, Places
-from .universes import START, Universe
-from .world import State, World
+from .meetings import Meetings
+from .memo import Answers, Memo
+from .properties import Explored, Place
+from .records import context_step, examine, of_context
+from .steps import START, made_by
+from .universe import Universe
+from .world import Change, Changes, State, World
+
+# What a write changes, the invariant that refuses it, what it breaks, or `None` if out of bounds.
+_Decision = Change | Invariant | list[Violation] | None
 
 
 @frozen
 class Exploration:
+    """`met` has the operations that met, each pair in the order taken; see `meetings.py`."""
+
     universe: Universe
     states: int
     transitions: int
     pairs: frozenset[Place]
     commuting: int
     failure: Finding | None
+    met: frozenset[tuple[str, str]] = frozenset()
 
 
 def explore(universe: Universe, depth: int | None = None) -> Exploration:
@@ -52,6 +58,7 @@ def explore(universe: Universe, depth: int | None = None) -> Exploration:
         pairs=frozenset(place for places in explored.places for place in places.values()),
         commuting=commuting,
         failure=failure,
+        met=search.meetings.pairs(),
     )
 
 
@@ -60,9 +67,17 @@ class _Search:
         self._universe = universe
         # Only a quote of a named version asks whether a candidate has ever been dispersed.
         quoted = (ref for step in universe.steps for ref in step.get("quotes", ()))
-        self._quotes_versions = any(isinstance(ref, list) for ref in quoted)
+        self._changes = Changes(notes_dispersal=any(isinstance(ref, list) for ref in quoted))
         self._graph: Graph[State] = Graph()
         self.explored = Explored(self._graph, [_operation(step) for step in universe.steps])
+        ids = made_by(universe.steps)
+        self.meetings = Meetings((step["op"] for step in universe.steps), ids)
+        self._deciders = [
+            operation if isinstance(operation, int) else Memo(partial(self._decide, operation))
+            for operation in self.explored.operations
+        ]
+        self._examiners = {id: Memo(partial(examine, id)) for id in ids}
+        self._contexts = {id: Memo(partial(of_context, id)) for id in ids}
 
     def run(self, depth: int | None) -> bool:
         """Returns whether it went on until no new state appeared."""
@@ -82,71 +97,63 @@ class _Search:
         return tuple(self._universe.steps[step] for step in self._graph.path(state)[1] + last)
 
     def _expand(self, number: int) -> list[Outcome]:
-        world = World(self._graph.states[number])
-        return [self._take(world, number, step) for step in range(len(self._universe.steps))]
+        answers = Answers(World(self._graph.states[number]))
+        return [self._take(answers, number, step) for step in range(len(self._deciders))]
 
-    def _take(self, world: World, number: int, step: int) -> Outcome:
-        operation = self.explored.operations[step]
-        if isinstance(operation, int):
-            return self._reach(world.state._replace(now=operation), (number, step))
+    def _take(self, answers: Answers, number: int, step: int) -> Outcome:
+        world, decider = answers.world, self._deciders[step]
+        if isinstance(decider, int):
+            now = max(decider, world.state.now)  # A scope's time does not go back.
+            state, records = world.state._replace(now=now), world.crossing(now)
+        else:
+            decision = decider(answers)
+            if isinstance(decision, list):
+                self._fail_on(decision, number, step)
+            if not isinstance(decision, Change):
+                return decision
+            if not decision.records:
+                return number
+            state, records = decision.applied_to(world.state), decision.records
+        target, is_new = self._graph.reach(state, (number, step))
+        if is_new:
+            self._check(state, number, step)
+        if target != number:
+            self.meetings.note(number, target, self._universe.steps[step]["op"], records, world)
+        return target
+
+    def _decide(self, operation: ops.Operation, rows: Rows, now: int) -> _Decision:
         try:
-            draft = decide(operation, world, world.state.now)
+            draft = decide(operation, rows, now)
         except Refused as refusal:
             return refusal.invariant
-        if not draft.written:
-            return number
         if any(row.version > self._universe.versions for row in draft.written.values()):
-            return None  # Beyond the universe's bounds.
-        self._fail_on(checking.of_write(draft.steps(), draft), number, step)
-        return self._reach(world.after(draft, self._quotes_versions), (number, step))
+            return None
+        return list(checking.of_write(draft.steps(), draft)) or self._changes.of(draft)
 
-    def _reach(self, state: State, came_by: tuple[int, int]) -> int:
-        number, is_new = self._graph.reach(state, came_by)
-        if is_new:
-            world = World(state)
-            places: Places = {}
-            self._fail_on(checking.of_scope(world), *came_by)
-            self._fail_on(_of_reads(world, places), *came_by)
-            if self._universe.has_prompts:
-                self._fail_on(of_prompts(world), *came_by)
-            self.explored.places.append(places)
-            self.explored.remembered.append(
-                {id for id, row in world.rows.items() if not row.forgotten}
-            )
-        return number
+    def _check(self, state: State, number: int, step: int) -> None:
+        """Check a new state, which came of taking this step from the one with this number."""
+        world = World(state)
+        answers = Answers(world)
+        examined = {id: self._examiners[id](answers) for id in world.rows}
+        if found := [violation for each in examined.values() for violation in each.violations]:
+            self._fail_on(found, number, step)
+        if self._universe.has_prompts:
+            for id, row in world.rows.items():
+                if found := self._contexts[id](answers):
+                    self._fail_on(found, number, step, probe=context_step(row))
+        self.explored.places.append({id: each.place for id, each in examined.items() if each.place})
+        self.explored.remembered.append({id for id, row in world.rows.items() if not row.forgotten})
 
-    def _fail_on(self, violations: Iterator[checking.Violation], number: int, step: int) -> None:
-        """Fail on any of these, which came of taking this step from this state."""
-        every = list(violations)
-        if found := checking.first(every):
-            also = tuple(sorted({each.invariant for each in every} - {found.invariant}))
-            got = f"{found.id!r} breaks {found.predicate.__name__}"
-            steps = self._steps(number, [step])
-            raise FoundError(MemoryFinding(found.invariant, found.words, got, steps, also=also))
-
-
-def _of_reads(world: World, places: Places) -> Iterator[checking.Violation]:
-    """Read every version of every record, noting in `places` each one's phase and tier."""
-    reader = Reader(world, world.state.now)
-    for latest in world.rows.values():
-        if latest.type == RecordType.RELATION:
-            continue
-        for row in reader.versions(latest):
-            record: Any = reader.record(latest, row.version)
-            has_text = getattr(record, MAIN_FIELD[row.type]) is not None
-            read = Read(
-                status=row.status if latest.usable else latest.status,
-                tier=latest.tier,
-                consent=latest.consent,
-                valid_from=row.valid_from,
-                valid_to=row.valid_to,
-                now=reader.now,
-                shown=has_text or not record.blocked,
-                found=version_access(row, latest, reader.now).findable,
-            )
-            yield from checking.violations(read, row.id)
-        if latest.type != RecordType.VIEW:
-            places[latest.id] = Place(latest.type, record.phase, record.tier)
+    def _fail_on(
+        self, violations: list[Violation], number: int, step: int, probe: Json | None = None
+    ) -> NoReturn:
+        """Fail on these, which came of this step from this state. `probe` is a read after it."""
+        found = checking.first(violations)
+        assert found is not None
+        also = tuple(sorted({each.invariant for each in violations} - {found.invariant}))
+        got = f"{found.id!r} breaks {found.predicate.__name__}"
+        steps = self._steps(number, [step])
+        raise FoundError(MemoryFinding(found.invariant, found.words, got, steps, probe, also=also))
 
 
 def _operation(step: Json) -> ops.Operation | int:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from ....invariants.neighbours import existing
 from ....memory.decide.draft import Draft
 from ....models.rows import Role, Row
 
@@ -40,15 +41,71 @@ class World:
     def ids(self) -> list[str]:
         return list(self.rows)
 
-    def after(self, draft: Draft, notes_dispersal: bool) -> State:
+    def near(self, ids: Collection[str]) -> set[str]:
+        """These records, those that they link to, and those that link to them."""
+        found = set(ids)
+        for id in ids:
+            found.update(holder for _, holder in self._links.get(id, ()))
+            if row := self.rows.get(id):
+                found.update(link.id for link in row.links)
+        return found
+
+    def crossing(self, now: int) -> frozenset[str]:
+        """The records that enter or leave their windows if the clock goes to this instant."""
+        return frozenset(
+            id
+            for id, row in self.rows.items()
+            if row.in_window(now) != row.in_window(self.state.now)
+        )
+
+
+class Change(NamedTuple):
+    """What a write does to any state in which it reads the same."""
+
+    old_latest: frozenset[Row]
+    new_latest: frozenset[Row]
+    old_earlier: frozenset[Row]
+    new_earlier: frozenset[Row]
+    records: frozenset[str]  # Those that it writes, or makes a link to.
+
+    def applied_to(self, state: State) -> State:
+        latest = (state.latest - self.old_latest) | self.new_latest
+        if not self.new_earlier:
+            return State(state.now, latest, state.earlier)
+        return State(state.now, latest, (state.earlier - self.old_earlier) | self.new_earlier)
+
+
+class Changes:
+    """Makes changes from drafts. Rows that are equal become one object, as `memo.py` needs."""
+
+    def __init__(self, notes_dispersal: bool) -> None:
         """Without `notes_dispersal`, states that differ only in `was_dispersed` count as one."""
-        latest = dict(self.rows)
+        self._notes_dispersal = notes_dispersal
+        self._kept: dict[Row, Row] = {}
+
+    def of(self, draft: Draft) -> Change:
+        old = existing(draft.stored, draft.written)
+        old_earlier = (draft.stored.earlier(*version) for version in draft.replaced)
+        records = set(draft.written)
         for id, row in draft.written.items():
-            if row.was_dispersed and not notes_dispersal:
-                row = evolve(row, was_dispersed=False)
-            latest[id] = _undated(row)
-        earlier = self._earlier | draft.replaced
-        return State(self.state.now, frozenset(latest.values()), frozenset(earlier.values()))
+            before = draft.stored.latest(id)
+            records.update(link.id for link in row.links if not before or link not in before.links)
+        return Change(
+            frozenset(old),
+            frozenset(map(self._as_kept, draft.written.values())),
+            frozenset(filter(None, old_earlier)),
+            frozenset(map(self._as_kept, draft.replaced.values())),
+            frozenset(records),
+        )
+
+    def _as_kept(self, row: Row) -> Row:
+        kept = self._kept.get(row)
+        if kept is None:
+            plain = _undated(row)
+            if plain.was_dispersed and not self._notes_dispersal:
+                plain = evolve(plain, was_dispersed=False)
+            kept = self._kept[row] = self._kept.setdefault(plain, plain)
+        return kept
 
 
 def _undated(row: Row) -> Row:
