@@ -217,7 +217,7 @@ class Draws:
 
     def _thread(self) -> str:
         """A thread's name. Each earlier use is twice as likely as a new name."""
-        used = [step["thread"] for step in self._past if "thread" in step]
+        used = [step["thread"] for step in self._past if step.get("thread")]
         return self._random.choice([*used, *used, self._marker("thread")])
 
     def _time(self, *hours: int) -> str:
