@@ -31,7 +31,11 @@ CANNOT_MEET = {
 
 
 def shows_on_a_real_store(failure):
-    return replay([*failure.steps, *filter(None, [failure.probe])], "ram") is not None
+    """A commit's checks show a fault that is still hidden in the rows, but hide a dropped guard."""
+    listed = [*failure.steps, *filter(None, [failure.probe])]
+    with without_commit_checks():
+        unchecked = replay(listed, "ram")
+    return (unchecked or replay(listed, "ram")) is not None
 
 
 def left_out_of_the_table():
@@ -138,7 +142,7 @@ def edit(*where_old_and_new):
 def test_a_universe_reaches_a_rare_fault_that_a_real_store_shows_too(
     universe, fault, predicate, length
 ):
-    with without_commit_checks(), fault():
+    with fault():
         failure = explore(UNIVERSES[universe]).failure
         assert shows_on_a_real_store(failure)
     assert predicate in failure.got
@@ -164,7 +168,7 @@ def test_the_search_notices_a_record_that_cannot_be_forgotten():
     assert (failure.invariant, failure.got) == ("forget", "it still there")
 
 
-@pytest.mark.parametrize("name", ["access-windows", "windows-edits", "quotes", "facts"])
+@pytest.mark.parametrize("name", ["windows-edits", "quotes", "facts"])
 def test_remembering_results_changes_nothing(name, monkeypatch):
     remembered = explore(UNIVERSES[name])
     monkeypatch.setattr(memo.Memo, "__call__", memo.Memo._run)

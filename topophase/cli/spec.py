@@ -92,6 +92,8 @@ def check(system: str | None, path: Path | None, approved: str | None, as_json: 
     elif is_approved:
         which = ", which is the approved one" if approved else ""
         say((f"The code matches its spec{which}", GOOD), ".")
+        if "source" in subject.spec:
+            say((subject.spec["note"], QUIET))
     else:
         say(
             ("Not approved", BAD),

@@ -1,6 +1,11 @@
-"""Generates the memory core's spec from its machines, its catalogue and its read policy."""
+"""Generates the memory core's spec from its machines, its catalogue and its source.
+
+The machines, guards and invariants are put into words and tables. The code that decides a write or
+answers a read has no such form, so the spec has a fingerprint of each definition in it instead.
+"""
 
 import inspect
+from importlib import resources
 from typing import Any
 
 import attrs
@@ -15,7 +20,21 @@ from ..findings import Json
 from ..review.describing import GuardDescriptions, accepted_cases, describe_code, describe_machine
 from ..review.files import sealed
 from ..review.fingerprint import uses
+from ..review.source_files import fingerprints
 from ..values import plain
+
+# A folder is taken whole, so that a new file or function in it is covered without being listed.
+_COVERED = (
+    *("memory", "invariants", "models"),
+    *("fsm/memory", "fsm/guard.py", "fsm/table.py"),
+    *("tracking/ledger.py", "tracking/table.py", "tracking/following.py"),
+)
+_NOTE = (
+    "The digest also covers the source that decides a write or answers a read: "
+    f"{', '.join(f'`{path}`' for path in _COVERED)}. "
+    "It covers no other code: not storage (SQL, the word index and erasure from the file), import, "
+    "conversations, formation, integrations, the commands, the checkers or any library."
+)
 
 
 def core_spec() -> Json:
@@ -52,6 +71,7 @@ def core_spec() -> Json:
 
     return sealed(
         name="core",
+        note=_NOTE,
         machines=machines,
         gates=preconditions,
         guards=guards.described,
@@ -59,6 +79,7 @@ def core_spec() -> Json:
         invariants=invariants,
         ranges={},
         variables=variables,
+        source=fingerprints(resources.files("topophase"), _COVERED),
     )
 
 
@@ -69,7 +90,4 @@ def _read_policy() -> Json:
         for name, function in inspect.getmembers(policy, inspect.isfunction)
         if function.__module__ == policy.__name__
     }
-    return {
-        "words": "The read policy: why text is withheld.",
-        **describe_code(functions, name="access"),
-    }
+    return {"words": "The read policy: why text is withheld.", "uses": uses(functions)}

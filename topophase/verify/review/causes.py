@@ -5,6 +5,7 @@ from .transitions import guard_names
 
 # How a fingerprint begins when it is a digest, which would mean nothing to a reader.
 _DIGESTS = ("code ", "value ", "bytecode ")
+_MOST_NAMES = 10  # Of one file.
 
 
 def names_in_either(old: Json, new: Json) -> list[str]:
@@ -68,6 +69,19 @@ def rule_causes(subject: str, before: Json | None, after: Json | None) -> list[s
             causes.append(f"{subject}: {name} changed")
         else:
             causes.append(f"{subject}: {name} was {was}, and is now {now}")
+    return causes
+
+
+def source_causes(before: Json, after: Json) -> list[str]:
+    """What was edited in one source file, given its fingerprints by name."""
+    edited = {
+        "changed": [name for name in after if name in before and before[name] != after[name]],
+        "was added": [name for name in after if name not in before],
+        "was removed": [name for name in before if name not in after],
+    }
+    causes = [f"{name} {verb}" for verb, names in edited.items() for name in names]
+    if len(causes) > _MOST_NAMES:
+        causes[_MOST_NAMES:] = [f"and {len(causes) - _MOST_NAMES} more"]
     return causes
 
 

@@ -10,7 +10,7 @@ from attrs import define, field
 
 from ..findings import Json
 from .cases import MAX_COMBINATIONS, Case, covers, listed, size, tabulate
-from .causes import edge_causes, names_in_either, rule_causes
+from .causes import edge_causes, names_in_either, rule_causes, source_causes
 from .transitions import NO_MACHINE, REFUSED, edges, outcome, truth_tables, variables_in
 
 Kind = Literal[
@@ -54,6 +54,7 @@ def changes(old: Json, new: Json) -> list[Change]:
     explained = {cause for change in found for cause in change.causes}
     found += _guard_changes(old, new, explained)
     found += _effect_changes(old, new, explained)
+    found += _source_changes(old, new)
     if not found and old["digest"] != new["digest"]:
         parts = [key for key in new if key not in ("name", "digest") and old.get(key) != new[key]]
         found.append(Change("code", f"the order or values of its {', '.join(parts)}"))
@@ -292,6 +293,16 @@ def _effect_changes(old: Json, new: Json, explained: set[str]) -> Iterator[Chang
         if not explained.issuperset(causes):
             yield Change("unknown", subject, causes=causes, note="that needs both sides to be run")
         yield from _rewording(subject, before, after)
+
+
+def _source_changes(old: Json, new: Json) -> Iterator[Change]:
+    """The core's spec has only fingerprints of its code, so what an edit does is not known."""
+    if "source" in old and "source" in new:
+        for path, before, after in _entries(old, new, "source"):
+            if before != after:
+                yield Change("unknown", path, causes=source_causes(before or {}, after or {}))
+    elif "source" in old or "source" in new:
+        yield Change("unknown", "the source code", note="only one of the two specs covers it")
 
 
 def _rewording(subject: str, before: Json | None, after: Json | None) -> Iterator[Change]:

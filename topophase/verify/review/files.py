@@ -53,6 +53,7 @@ class _Spec(TypedDict):
     ranges: dict[str, list[Any]]  # The values that were declared for checking to try.
     variables: dict[str, list[Any]]  # The values over which `accepts` was tabulated.
     types: NotRequired[dict[str, dict[str, str]]]  # The ranges that are types, and what each uses.
+    source: NotRequired[dict[str, dict[str, str]]]  # The core's; see `source_files`.
 
 
 def sealed(name: str, **content: Any) -> Json:

@@ -275,20 +275,20 @@ def _describe_code(function: FunctionType) -> str:
     node = source.syntax(function)
     if node is None:
         return f"bytecode {digest_of(_dump_bytecode(function.__code__))}"
-    return f"code {digest_of(_dump_syntax([node.args, source.statements(node)]))}"
+    return f"code {digest_of(dump_syntax([node.args, source.statements(node)]))}"
 
 
-def _dump_syntax(node: Any) -> str:
-    """Like `ast.dump`, but the same in every version of Python, and without annotations."""
+def dump_syntax(node: Any, ignored: tuple[str, ...] = ("annotation", "returns")) -> str:
+    """Like `ast.dump`, but the same in every version of Python, and without `ignored` fields."""
     if isinstance(node, list):
-        return "[" + ",".join(map(_dump_syntax, node)) + "]"
+        return "[" + ",".join(dump_syntax(each, ignored) for each in node) + "]"
     if not isinstance(node, ast.AST):
         return repr(node)
     # Empty fields are left out, because each version of Python adds some.
     parts = [
-        f"{name}={_dump_syntax(value)}"
+        f"{name}={dump_syntax(value, ignored)}"
         for name, value in ast.iter_fields(node)
-        if value is not None and value != [] and name not in ("annotation", "returns")
+        if value is not None and value != [] and name not in ignored
     ]
     return f"{type(node).__name__}({','.join(parts)})"
 

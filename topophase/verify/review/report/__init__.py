@@ -34,6 +34,7 @@ def page(evidence: Evidence) -> str:
     return template.render(
         title=title(evidence.spec),
         digest=evidence.spec["digest"],
+        coverage=evidence.spec["note"] if "source" in evidence.spec else None,
         tiles=summary.tiles(evidence),
         warnings=evidence.warnings,
         sections=[section for section in every_section if section.content],

@@ -8,6 +8,7 @@ from attrs import frozen
 
 from ...findings import Json
 from ...tally import transition_name
+from ...verdicts import LIMIT_HEADINGS
 from .. import reading
 from ..cases import in_words
 from ..diff import HEADINGS, Change
@@ -314,6 +315,7 @@ class InvariantRow:
     verdict: str
     rule: Json | None  # Its entry in the spec, if that says more than its name does.
     proved_of: list[str]
+    not_proved: list[str]  # The core's predicates that no proof covers.
     depends_on: list[str]
     has_counterexample: bool
 
@@ -322,6 +324,7 @@ class InvariantRow:
 class Invariants:
     rows: list[InvariantRow]
     legend: dict[str, str]  # What the verdicts in these rows mean.
+    limits: dict[str, list[str]]  # What the core's proofs trust and leave out, by heading.
 
 
 def invariants(evidence: Evidence) -> Invariants | None:
@@ -331,7 +334,8 @@ def invariants(evidence: Evidence) -> Invariants | None:
     rows = [_invariant_row(evidence, name, result) for name, result in results.items()]
     used = {row.verdict for row in rows}
     legend = {verdict: words for verdict, words in _VERDICT_MEANINGS.items() if verdict in used}
-    return Invariants(rows, legend)
+    limits = evidence.checked.get("proof_limits", {}) if "proved" in used else {}
+    return Invariants(rows, legend, {LIMIT_HEADINGS[key]: lines for key, lines in limits.items()})
 
 
 def _invariant_row(evidence: Evidence, name: str, result: Json) -> InvariantRow:
@@ -344,6 +348,7 @@ def _invariant_row(evidence: Evidence, name: str, result: Json) -> InvariantRow:
         verdict=str(result["verdict"]),
         rule=rule,
         proved_of=result.get("proved_of", []),
+        not_proved=result.get("not_proved", []),
         depends_on=evidence.depends_on.get(name, []),
         has_counterexample=bool(result["counterexample"]),
     )
