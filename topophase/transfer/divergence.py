@@ -8,6 +8,7 @@ from ..invariants.neighbours import successor
 from ..models.rows import RecordType, Role, Row, Rows, is_late
 from ..models.states import Phase
 from .differences import is_dated
+from .history import History
 
 
 def is_same_version(row: Row, twin: Row) -> bool:
@@ -40,12 +41,15 @@ def is_ahead(row: Row, stored: Row) -> bool:
     return row.phase != Phase.CRYSTALLIZED or is_restated
 
 
-def has_more(row: Row, twin: Row, rows: Rows) -> bool:
+def has_more(row: Row, twin: Row, rows: Rows, history: History) -> bool:
     """Whether the export has extended an observation, or has taken a candidate further."""
     if row.type == RecordType.OBSERVATION:
         # An `update` or `end` here may have ended it, or one of its sources.
-        may_be_ended = successor(rows, row.id) or twin.linked(Role.SOURCE) or was_ended(twin, row)
-        return ends_earlier(twin, row) and not may_be_ended
+        if not ends_earlier(twin, row) or successor(rows, row.id) or twin.linked(Role.SOURCE):
+            return False
+        calls = history.calls(row.id)
+        # A record that came from an export has left its audit behind.
+        return "end" not in calls and not ("import" in calls and _was_ended(twin, row))
     if row.type != RecordType.CANDIDATE or twin.stated:
         return False
     return row.stated or not row.ids(Role.MEMBER) <= twin.ids(Role.MEMBER)
@@ -55,7 +59,14 @@ def ends_earlier(row: Row, other: Row) -> bool:
     return row.valid_to is not None and not is_late(other.valid_to, row.valid_to)
 
 
-def was_ended(row: Row, twin: Row) -> bool:
+def may_be_extended_here(row: Row, twin: Row, history: History) -> bool:
+    """Whether the scope's later end may be its own doing, and not an end that it has missed."""
+    if row.recorded_at != twin.recorded_at or _was_ended(row, twin):
+        return False
+    return not {"extend", "import"}.isdisjoint(history.calls(row.id))
+
+
+def _was_ended(row: Row, twin: Row) -> bool:
     """Whether a row's earlier end was given to it, and is not one that its twin has put off."""
     # Ending touches a record and extending does not, and what has expired cannot be extended.
     return row.touched_at > twin.touched_at or is_late(row.valid_to, row.touched_at)

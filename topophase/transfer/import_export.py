@@ -15,8 +15,9 @@ from ..models.errors import AlreadyExists, InvalidInput, Refused, at
 from ..models.rows import CARRIES_TEXT, RecordType, Role, Row
 from ..models.states import Invariant
 from ..storage.protocol import AuditRow, ScopeTransaction
-from .divergence import ends_earlier, has_more, is_ahead, is_same_version, was_ended
+from .divergence import ends_earlier, has_more, is_ahead, is_same_version, may_be_extended_here
 from .exports import read_line
+from .history import History
 from .report import Imported, warn
 
 _ELSEWHERE = "import it into an empty scope"
@@ -24,9 +25,10 @@ _ELSEWHERE = "import it into an empty scope"
 
 def import_export(items: Iterator[Item], name: str, engine: Engine, report: Imported) -> None:
     """Takes the items after the header, up to and with the count."""
+    history = History(engine)
     with engine.store.writing(engine.scope) as transaction:
-        before, now = transaction.newest(), engine.now(transaction)
-        _store(items, name, transaction, before, report)
+        before, now = history.newest, engine.now(transaction)
+        _store(items, name, transaction, history, report)
         with at(name):
             settle_stored(transaction, before)
             _keep_forgotten(transaction, before, now, report)
@@ -51,9 +53,12 @@ def _caught_up(now: int, rows: list[Row], limit: int) -> int:
 
 
 def _store(
-    items: Iterator[Item], name: str, transaction: ScopeTransaction, before: int, report: Imported
+    items: Iterator[Item],
+    name: str,
+    transaction: ScopeTransaction,
+    history: History,
+    report: Imported,
 ) -> None:
-    """`before` is the number of the last record that was there before the import."""
     count = 0
     latest: Row | None = None  # The record whose earlier versions may follow.
     is_new, versions = False, 0
@@ -68,7 +73,7 @@ def _store(
             if not is_earlier:
                 transaction.release()
                 count, latest, versions = count + 1, row, 0
-                is_new = _admit(row, item.place, transaction, before, ended, report)
+                is_new = _admit(row, item.place, transaction, history, ended, report)
                 continue
             versions += 1
             same = latest and (row.id, row.type, row.kind) == (latest.id, latest.type, latest.kind)
@@ -86,12 +91,12 @@ def _admit(
     row: Row,
     place: str,
     transaction: ScopeTransaction,
-    before: int,
+    history: History,
     ended: set[str],
     report: Imported,
 ) -> bool:
     """Store a latest row unless the scope has its id, and say whether it was stored."""
-    stored = transaction.latest(row.id)
+    stored, before = transaction.latest(row.id), history.newest
     if stored is None:
         _check_succession(row, transaction, before, ended)
         transaction.put(row)
@@ -111,11 +116,11 @@ def _admit(
         if is_ahead(row, stored):
             raise _conflict("an older state of", row.id)
         if row.type == RecordType.OBSERVATION and ends_earlier(row, twin):
-            if row.recorded_at != twin.recorded_at or was_ended(row, twin):
+            if not may_be_extended_here(row, twin, history):
                 raise _conflict("a later end for", row.id)
             # It was extended here, or else updated there, which its successor will show.
             ended.add(row.id)
-        if has_more(row, twin, transaction):
+        if has_more(row, twin, transaction, history):
             warn(report, f"{place}: the export has added to {row.id!r}, which stays as it was here")
         report.already_there += 1
     return stored is None
@@ -151,13 +156,21 @@ def _conflict(what: str, id: str) -> AlreadyExists:
 def _keep_forgotten(transaction: ScopeTransaction, before: int, now: int, report: Imported) -> None:
     """What repeats a record that was forgotten here comes in as a tombstone."""
     for rows in transaction.walk(before):
-        for row in existing(transaction, [row.id for row in rows]):
-            roles = [Role.END] if row.type == RecordType.RELATION and row.text else CARRIES_TEXT
-            if any(target.forgotten for target in existing(transaction, row.ids(*roles))):
-                draft = decide(ops.Forget(row.id), transaction, now)
-                if violation := checking.first(checking.of_write(draft.steps(), draft)):
-                    raise Refused("import", violation.invariant, str(violation))
-                if draft.written:
-                    commit.commit(draft, transaction)
-                    report.forgotten += draft.written
-                    report.added -= len(draft.written)
+        due = [row.id for row in rows if _repeats_forgotten(row, transaction)]
+        for id in due:
+            draft = decide(ops.Forget(id), transaction, now)
+            if violation := checking.first(checking.of_write(draft.steps(), draft)):
+                raise Refused("import", violation.invariant, str(violation))
+            if draft.written:
+                commit.commit(draft, transaction)
+            for row in draft.written.values():
+                if row.forgotten:
+                    report.forgotten.append(row.id)
+                    report.added -= 1
+                elif row.type == RecordType.RELATION:  # So far it has only lost its note.
+                    due.append(row.id)
+
+
+def _repeats_forgotten(row: Row, transaction: ScopeTransaction) -> bool:
+    roles = [Role.END] if row.type == RecordType.RELATION and row.text else CARRIES_TEXT
+    return any(target.forgotten for target in existing(transaction, row.ids(*roles)))

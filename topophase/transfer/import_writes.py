@@ -55,10 +55,20 @@ class _Scope:
     is_checked_for_forgetting: bool = False
 
 
+class _Counts(NamedTuple):
+    """How far the report has got: its two numbers, and the lengths of three of its lists."""
+
+    added: int
+    already_there: int
+    forgotten: int
+    erased: int
+    scopes: int
+
+
 @define
 class _OpenBatch:
     place: str
-    added_before: int
+    counts_before: _Counts
     progress_before: dict[str, int]  # By scope, for `TapeProgress.undo`.
     refusal: Refused | None = None  # It counts only if the batch is committed.
 
@@ -75,7 +85,7 @@ class WriteImporter:
         self._written_scopes: set[str] = set()
         self._scopes: dict[str, _Scope] = {}
         self._chats: ChatIds | None = None
-        self._left_out: set[_Key] = set()
+        self._left_out: dict[_Key, int] = {}  # With its position in the report's `forgotten`.
         self._warned_of: set[str] = set()
 
     def close(self) -> None:
@@ -110,14 +120,16 @@ class WriteImporter:
     def play(self, line: Line) -> None:
         """Errors name the line, or the earlier one that is at fault."""
         if line.op == "commit" and self._batches and (refusal := self._batches[-1].refusal):
-            raise refusal
+            if len(self._batches) == 1:
+                raise refusal
+            self._batches[-2].refusal = self._batches[-2].refusal or refusal
         try:
             with at(line.place):
                 self._play(line)
         except Refused as refusal:
-            # A line that was once applied and rolled back may not fit the record as it is now.
-            tape = self._scope(self._playback.memory_for(line)).tape
-            if not self._batches or not tape.repeats(str(line.arguments.get("id"))):
+            # A line that was once applied and rolled back may not fit the scope as it is now.
+            had_records = self._scope(self._playback.memory_for(line)).history.newest
+            if not self._batches or not had_records:
                 raise
             self._batches[-1].refusal = self._batches[-1].refusal or refusal
 
@@ -150,7 +162,7 @@ class WriteImporter:
             raise InvalidInput(f"there is no batch to {line.op}")
         if line.op == "batch":
             progress = {name: len(scope.tape.changes) for name, scope in self._scopes.items()}
-            self._batches.append(_OpenBatch(line.place, self._report.added, progress))
+            self._batches.append(_OpenBatch(line.place, self._counts(), progress))
         elif line.op == "commit":
             self._batches.pop()
         elif line.op == "rollback":
@@ -160,8 +172,20 @@ class WriteImporter:
             self._batches.clear()
         self._playback.schedule(line)
 
+    def _counts(self) -> _Counts:
+        report = self._report
+        lengths = map(len, (report.forgotten, report.erased, report.scopes))
+        return _Counts(report.added, report.already_there, *lengths)
+
     def _undo(self, batch: _OpenBatch) -> None:
-        self._report.added = batch.added_before
+        """The report must not claim what was rolled back, least of all an erasure."""
+        report, before = self._report, batch.counts_before
+        report.added, report.already_there = before.added, before.already_there
+        self._written_scopes.difference_update(report.scopes[before.scopes :])
+        self._left_out = {key: n for key, n in self._left_out.items() if n < before.forgotten}
+        del report.forgotten[before.forgotten :]
+        del report.erased[before.erased :]
+        del report.scopes[before.scopes :]
         for name, scope in self._scopes.items():
             scope.tape.undo(batch.progress_before.get(name, 0))
 
@@ -278,7 +302,7 @@ class WriteImporter:
 
     def _leave_out(self, key: _Key) -> None:
         if key not in self._left_out:
-            self._left_out.add(key)
+            self._left_out[key] = len(self._report.forgotten)
             self._report.forgotten.append(key.id)
 
     def _read_times(self, entry: Entry, place: str) -> None:

@@ -86,9 +86,7 @@ class TapeProgress:
             case ops.Update():
                 return self._has_update(operation, row, rows)
             case ops.End():
-                now = self._history.engine.now(rows)
-                self._set(row.id, _Aspect.END, doubt=None)  # This hid the extensions before it.
-                return is_late(row.valid_to, now if operation.at is None else operation.at)
+                return self._has_end(operation, row, rows, place)
             case ops.Withdraw():
                 return row.consent.isdisjoint(operation.uses)
             case ops.Reject():
@@ -127,6 +125,19 @@ class TapeProgress:
         first = first_version(rows, new)
         return has_version(operation.successor, first) and operation.at in (None, first.valid_from)
 
+    def _has_end(self, operation: ops.End, row: Row, rows: ScopeTransaction, place: str) -> bool:
+        at = self._history.engine.now(rows) if operation.at is None else operation.at
+        shows = is_late(row.valid_to, at)
+        was_put_off = not shows and self.repeats(row.id) and self._has_ends_to_match(row)
+        matched = self._get(row.id, _Aspect.END).matched + 1
+        # An end that shows is what hid the extensions before it, so they are in no doubt.
+        self._set(row.id, _Aspect.END, matched=matched, doubt=place if was_put_off else None)
+        return shows or was_put_off
+
+    def _has_ends_to_match(self, row: Row) -> bool:
+        """Whether the record was ended more often than the lines so far account for."""
+        return self._get(row.id, _Aspect.END).matched < self._history.calls(row.id).count("end")
+
     def _has_extension(
         self, operation: ops.Extend, row: Row, rows: ScopeTransaction, place: str
     ) -> bool:
@@ -134,10 +145,11 @@ class TapeProgress:
         version = rows.earlier(row.id, self._get(row.id, _Aspect.TEXT).matched + 1) or row
         until, end = operation.until, version.valid_to
         if end is None or (until is not None and until <= end):
+            self._set(row.id, _Aspect.END, doubt=None)  # This is what put off the end before it.
             return True
         is_over = is_late(row.valid_to, self._history.engine.now(rows))
-        calls = self._history.calls(row.id)
-        if successor(rows, row.id) or "end" in calls or (is_over and "extend" in calls):
+        has_run_out = is_over and "extend" in self._history.calls(row.id)
+        if successor(rows, row.id) or self._has_ends_to_match(row) or has_run_out:
             self._set(row.id, _Aspect.END, doubt=place)
             return True
         return False
@@ -157,8 +169,9 @@ class TapeProgress:
         self.add_repeated(row.id)
         members = self._get(row.id, _Aspect.PHASE).members
         self._set(row.id, _Aspect.PHASE, members=members | ids)
-        is_idle = ids <= members and operation.cue in (None, row.fields().get("cue"))
-        return self._match("assemble", row, _Aspect.PHASE, shows, place, is_idle)
+        has_cue = row.withheld or operation.cue in (None, row.fields().get("cue"))
+        is_idle = ids <= members and has_cue
+        return self._match("assemble", row, _Aspect.PHASE, shows and has_cue, place, is_idle)
 
     def _has_gathering(self, row: Row, place: str) -> bool:
         if not self.repeats(row.id) and row.phase == Phase.DISPERSED:

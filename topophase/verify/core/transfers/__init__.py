@@ -15,14 +15,30 @@ from typing import cast
 from ... import shrinking
 from ...findings import Finding, FoundError
 from ...tally import Tally
-from . import exports
+from . import chats, damage, diverging, exports, rows, stores, stories, tapes
 from .running import Dice, Run, TransferFinding
 
 __all__ = ["TransferFinding", "run", "shrink"]
 
 # Each scenario, and its odds.
 SCENARIOS = {
-    exports.into_an_empty_scope: 1,
+    exports.into_an_empty_scope: 2,
+    exports.between_earlier_and_later: 2,
+    exports.resting_on_the_forgotten: 2,
+    diverging.in_a_known_way: 3,
+    diverging.by_changing_one_record: 2,
+    damage.in_one_place: 2,
+    damage.from_an_earlier_release: 0.5,
+    tapes.as_it_grows: 4,
+    tapes.with_a_line_changed: 1,
+    rows.again_and_again: 6,
+    rows.with_a_bad_one: 1,
+    chats.a_growing_log: 2,
+    chats.with_one_number: 3,
+    stories.some: 3,
+    stores.copying: 1,
+    stores.examining: 2,
+    stores.using_paths: 0.5,
 }
 _MOST_REPLAYS = 150
 

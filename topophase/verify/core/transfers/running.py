@@ -1,6 +1,7 @@
 """One scenario's store, its choices, and the checks that end it at the first wrong result."""
 
 import io
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
@@ -11,7 +12,7 @@ from attrs import frozen
 
 from ....memory.memory import Memory
 from ....tapes.lines import parse_line
-from ....tapes.matching import brief
+from ....tapes.matching import Mismatch, brief
 from ....transfer.files import export_file
 from ...findings import FoundError, Json
 from ...tally import Tally
@@ -24,13 +25,18 @@ T = TypeVar("T")
 
 START = datetime(2026, 3, 1, 12, tzinfo=UTC)
 _VARIED = ("page_bytes", "page_records", "recent_documents", "buffered_documents")
-_EMPTY_REPORT = {"imported": True, "added": 0, "already_there": 0, "forgotten": [], "warned": 0}
+EMPTY_REPORT = {"imported": True, "added": 0, "already_there": 0, "forgotten": [], "warned": 0}
 _LONGEST_LINE = 200
 
 
 def time(seconds: float) -> str:
     """The instant that is so long after the start of a scenario."""
     return (START + timedelta(seconds=seconds)).isoformat().replace("+00:00", "Z")
+
+
+def jsonl(lines: Sequence[object], name: str = "file.jsonl") -> Json:
+    """A file, as the keys of an `import` line."""
+    return {"name": name, "text": "".join(json.dumps(line) + "\n" for line in lines)}
 
 
 class Dice(Random):
@@ -110,6 +116,8 @@ class Run:
 
     def wait(self, seconds: int) -> None:
         self.seconds += seconds
+        if self.tape and self.tape[-1].get("op") == "clock":
+            self.tape.pop()
         self.do({"op": "clock", "at": time(self.seconds)})
 
     def attempt(self, line: Json) -> bool:
@@ -123,6 +131,8 @@ class Run:
         """Play a line, which must do what it expects."""
         outcome = self._perform(line)
         if found := judge(outcome):
+            if line["op"] == "import" and line["expect"]["imported"] > outcome.result["imported"]:
+                found = Mismatch("the file to be imported", outcome.result["message"])
             raise FoundError(self.finding(invariant, *found))
         return outcome.result
 
@@ -133,10 +143,10 @@ class Run:
         return result
 
     def imports(self, scope: str, file: Json, invariant: str, /, **report: Any) -> Any:
-        """`file` has the keys of an `import` line. Counts that `report` leaves out must be 0."""
+        """`file` has the keys of an `import` line. A count is 0 unless given; `None` is any."""
         self.tally.operations["import"] += 1
-        line = {"op": "import", "scope": scope, **file, "expect": _EMPTY_REPORT | report}
-        return self.do(line, invariant)
+        wanted = {key: each for key, each in (EMPTY_REPORT | report).items() if each is not None}
+        return self.do({"op": "import", "scope": scope, **file, "expect": wanted}, invariant)
 
     def refuses(self, scope: str, file: Json, invariant: str, *words: str) -> None:
         """The import must fail with these words in its message, and must change nothing."""

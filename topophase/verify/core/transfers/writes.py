@@ -52,7 +52,7 @@ class Writer:
             line = self._make(self._dice.choice(moves) if self._ids["o"] else "observe")
             self._run.wait(self._dice.choice((1, 1, 1, 7)))
             if all(self._run.attempt({**line, "scope": scope}) for scope in scopes):
-                id = line.get("new_id", line["id"])
+                id = line.get("new_id") or line["id"]
                 if id not in self._ids[id[0]]:
                     self._ids[id[0]].append(id)
 
