@@ -66,6 +66,11 @@ def test_the_default_check(command):
     assert done.returncode == 0
     assert list(verdicts) == list(Invariant)
     assert [id for id in verdicts if verdicts[id] == "sampled"] == ["atomicity", "isolation"]
+    proved = ["forget", "staleness", "restoration", "transition", "independence"]
+    assert [id for id in verdicts if verdicts[id] == "proved"] == proved
+    assert [id for id, each in report["invariants"].items() if not each["not_proved"]] == proved
+    assert report["invariants"]["uncertainty"]["proved_of"] == ["guards"]
+    assert all(report["proof_limits"][key] for key in ("trusted", "outside", "bounded"))
     proofs = [proof for each in report["invariants"].values() for proof in each["proofs"]]
     assert {proof["verdict"] for proof in proofs} == {"proved"}
     assert all(universe["complete"] for universe in report["universes"].values())

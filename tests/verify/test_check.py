@@ -1,118 +1,114 @@
-"""Each checker is seen to catch a fault. The command's own test runs them on the sound engine."""
+"""How the evidence is weighed. The command's own test runs the whole check on the sound engine."""
 
 import pytest
+from attrs import evolve
 
 from topophase import Invariant
-from topophase.memory import policy
-from topophase.memory.decide import draft, phases, records
-from topophase.verify.core.check import check, shortest_failure, weigh
+from topophase.cli.subjects.core import CoreSubject
+from topophase.invariants import preconditions
+from topophase.invariants.catalogue import BY_SUBJECT
+from topophase.invariants.subjects import Linked, Prompt, Read, Replaced, Step, Stored
+from topophase.models.rows import Row
+from topophase.verify.core.check import check, search, weigh
+from topophase.verify.core.findings import MemoryFinding
 from topophase.verify.core.mutation.patching import rewritten
 from topophase.verify.core.mutation.running import MUTANTS
-from topophase.verify.core.proofs import CLAIMS, prove
-from topophase.verify.core.search import DEEP, DEFAULT, explore
+from topophase.verify.core.proofs import CLAIMS, Proof, prove
+from topophase.verify.verdicts import Verdict
 
-UNIVERSES = {universe.name: universe for universe in DEFAULT}
-CLAIM = {claim.test.__name__: claim for claim in CLAIMS}
-
-
-@pytest.mark.parametrize(
-    ("name", "invariant", "length"),
-    [
-        ("propagation stops after one hop", "staleness", 4),
-        ("forget skips old versions", "forget", 3),
-        ("going cold disperses", "independence", 3),
-        ("a correction loses track of old quotes", "forget", 3),
-        ("expiry is off by one", "validity", 2),
-        ("the policy hides warm text", "availability", 2),
-        ("a quote outlives a correction", "staleness", 3),
-        ("being overtaken stops at the first quote", "staleness", 3),
-        ("a quote keeps its consent", "consent", 3),
-        ("a context shows what is overtaken", "staleness", 3),
-        ("an old turn comes without the new fact", "staleness", 3),
-        ("a view drops the doubts under it", "ordering", 5),
-        ("drop names_falsifier on crystallize", "uncertainty", 3),
-    ],
-)
-def test_the_search_finds_the_shortest_counterexample(name, invariant, length):
-    with MUTANTS[name].plant():
-        failure = shortest_failure(DEFAULT)
-    assert invariant in failure.invariants
-    assert len(failure.steps) == length
+CLAIM = {claim.name: claim for claim in CLAIMS}
+PROVED = {"forget", "staleness", "restoration", "transition", "independence"}
 
 
-def test_the_search_finds_a_counterexample_of_seven_steps():
-    with MUTANTS["rejection misses a twin"].plant():
-        failure = shortest_failure([UNIVERSES["rejections"]])
-    assert (failure.invariant, len(failure.steps)) == ("rejection", 7)
+@pytest.fixture(scope="module")
+def earlier_results():
+    return []
 
 
-def test_the_search_notices_a_phase_step_refused_for_its_tier(nine_pairs):
-    old, new = (
-        "in_window=row.in_window(draft.now)",
-        "in_window=row.in_window(draft.now) and row.tier != 'cold'",
-    )
-    with rewritten(phases.crystallize, old, new):
-        failure = explore(nine_pairs).failure
-    assert failure.invariant == "independence"
-    assert failure.steps[-1]["op"] == "crystallize"
+@pytest.fixture
+def weighed(nine_pairs, earlier_results):
+    """The result of a small search, as if every claim but those given had been proved."""
+    if not earlier_results:
+        dispersing = (*nine_pairs.steps, {"op": "disperse", "id": "c"})
+        earlier_results.append(check([evolve(nine_pairs, steps=dispersing)], []))
+    (searched,) = earlier_results
+
+    def weighed(*others, without=None, failure=None):
+        proofs = {claim.name: Proof(claim, Verdict.PROVED, "") for claim in CLAIMS}
+        proofs |= {proof.claim.name: proof for proof in others}
+        proofs.pop(without, None)
+        sample = evolve(searched.sample, failure=failure)
+        return weigh(searched.explorations, list(proofs.values()), sample, 0)
+
+    weighed.unproved = searched
+    return weighed
 
 
-def test_the_search_notices_a_record_that_cannot_be_forgotten():
-    with rewritten(
-        records.forget, "erase(draft, row)", "draft.find(ids[0]).version == 1 and erase(draft, row)"
-    ):
-        failure = explore(UNIVERSES["quotes"]).failure
-    assert (failure.invariant, failure.got) == ("forget", "it still there")
+def proved(result):
+    return {name for name, verdict in result.verdicts.items() if verdict == "proved"}
 
 
-@pytest.mark.parametrize("universe", DEFAULT + DEEP, ids=lambda universe: universe.name)
-def test_a_universe_can_forget_whatever_it_creates(universe):
-    forgettable = {step["id"] for step in universe.steps if step["op"] == "forget"}
-    assert {
-        step.get("new_id", step["id"]) for step in universe.steps if "id" in step
-    } == forgettable
+def test_proved_needs_every_claim_that_supports_it(weighed):
+    assert proved(weighed()) == PROVED
+    assert proved(weighed.unproved) == set()
+    assert weighed().verdicts["atomicity"] == "sampled"
+    for claim in CLAIMS:
+        supported = {name for name in PROVED if claim.supports(name)}
+        assert proved(weighed(without=claim.name)) == PROVED - supported
+        unsettled = weighed(Proof(claim, Verdict.UNKNOWN, ""))
+        assert proved(unsettled) == PROVED - supported
+        assert {unsettled.verdicts[name] for name in supported} <= {"unknown"}
 
 
-@pytest.mark.parametrize(
-    ("claim", "fault"),
-    [
-        ("forgotten_is_unreadable", lambda: rewritten(policy.access, "Status.FORGOTTEN", "None")),
-        ("untimely_is_unreadable", MUTANTS["expiry is off by one"].plant),
-        ("unblocked_is_readable", MUTANTS["the policy hides warm text"].plant),
-        ("unconsented_is_unreadable", MUTANTS["the policy takes retrieve for present"].plant),
-        ("consent_never_grows", lambda: rewritten(policy.consent_within, "&", "|")),
-        ("restore_is_guarded", MUTANTS["drop restores_with_consent on to_warm"].plant),
-        ("insights_are_hedged", MUTANTS["drop names_falsifier on crystallize"].plant),
-        ("phase_step_keeps_tier", lambda: rewritten(draft.along, "(row, ", "(row, tier='hot', ")),
-    ],
-)
-def test_a_proof_fails_when_the_code_is_wrong(claim, fault):
-    with fault():
-        proof = prove(CLAIM[claim])
-    assert proof.verdict == "violated"
-    assert proof.detail.startswith("false when calling")
+def test_any_counterexample_costs_every_proof(weighed):
+    elsewhere = MemoryFinding(Invariant.ORDERING, "one thing", "another", ())
+    assert proved(weighed(failure=elsewhere)) == set()
+    for claim in CLAIMS:
+        refuted = weighed(Proof(claim, Verdict.VIOLATED, ""))
+        assert proved(refuted) == set()
+        assert refuted.weaker_than(Verdict.SAMPLED), "the command must fail"
 
 
-def test_verdicts_claim_no_more_than_was_shown(monkeypatch):
-    monkeypatch.setattr("topophase.verify.core.check.SAMPLE_STEPS", 100)
-    checked = check(
-        [UNIVERSES["claims"]], [CLAIM["restore_is_guarded"], CLAIM["stale_is_absorbing"]]
-    )
-    assert checked.verdicts[Invariant.RESTORATION] == "proved"
-    assert checked.verdicts[Invariant.STALENESS] == "exhausted"
-    assert checked.verdicts[Invariant.UNCERTAINTY] == "exhausted"
-    assert checked.verdicts[Invariant.ATOMICITY] == "sampled"
-    assert checked.verdicts[Invariant.INDEPENDENCE] == "violated", "no universe has the nine pairs"
-    timed_out = prove(CLAIM["unblocked_is_readable"], timeout=0.01)
-    assert (
-        weigh(checked.explorations, [timed_out], checked.sample, 0).verdicts[Invariant.AVAILABILITY]
-        == "unknown"
-    )
+def test_a_new_predicate_is_not_proved_until_a_claim_covers_it(weighed, monkeypatch):
+    def is_new(it):
+        return True
+
+    for subject in (Step, Stored, Linked, Replaced, Read, Prompt):
+        with monkeypatch.context() as patch:
+            patch.setitem(BY_SUBJECT, subject, [*BY_SUBJECT[subject], (Invariant.FORGET, is_new)])
+            result = weighed()
+            assert result.verdicts["forget"] == "exhausted"
+            assert result.as_json()["invariants"]["forget"]["not_proved"] == ["is_new"]
 
 
-def test_a_search_that_stopped_early_exhausts_nothing():
+def test_a_fault_in_how_a_fact_is_worked_out_is_not_called_proved(weighed):
+    with rewritten(Row.in_window, "not is_early(self.valid_from, now) and ", ""):
+        assert weighed(prove(CLAIM["thawing_is_guarded"])).verdicts["restoration"] == "violated"
+    with rewritten(preconditions.said, "strip()", 'strip(" ")'):
+        result = weighed(*(prove(claim) for claim in CLAIMS if claim.about == "uncertainty"))
+    assert result.verdicts["uncertainty"] == "exhausted"
+    assert result.proved_of("uncertainty") == ["guards"]
+
+
+def test_the_terminal_says_what_is_not_proved(weighed, capsys):
+    CoreSubject().show_check(weighed())
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "uncertainty exhausted guards proved; not " in shown
+    assert "take on trust that: - storage gives back" in shown
+    assert "trails_are_laid: a record with two links" in shown
+
+
+def test_a_search_that_stopped_early_exhausts_nothing(nine_pairs, weighed):
     with MUTANTS["forget skips old versions"].plant():
-        checked = check([UNIVERSES["quotes"]], [])
+        checked = weigh([search(nine_pairs)], [], weighed.unproved.sample, 0)
     assert checked.verdicts[Invariant.FORGET] == "violated"
-    assert checked.verdicts[Invariant.CONSENT] == "unknown"
+    assert checked.verdicts[Invariant.CONSENT] == "sampled"
     assert checked.failures[Invariant.FORGET].tape
+
+
+def test_independence_needs_all_nine_pairs(weighed):
+    assert weighed.unproved.verdicts[Invariant.INDEPENDENCE] == "exhausted"
+    (explored,) = weighed.unproved.explorations
+    explored = evolve(explored, pairs={pair for pair in explored.pairs if pair.tier != "cold"})
+    checked = weigh([explored], [], weighed.unproved.sample, 0)
+    assert checked.verdicts[Invariant.INDEPENDENCE] == "violated"

@@ -58,8 +58,9 @@ def prompt(
         # The model has had the last turn from the application, even if no context may show it.
         last = searcher.transaction.by_time(None, None, {"thread": thread}, 1, backwards=True)
         answered = [row for row in last if row.text and not is_overtaken(row, searcher.reader.now)]
+        found = page.context()
     shown = [of_row(row, assistant) for row in dict.fromkeys([*page.rows, *answered])]
-    return joined(tables, page.context()), [*shown, of_tables(tables)]
+    return joined(tables, found), [*shown, of_tables(tables)]
 
 
 def _recent(searcher: Searcher, thread: str, room: int, trial: Page) -> tuple[list[_Turn], int]:

@@ -1,9 +1,11 @@
 """The end of a write: check the draft against the catalogue, then save all of it."""
 
+from collections.abc import Iterator
+
 from ..invariants import checking
+from ..invariants.neighbours import existing
 from ..invariants.subjects import Step
 from ..models import operations as ops
-from ..models.errors import Refused
 from ..models.rows import Row
 from ..storage.protocol import AuditRow, ScopeTransaction
 from .decide.draft import Draft
@@ -32,10 +34,23 @@ def commit(draft: Draft, transaction: ScopeTransaction) -> tuple[str, ...]:
 
 
 def enforce(steps: list[Step], draft: Draft) -> None:
-    """The last line of defence: refuse a draft that the guards passed but an invariant fails."""
-    if violation := checking.first(checking.of_write(steps, draft)):
-        reason = f"{violation} No guard caught this, which is a bug in TopoPhase."
-        raise Refused(draft.operation.name, violation.invariant, reason)
+    """Refuse a draft that the guards passed but an invariant fails."""
+    checking.refuse(draft.operation.name, _violations(steps, draft))
+
+
+def _violations(steps: list[Step], draft: Draft) -> Iterator[checking.Violation]:
+    yield from checking.of_write(steps, draft, draft.stored)
+    yield from checking.of_earlier(draft.replaced.values(), draft)
+    yield from _of_spared(draft)
+
+
+def _of_spared(draft: Draft) -> Iterator[checking.Violation]:
+    """A forget that leaves a target alone must not pass just because it wrote nothing."""
+    if isinstance(draft.operation, ops.Forgetting):
+        for row in existing(draft, ops.targets(draft.operation)):
+            if row.id not in draft.written:
+                step = Step(draft.operation, draft.now, row, row, (), draft)
+                yield from checking.violations(step, row.id)
 
 
 def changed(steps: list[Step]) -> tuple[str, ...]:

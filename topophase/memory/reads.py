@@ -137,7 +137,7 @@ class Reads:
             page = context.Page(searcher.reader, self._engine.zone)
             for entry in searcher.entries(room, matches):
                 page.add_match(entry, room)
-        found = page.context()
+            found = page.context()
         included = context.of_others(others, context.room_after(found, max_chars))
         return context.joined(included, found)
 

@@ -4,6 +4,12 @@ from enum import StrEnum
 from importlib.util import find_spec
 
 MISSING_EXTRA = "Proofs need CrossHair: pip install 'topophase[prove]'"
+# For the lists of what the core's proofs do not show, by their keys in the JSON.
+LIMIT_HEADINGS = {
+    "trusted": "The proofs take on trust that",
+    "outside": "They leave out",
+    "bounded": "What these mean was confirmed on small cases only",
+}
 
 
 def can_prove() -> bool:

@@ -13,11 +13,28 @@ from ...verify.review import files
 from ...verify.review.reading import CORE
 from ...verify.review.witness import Side
 from ...verify.tally import Tally
-from ...verify.verdicts import MISSING_EXTRA, can_prove
+from ...verify.verdicts import LIMIT_HEADINGS, MISSING_EXTRA, Verdict, can_prove
 from .. import output, tables
 from ..output import WARNING, say
 from ..running import no_litter
 from .base import Subject
+
+
+def _extent_of_proofs(result: CoreResult, invariant: str) -> str:
+    parts, missing = result.proved_of(invariant), result.not_proved(invariant)
+    if result.verdicts[invariant] == Verdict.PROVED:
+        return "every predicate"
+    if not parts or result.verdicts[invariant] != Verdict.EXHAUSTED:
+        return ""
+    return f"{', '.join(parts)} proved" + (f"; not {', '.join(missing)}" if missing else "")
+
+
+def _show_limits(limits: dict[str, list[str]]) -> None:
+    for key, heading in LIMIT_HEADINGS.items():
+        say(f"{heading}:")
+        for line in limits[key]:
+            say(f"  - {line}")
+    say()
 
 
 class CoreSubject(Subject):
@@ -45,17 +62,19 @@ class CoreSubject(Subject):
             universes.add_row(
                 each.universe.name, f"{each.states:,}", f"{each.transitions:,}", bounds
             )
-        verdicts = output.table("invariant", "verdict", "proved for all inputs of")
+        verdicts = output.table("invariant", "verdict", "proofs")
         for name, verdict in result.verdicts.items():
-            verdicts.add_row(name, tables.styled(verdict), ", ".join(result.proved_of(name)))
+            verdicts.add_row(name, tables.styled(verdict), _extent_of_proofs(result, name))
         for table in (universes, verdicts):
             say()
             output.show(table)
         say()
-        say("proved:    the functions that decide it hold for all inputs, and it is exhausted too")
+        say("proved:    all its predicates hold in a store of any size, and it is exhausted too")
         say(f"exhausted: it holds in all {result.states:,} states of the universes above")
         say(f"sampled:   it held in {result.sample.steps:,} fuzzed steps on a real store")
         say()
+        if Verdict.PROVED in result.verdicts.values():
+            _show_limits(result.limits())
         if result.failures:
             return
         say(f"A phase step and a tier step commute, in all {result.commuting:,} cases.")

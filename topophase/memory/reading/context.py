@@ -7,10 +7,13 @@ from typing import Protocol, cast, runtime_checkable
 
 from attrs import Factory, astuple, define
 
+from ...invariants import checking
+from ...invariants.catalogue import BY_SUBJECT
+from ...invariants.subjects import Line, Prompt
 from ...models.arguments import wrong_type
 from ...models.records import Context, Ref
 from ...models.rows import Row
-from ...models.states import Use
+from ...models.states import Invariant, Use
 from .entries import Entry
 from .lines import Shown, Times, as_line, is_short, notes
 from .reader import Reader
@@ -50,10 +53,21 @@ def joined(above: Context, below: Context) -> Context:
     )
 
 
+def enforce(prompt: Prompt) -> None:
+    """Refuse a page that passes something stale for current, as a commit refuses a bad write."""
+    found = [
+        checking.Violation(invariant, predicate, "the context")
+        for invariant, predicate in BY_SUBJECT[Prompt]
+        if invariant == Invariant.STALENESS and not predicate(prompt)
+    ]
+    checking.refuse("context", found)
+
+
 @define
 class _Written:
     times: Times
     lines: list[str] = Factory(list)
+    outline: list[Line] = Factory(list)  # What those lines say, as the catalogue reads it.
     shown: dict[str, Row] = Factory(dict)  # By id, in the order of the text.
     labels: dict[str, str] = Factory(dict)
     with_entry: set[str] = Factory(set)  # Those that have a line of their own.
@@ -70,8 +84,13 @@ class Page:
         self._written = _Written(Times(zone))
 
     @property
+    def text(self) -> str:
+        """What has been written so far, not yet checked."""
+        return "\n".join(self._written.lines)
+
+    @property
     def size(self) -> int:
-        return len("\n".join(self._written.lines))
+        return len(self.text)
 
     @property
     def rows(self) -> list[Row]:
@@ -106,9 +125,11 @@ class Page:
         return self.add(entry, max_chars, heading, (max_chars - self.size) // 2 // texts)
 
     def context(self) -> Context:
+        """The finished page. Checking it reads the scope, so the transaction must still be open."""
+        enforce(Prompt(self._written.outline, self._reader.rows, self._reader.now))
         refs = {Ref(row.id, row.version): Use.DERIVE in row.consent for row in self.rows}
         return Context(
-            text="\n".join(self._written.lines),
+            text=self.text,
             refs=tuple(refs),
             sources=tuple(ref for ref, may_derive in refs.items() if may_derive),
             not_derivable=tuple(ref for ref, may_derive in refs.items() if not may_derive),
@@ -130,6 +151,10 @@ class Page:
         if entry.has_changed:
             labels = ", ".join(self._written.labels[each.row.id] for each in entry.replacements)
             mark = [f"since changed, see {labels}" if labels else "since changed"]
+        against = tuple(row.id for row in entry.against)
+        self._written.outline.append(
+            Line(entry.row.id, bool(mark), against, bool(entry.more_against))
+        )
         self._written.lines.append(f"- {self._line(entry.row, mark, longest)}")
         for row in entry.against:
             self._written.lines.append(f"  against: {self._line(row, [], longest)}")

@@ -1,7 +1,7 @@
 """The checks on the memory core. Each runs the code that ships, and not a copy of it.
 
-`search/` takes the real rules through every state of some small universes. `proofs/` has CrossHair
-prove claims about the guards and the read policy for all inputs. `fuzzing/` drives a real store
+`search/` takes the real rules through every state of some small universes. `proofs/` proves
+claims about the commit and the read policy, for stores of any size. `fuzzing/` drives a real store
 and compares each result with `reference/`, a naive model that shares no code with the engine.
 `check.py` runs all three and weighs them into verdicts.
 

@@ -19,13 +19,11 @@ from ..results import CheckResult
 from ..verdicts import Verdict
 from .fuzzing.differential import replay
 from .fuzzing.target import fuzz
-from .proofs import Claim, Proof, prove
+from .proofs import CLAIMS, Claim, Proof, prove
+from .proofs.coverage import OUTSIDE, TRUSTED, uncovered
 from .search import Exploration, Universe, explore
 
 SAMPLE_STEPS = 1500
-# Guards, tables and the read policy decide these alone. The rest also depend on propagation or
-# on storage, which no proof covers, so a proved part does not make them proved.
-_DECIDED_BY_PROVED_CODE = {Invariant.RESTORATION, Invariant.TRANSITION, Invariant.UNCERTAINTY}
 # These are about calls on a real store, which the search does not make.
 _BEYOND_SEARCH = {invariant for invariant, _ in BY_SUBJECT[Call]}
 _ALL_PAIRS = set(product((RecordType.OBSERVATION, RecordType.CANDIDATE), Phase, Tier))
@@ -43,11 +41,25 @@ class CoreResult(CheckResult):
         return sum(each.commuting for each in self.explorations)
 
     def proved_of(self, invariant: str) -> list[str]:
-        """The functions of which some claim about this invariant was proved."""
-        proofs = _proofs_of(invariant, self.proofs)
-        return list(
-            dict.fromkeys(each.claim.of for each in proofs if each.verdict == Verdict.PROVED)
-        )
+        """The parts of the engine that its claims are about, if they were all proved."""
+        if not _all_proved(invariant, self.proofs):
+            return []
+        return list(dict.fromkeys(claim.of for claim in CLAIMS if claim.about == invariant))
+
+    def not_proved(self, invariant: str) -> list[str]:
+        """Its predicates that no proof covers."""
+        return uncovered(invariant, _proved(self.proofs))
+
+    def limits(self) -> dict[str, list[str]]:
+        """What a verdict of `proved` rests on, and what it leaves out."""
+        if not self.proofs:
+            return {"trusted": [], "outside": [], "bounded": []}
+        bounded = [
+            f"{', '.join(each.__name__ for each in claim.explains) or claim.name}: {claim.only_for}"
+            for claim in _proved(self.proofs)
+            if claim.only_for
+        ]
+        return {"trusted": list(TRUSTED), "outside": list(OUTSIDE), "bounded": bounded}
 
     def as_json(self) -> Json:
         universes = {
@@ -63,15 +75,23 @@ class CoreResult(CheckResult):
             "commuting": self.commuting,
             "unreached_pairs": self.unreached_pairs,
             "universes": universes,
+            "proof_limits": self.limits(),
         }
 
     def _invariant_as_json(self, name: str) -> Json:
         proofs = [
-            {"claim": each.claim.words, "of": each.claim.of, "verdict": each.verdict}
+            {
+                "claim": each.claim.words,
+                "of": each.claim.of,
+                "verdict": each.verdict,
+                "by": each.claim.method,
+                "only_for": each.claim.only_for,
+            }
             for each in _proofs_of(name, self.proofs)
         ]
         return super()._invariant_as_json(name) | {
             "proved_of": self.proved_of(name),
+            "not_proved": self.not_proved(name),
             "proofs": proofs,
         }
 
@@ -83,18 +103,18 @@ def check(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> CoreResult:
     started = time.perf_counter()
-    # The slowest claims are listed last, and are started first so that the workers end together.
+    # The claims are short, and come last so that the workers end together.
     tasks: list[Callable[[], Exploration | Report | Proof]] = [
         *(partial(search, universe) for universe in universes),
         partial(fuzz, seconds=600, steps=SAMPLE_STEPS),
-        *(partial(prove, claim) for claim in reversed(claims)),
+        *(partial(prove, claim) for claim in claims),
     ]
     done: list[object] = []
     for result in in_order(operator.call, tasks, workers):
         done.append(result)
         progress(len(done), len(tasks))
     explorations = [each for each in done if isinstance(each, Exploration)]
-    proofs = [each for each in reversed(done) if isinstance(each, Proof)]
+    proofs = [each for each in done if isinstance(each, Proof)]
     (sample,) = [each for each in done if isinstance(each, Report)]
     return weigh(explorations, proofs, sample, time.perf_counter() - started)
 
@@ -109,16 +129,23 @@ def weigh(
     # A search stops at its first failure, and then says nothing about the other invariants.
     searched = not any(each.failure for each in explorations)
 
+    # One counterexample shows a fault somewhere, and the proofs trust too much to say where not.
+    is_refuted = any(proof.verdict == Verdict.VIOLATED for proof in proofs)
+    may_prove = not (failures or is_refuted or unreached)
+
     def verdict(invariant: Invariant) -> Verdict:
-        of_proofs = {proof.verdict for proof in _proofs_of(invariant, proofs)}
+        own = {proof.verdict for proof in proofs if proof.claim.about == invariant}
         too_few_pairs = invariant == Invariant.INDEPENDENCE and searched and unreached
-        if invariant in failures or Verdict.VIOLATED in of_proofs or too_few_pairs:
+        if invariant in failures or Verdict.VIOLATED in own or too_few_pairs:
             return Verdict.VIOLATED
-        if Verdict.UNKNOWN in of_proofs:
+        # A claim that many invariants share matters only to those that it would have helped prove.
+        is_provable = not uncovered(invariant, CLAIMS)
+        has_gap = any(proof.verdict != Verdict.PROVED for proof in _proofs_of(invariant, proofs))
+        if Verdict.UNKNOWN in own or (is_provable and has_gap):
             return Verdict.UNKNOWN
         if invariant in _BEYOND_SEARCH or not searched:
             return Verdict.UNKNOWN if sample.failure else Verdict.SAMPLED
-        if of_proofs and invariant in _DECIDED_BY_PROVED_CODE:
+        if may_prove and is_provable and _all_proved(invariant, proofs):
             return Verdict.PROVED
         return Verdict.EXHAUSTED
 
@@ -149,7 +176,17 @@ def _shortest_by_invariant(found: list[Finding | None]) -> dict[str, Finding]:
 
 
 def _proofs_of(invariant: str, proofs: list[Proof]) -> list[Proof]:
-    return [proof for proof in proofs if proof.claim.invariant == invariant]
+    return [proof for proof in proofs if proof.claim.supports(invariant)]
+
+
+def _proved(proofs: list[Proof]) -> list[Claim]:
+    return [proof.claim for proof in proofs if proof.verdict == Verdict.PROVED]
+
+
+def _all_proved(invariant: str, proofs: list[Proof]) -> bool:
+    """A claim that was not run counts against it, since the others may rest on that one."""
+    proved = _proved(proofs)
+    return all(claim in proved for claim in CLAIMS if claim.supports(invariant))
 
 
 def search(universe: Universe, depth: int | None = None) -> Exploration:

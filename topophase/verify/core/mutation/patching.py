@@ -1,14 +1,16 @@
 """Ways to change the running engine for a while. They affect the whole process."""
 
 import inspect
+import linecache
 import textwrap
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from types import CodeType
 from typing import Any
 from unittest import mock
 
 from ....memory import commit
+from ....memory.reading import context
 
 
 @contextmanager
@@ -20,7 +22,11 @@ def rewritten(function: Callable[..., Any], old: str, new: str) -> Iterator[None
         raise LookupError(
             f"{old!r} is in {target.__qualname__} {source.count(old)} times, not once"
         )
-    module = compile(textwrap.dedent(source.replace(old, new)), "<planted>", "exec")
+    edited = textwrap.dedent(source.replace(old, new))
+    # The proofs read the source of what they run, as tracebacks do.
+    name = f"<planted in {target.__module__}.{target.__qualname__}>"
+    linecache.cache[name] = (len(edited), None, edited.splitlines(keepends=True), name)
+    module = compile(edited, name, "exec")
     codes = [each for each in module.co_consts if isinstance(each, CodeType)]
     original = target.__code__
     target.__code__ = next(code for code in codes if code.co_name == target.__name__)
@@ -34,5 +40,11 @@ def _accept(*_: object) -> None:
     pass
 
 
-def without_commit_checks() -> AbstractContextManager[object]:
-    return mock.patch.object(commit, "enforce", _accept)
+@contextmanager
+def without_commit_checks() -> Iterator[None]:
+    """Neither a write nor a context is put to the catalogue, so only a checker sees a fault."""
+    with (
+        mock.patch.object(commit, "enforce", _accept),
+        mock.patch.object(context, "enforce", _accept),
+    ):
+        yield

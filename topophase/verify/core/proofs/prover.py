@@ -1,11 +1,12 @@
-"""Asks CrossHair. Only "confirmed over all paths" counts as a proof."""
+"""Settles one claim. Silence is no proof: a timeout, or code that was not followed, is unknown."""
 
 import warnings
+from collections.abc import Iterable
 
 from attrs import frozen
 
 from ...verdicts import Verdict
-from .claims import Claim
+from .claim import Claim, Goal, Method, NotFollowedError
 
 
 @frozen
@@ -13,9 +14,54 @@ class Proof:
     claim: Claim
     verdict: Verdict
     detail: str
+    goals: dict[str, Verdict] | None = None  # For Z3, the verdict on each.
 
 
 def prove(claim: Claim, timeout: float = 60) -> Proof:
+    if claim.method == Method.CROSSHAIR:
+        return _by_crosshair(claim, timeout)
+    try:
+        if claim.method == Method.Z3:
+            return _by_z3(claim, claim.test(), timeout)
+        failure = next(iter(claim.test()), None)
+    except NotFollowedError as error:
+        return Proof(claim, Verdict.UNKNOWN, str(error))
+    except Exception as error:  # A fault in the engine must cost the verdict, not end the check.
+        return Proof(claim, Verdict.UNKNOWN, f"it raised {error!r}")
+    if failure is None:
+        return Proof(claim, Verdict.PROVED, "")
+    # Code that breaks a rule of form is not shown to be wrong by that.
+    verdict = Verdict.UNKNOWN if claim.method == Method.READING else Verdict.VIOLATED
+    return Proof(claim, verdict, f"false for {failure}")
+
+
+def _by_z3(claim: Claim, goals: Iterable[Goal], timeout: float) -> Proof:
+    outcomes = {goal.name: _settled(goal, timeout) for goal in goals}
+    verdicts = {name: verdict for name, (verdict, _) in outcomes.items()}
+    weakest = min(verdicts.values(), key=list(Verdict).index, default=Verdict.UNKNOWN)
+    detail = "; ".join(f"{why}: {name}" for name, (_, why) in outcomes.items() if why)
+    return Proof(claim, weakest, detail, verdicts)
+
+
+def _settled(goal: Goal, timeout: float) -> tuple[Verdict, str]:
+    import z3
+
+    solver = z3.SimpleSolver()
+    solver.set(timeout=max(1, int(1000 * timeout)))
+    solver.add(*goal.given)
+    if solver.check() != z3.sat:
+        return Verdict.UNKNOWN, "its hypotheses were not shown to be possible"
+    solver.add(z3.Not(goal.then))
+    answer = solver.check()
+    if answer == z3.unsat:
+        return Verdict.PROVED, ""
+    if answer == z3.sat:
+        return Verdict.VIOLATED, "Z3 has a case in which this fails"
+    return Verdict.UNKNOWN, "Z3 could not settle"
+
+
+def _by_crosshair(claim: Claim, timeout: float) -> Proof:
+    """Only "confirmed over all paths" counts."""
     from crosshair.core_and_libs import analyze_function, run_checkables
     from crosshair.options import AnalysisKind, AnalysisOptionSet
     from crosshair.statespace import MessageType
