@@ -102,7 +102,9 @@ def test_check_tells_a_violation(small_check):
 def test_mutate_reports_catches_and_survivors(command):
     caught = command("mutate", "--only", "expiry")
     assert (caught.returncode, "Caught 1 of 1" in caught.stdout) == (0, True)
-    missed = command("mutate", "--only", "twin", "--checker", "fuzz", "--seconds", 0.001, "--json")
+    missed = command(
+        "mutate", "--only", "a twin's", "--checker", "fuzz", "--seconds", 0.001, "--json"
+    )
     assert (missed.returncode, len(json.loads(missed.stdout)["survivors"])) == (1, 1)
     assert command("mutate", "--only", "no such thing").returncode == 2
 

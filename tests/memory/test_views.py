@@ -37,3 +37,18 @@ def test_a_long_chain_goes_stale_without_recursion(memory):
             last = memory.derive("summary", "text", sources=[last], loss="some")
     assert memory.trace(last).evidence == (first,)
     assert len(memory.correct(first, "new").changed) == 1500
+
+
+def test_a_cycle_of_replacements_does_not_upset_the_order_of_the_rest(memory):
+    guess = {"kind": "system_inference", "source": "rule", "confidence": 0.5}
+    for id in ("old", "other", "turn"):
+        memory.observe(id, id=id, source="form")
+    memory.derive("summary", "of old", id="loop", sources=["old", "other"], loss="all")
+    memory.observe("new", id="new", derived_from=["loop"], replaces="old", **guess)
+    # `late` is to be made from `fact`, which is written after it.
+    memory.derive("summary", "of turn", id="late", sources=["turn"], loss="all")
+    memory.observe("fact", id="fact", derived_from=["other"], replaces="turn", **guess)
+    memory.correct("other", "changed")
+    memory.correct("turn", "changed")
+    waiting = {each.record.id: each.waiting for each in memory.outdated()}
+    assert waiting["late"] == ("fact",)

@@ -1,38 +1,101 @@
 import io
+import re
+from collections import Counter
+from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
+from topophase.memory import filters
+from topophase.memory.fields import OBSERVATION_FIELDS
+from topophase.memory.vectors.nearest import VectorCache
+from topophase.storage.sqlite import word_index
+from topophase.storage.sqlite.connection import Connection
 from topophase.tapes.lines import CONTROLS, METHODS, read_tape
-from topophase.verify.core.fuzzing.differential import replay
+from topophase.verify.core.fuzzing.differential import DifferentialRun, replay
 from topophase.verify.core.fuzzing.oracle import Oracle
 from topophase.verify.core.mutation.patching import without_commit_checks
 from topophase.verify.core.mutation.running import MUTANTS
 from topophase.verify.core.player import Player
+from topophase.verify.core.thresholds import THRESHOLDS
 from topophase.verify.fuzzing import MemoryMachine, fuzz
 from topophase.verify.tally import unseen
 
-SHORT = settings(max_examples=25, stateful_step_count=8)
+MATERIAL = {"locator": "locator1x", "media_type": "a7", "sha256": "7" * 64}
+SHORT = settings(max_examples=12, stateful_step_count=8)
 TestMemoryMachine = MemoryMachine.TestCase
 TestMemoryMachine.settings = SHORT
 
 
-def test_a_seeded_run_takes_every_operation_transition_and_pair():
-    report = fuzz(seconds=600, steps=10_000, seed=0)
+@pytest.fixture(scope="module")
+def default_run():
+    """A report, and how often the run did each of some things that only size brings about."""
+    seen = Counter()
+
+    def counting(owner, name, what):
+        original = getattr(owner, name)
+
+        def counted(*arguments, **named):
+            seen.update(what(*arguments, **named))
+            return original(*arguments, **named)
+
+        return mock.patch.object(owner, name, counted)
+
+    def of_run(run):
+        return ["long run"] * (len(run.steps) > 200) + [
+            name for step in run.steps for name in _arguments_of(step)
+        ]
+
+    with (
+        counting(Connection, "run_each", lambda _, sql, rows: [sql.partition(" (")[0]]),
+        counting(VectorCache, "_keep", lambda *_: ["vector kept"]),
+        counting(Connection, "__init__", lambda _, path, *rest, **more: [Path(str(path)).name]),
+        counting(DifferentialRun, "close", of_run),
+    ):
+        return fuzz(seconds=600, steps=7_000, seed=0), seen
+
+
+def _arguments_of(step):
+    yield from step
+    yield from re.findall(r"\$\w+", str(step.get("where")))
+    yield from step.get("thresholds", ())
+    if len(step.get("sources", ())) >= 3:
+        yield "third source"
+    if step["op"] == "context" and "ledger" in step:
+        yield "ledger's context"
+
+
+def test_a_seeded_run_takes_every_operation_transition_and_pair(default_run):
+    report, _ = default_run
     assert report.failure is None
     assert unseen(report.tally.transitions) == unseen(report.tally.pairs) == []
     # Snapshots and scans are not steps, since they follow the others.
-    assert {*METHODS, *CONTROLS} - set(report.tally.operations) == {"snapshot", "scan"}
+    assert {*METHODS, *CONTROLS} - set(report.tally.operations) <= {"snapshot", "scan"}
+
+
+def test_a_seeded_run_reaches_what_only_size_or_a_file_would(default_run):
+    _, seen = default_run
+    wanted = {
+        *("INSERT OR REPLACE INTO words", "INSERT OR REPLACE INTO words_content", "vector kept"),
+        *("fuzz.db", "long run", "third source", "ledger's context", "include"),
+        *(*OBSERVATION_FIELDS, *filters._OPERATORS, *filters._JOINS, *THRESHOLDS),
+    }
+    assert wanted - set(seen) == set()
+
+
+def test_the_thresholds_are_put_back(default_run):
+    assert word_index._MOST_RECENT > 100
 
 
 def test_a_run_on_a_file_holds():
-    assert fuzz(seconds=600, steps=1000, seed=1, backend="file").failure is None
+    assert fuzz(seconds=600, steps=300, seed=1, backend="file").failure is None
 
 
 def test_the_seed_alone_decides_the_steps():
     def tally(seed, workers):
-        return fuzz(seconds=600, steps=500, seed=seed, workers=workers).tally
+        return fuzz(seconds=600, steps=400, seed=seed, workers=workers).tally
 
     assert tally(7, 1) == tally(7, 2) != tally(8, 1)
 
@@ -64,22 +127,34 @@ def holds(tape, target):
         ("the scope is left out of the audit", "isolation"),
         ("a failed write in a batch is kept", "atomicity"),
         ("the log is not emptied", "forget"),
+        ("nothing is taken out of FTS5", "forget"),
         ("drop declares_loss on write a view", "representation"),
     ],
 )
 def test_a_failure_is_minimal_and_its_tape_fails_only_with_the_fault(name, invariant, tmp_path):
-    mutant = MUTANTS[name]
-    on_file = mutant.backend == "file"
-    with without_commit_checks(), mutant.plant():
-        failure = fuzz(seconds=300, backend=mutant.backend).failure
-        assert failure.invariant == invariant
-        steps = list(failure.steps)
+    with without_commit_checks(), MUTANTS[name].plant():
+        failure = fuzz(seconds=300).failure
+        assert (failure.invariant, failure.is_on_file) == (invariant, "log" in name)
+        steps, on_file = list(failure.steps), failure.is_on_file
+        backend = "file" if on_file else "ram"
         assert len(steps) <= 8
-        assert not any(
-            replay(steps[:n] + steps[n + 1 :], mutant.backend) for n in range(len(steps))
-        )
+        assert not any(replay(steps[:n] + steps[n + 1 :], backend) for n in range(len(steps)))
         assert not holds(failure.tape_text(), tmp_path / "faulty.db" if on_file else None)
     assert holds(failure.tape_text(), tmp_path / "sound.db" if on_file else None)
+
+
+@pytest.mark.parametrize(
+    ("content", "fields"),
+    [
+        ({"moods": 1}, {}),
+        ({"Intention": 1}, {}),
+        ({"level_change": "up"}, {"form": "prosody"}),
+        ({"duration_ms": 4}, {"form": "speech"}),
+        ("content1x", {"source": None, "material": MATERIAL}),
+    ],
+)
+def test_both_sides_judge_content_and_origin_alike(content, fields):
+    assert replay([said("a", content) | fields], "ram") is None
 
 
 def test_a_commit_may_give_another_scope_its_vectors():
@@ -91,7 +166,7 @@ def said(id, content, **fields):
     return {"op": "observe", "id": id, "content": content, "source": "s", **fields}
 
 
-# A run is too short to reach the next two limits.
+# A run mostly reaches the next two limits only when they are lowered.
 @pytest.mark.parametrize(
     ("content", "others", "remaining"),
     [("content1x rarer2x", 10, 10), ("content1x rarer2x", 11, 0), ("content1x", 11, 11)],

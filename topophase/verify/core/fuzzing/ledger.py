@@ -22,7 +22,7 @@ _MIX = {
     "add": 6,
     "correct": 4,
     "forget": 2,
-    "withdraw": 1.5,
+    "withdraw": 2.5,
     "update": 0.5,
     "end": 1,
     "extend": 0.5,
@@ -39,8 +39,8 @@ _MIX = {
     "rollback": 2,
     "reimport": 0.1,
     "observe": 1,
-    "imitate": 0.7,
-    "malform": 0.7,
+    "imitate": 1.5,
+    "malform": 2,
 }
 _READS = ("value", "explain", "context", "include", "malform")
 

@@ -87,7 +87,7 @@ class LedgerSteps:
                 return {
                     "op": op,
                     "id": choice([*ids, *self._quoted, "origin"]),
-                    "uses": [choice(["present", "derive", "share", "retrieve"])],
+                    "uses": [choice(["present", "derive", "share", "retrieve", "assemble"])],
                 }
             case "move":
                 return {

@@ -50,25 +50,32 @@ ODDS = {
     "records": 4,
     "outdated": 2,
     "preview": 1,
+    "measure": 1,
     "misfilter": 0.5,
 }
 BUILDING = (
     *("observe", "observe_group", "correct", "update", "derive", "relate", "assemble"),
-    *("crystallize", "gather", "say", "reply", "repeat", "infer", "summarize"),
+    *("crystallize", "gather", "say", "reply", "repeat", "infer", "summarize", "measure"),
 )
 CHANGING = (
     *("correct", "update", "end", "extend", "withdraw", "forget", "forget_all", "reopen"),
     *("disperse", "reject", "move", "restore", "rebalance", "clock", "revise", "overtake"),
     *("retract", "derive", "crystallize", "gather"),
 )
-LOOKING = (*(read for read in READS if read != "scopes"), "trace", "mentions", "preview")
+LOOKING = (
+    *(read for read in READS if read != "scopes"),
+    "trace",
+    "mentions",
+    "preview",
+    "misfilter",
+)
 # Some rules need several moves in just the right order, which chance would seldom give.
 PLOTS = (
     ("say", "infer", "reply", "summarize", "revise", "context", "context"),
     ("reply", "reply", "summarize", "infer", "overtake", "outdated", "outdated", "context"),
     ("say", "say", "summarize", "end", "outdated", "outdated"),
     ("say", "repeat", "preview", "mentions", "infer", "revise", "context"),
-    ("measure", "measure", "preview", "measure", "preview", "timeline", "timeline"),
+    ("measure", "measure", "preview", "measure", "preview", "measure", "preview"),
     ("say", "say", "say", "archive", "search", "search", "search"),
     ("say", "clock", "reply", "infer", "tidy"),
     ("say", "assemble", "contest", "retract", "reopen"),

@@ -44,7 +44,10 @@ class Reading(Filtering):
 
     def _views(self) -> Json:
         kind = self._optional(kind=(0.4, lambda: self._random.choice(["summary", "profile"])))
-        return self._connections() | kind
+        made_from = {
+            id for r in self._all for id, _ in r.get("sources") or r.get("derived_from") or ()
+        }
+        return {"id": self._pick(self._all, lambda each: each["id"] in made_from)["id"], **kind}
 
     def _search(self) -> Json:
         cold = [each["id"] for each in self._tiered if each["tier"] == "cold"]

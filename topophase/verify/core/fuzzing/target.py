@@ -48,7 +48,7 @@ def _core_runs(number: int) -> Iterator[Run]:
     yield partial(_wander, length=40, full_checks=0.1)
     yield partial(_build_and_break, size=8)
     yield partial(_build_and_break, size=24)
-    yield partial(_ledger, length=100 if number % 3 == 2 else 25)
+    yield partial(_ledger, length=100 if number % 3 == 2 else 35)
     yield from [transfers.run] * 6
     if number % _ROUNDS_PER_LONG_RUN == _ROUNDS_PER_LONG_RUN - 1:
         is_wandering = number // _ROUNDS_PER_LONG_RUN % 2 == 0

@@ -113,6 +113,11 @@ class Walk:
 class Runs(Walk):
     """The shapes that a whole run can have."""
 
+    def _look_around(self, random: Random) -> None:
+        """One read of each sort, whatever the run's mix."""
+        for read in LOOKING:
+            self._move(read, random)
+
     def wander(self, random: Random, length: int) -> None:
         """Any steps, with now and then a plot."""
         # The toy embedder has too few dimensions for the words of a long run.
@@ -123,6 +128,7 @@ class Runs(Walk):
             self.take(self._one_of((*ODDS,), random), random)
             if random.random() < 0.01:
                 self.take(random.choice(["restart", "restart", "batch", "forget_scope"]), random)
+        self._look_around(random)
 
     def build_and_break(self, random: Random, size: int) -> None:
         """Build a scope, then try one change after another on it, undoing most of them.
@@ -134,6 +140,7 @@ class Runs(Walk):
             if random.random() < 0.1:
                 self._follow_a_plot(random)
             self._move(self._one_of(BUILDING, random), random)
+        self._look_around(random)
         for _ in range(8):
             is_undone = random.random() < 0.8
             if is_undone:
