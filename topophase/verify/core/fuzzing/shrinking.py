@@ -1,7 +1,8 @@
 """The ways in which a failing sequence on the memory can be made simpler."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from attrs import evolve
@@ -20,21 +21,45 @@ _REF_LISTS = "sources members derived_from quotes evidence counterevidence refs"
 def shrink_steps(finding: Finding, backend: str) -> Finding:
     """No single step of the result can be removed."""
 
-    def fails_alike(steps: list[Json]) -> Finding | None:
+    def fails_alike(full_checks: float, steps: list[Json]) -> Finding | None:
         found = replay(steps, backend, full_checks)
         # A crash can come from an argument that shrinking made malformed; that is another failure.
         return found if found and _crashed(found) == _crashed(finding) else None
 
     # The short checks are quicker, and the full ones then stop at the very step that goes wrong.
     smallest = finding
-    for full_checks in (0, 1):  # noqa: B007
-        smallest = fails_alike(list(smallest.steps)) or smallest
-        smallest = shrink(smallest, lambda each: _simpler(list(each.steps)), fails_alike)
+    for fails in (partial(fails_alike, 0), partial(fails_alike, 1)):
+        if again := fails(list(smallest.steps)):
+            smallest = _thinned(again, fails)
+            smallest = shrink(smallest, lambda each: _simpler(list(each.steps)), fails)
     # Leaving out `scope` was tried on every step, so a second scope is part of the cause.
     lines = [*smallest.steps, smallest.probe] if smallest.probe else smallest.steps
     if len({line.get("scope") for line in lines if line["op"] not in STORE_WIDE}) > 1:
         return evolve(smallest, invariant=Invariant.ISOLATION)
     return smallest
+
+
+def _thinned(finding: Finding, fails: Callable[[list[Json]], Finding | None]) -> Finding:
+    """A first pass for a long run. Going backwards, it need not start again after each success."""
+    size = len(finding.steps)
+    while size := size // 2:
+        for start in reversed(range(0, len(finding.steps), size)):
+            if start < len(finding.steps):
+                finding = fails([*finding.steps[:start], *finding.steps[start + size :]]) or finding
+    # Most arguments have no part in a failure, and can go in one pass too.
+    for place in range(len(finding.steps)):
+        for key in finding.steps[place] if place < len(finding.steps) else ():
+            steps = list(finding.steps)
+            if place < len(steps) and _can_go(key, steps[place]):
+                steps[place] = {name: kept for name, kept in steps[place].items() if name != key}
+                finding = (_is_whole(steps[place]) and fails(steps)) or finding
+    return finding
+
+
+def _can_go(key: str, step: Json) -> bool:
+    if key in ("op", "id", "new_id") or "malformed" in step:
+        return False
+    return not (key == "kind" and "derived_from" in step)  # Only an inference may have sources.
 
 
 def _crashed(finding: Finding) -> bool:
@@ -64,8 +89,7 @@ def _simpler(steps: list[Json]) -> Iterator[list[Json]]:
 def _plainer(step: Json) -> Iterator[Json]:
     """The step without one argument, with a list cut to one item, or with bare ids for refs."""
     for key, value in step.items():
-        # Only an inference may have sources.
-        if key not in ("op", "id", "new_id") and not (key == "kind" and "derived_from" in step):
+        if _can_go(key, step):
             yield {name: kept for name, kept in step.items() if name != key}
         if key in (*_REF_LISTS, "uses") and isinstance(value, list) and len(value) > 1:
             yield from (step | {key: [one]} for one in value)
