@@ -14,8 +14,11 @@ from topophase.memory.vectors.nearest import VectorCache
 from topophase.storage.sqlite import word_index
 from topophase.storage.sqlite.connection import Connection
 from topophase.tapes.lines import CONTROLS, METHODS, read_tape
+from topophase.verify.campaign import first_failure
+from topophase.verify.core import transfers
 from topophase.verify.core.fuzzing.differential import DifferentialRun, replay
 from topophase.verify.core.fuzzing.oracle import Oracle
+from topophase.verify.core.fuzzing.target import core_target
 from topophase.verify.core.mutation.patching import without_commit_checks
 from topophase.verify.core.mutation.running import MUTANTS
 from topophase.verify.core.player import Player
@@ -95,7 +98,7 @@ def test_a_run_on_a_file_holds():
 
 def test_the_seed_alone_decides_the_steps():
     def tally(seed, workers):
-        return fuzz(seconds=600, steps=400, seed=seed, workers=workers).tally
+        return fuzz(seconds=600, steps=500, seed=seed, workers=workers).tally
 
     assert tally(7, 1) == tally(7, 2) != tally(8, 1)
 
@@ -127,11 +130,13 @@ def holds(tape, target):
         ("the scope is left out of the audit", "isolation"),
         ("a failed write in a batch is kept", "atomicity"),
         ("the log is not emptied", "forget"),
-        ("nothing is taken out of FTS5", "forget"),
         ("drop declares_loss on write a view", "representation"),
     ],
 )
-def test_a_failure_is_minimal_and_its_tape_fails_only_with_the_fault(name, invariant, tmp_path):
+def test_a_failure_is_minimal_and_its_tape_fails_only_with_the_fault(
+    name, invariant, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(transfers, "run", lambda *_: None)  # Those name and shrink their own.
     with without_commit_checks(), MUTANTS[name].plant():
         failure = fuzz(seconds=300).failure
         assert (failure.invariant, failure.is_on_file) == (invariant, "log" in name)
@@ -155,6 +160,15 @@ def test_a_failure_is_minimal_and_its_tape_fails_only_with_the_fault(name, invar
 )
 def test_both_sides_judge_content_and_origin_alike(content, fields):
     assert replay([said("a", content) | fields], "ram") is None
+
+
+def test_words_left_in_fts5_are_seen_only_with_a_lower_threshold():
+    steps = [said("a", "content1x"), {"op": "forget", "id": "a"}]
+    lower = {"op": "settings", "thresholds": {"recent_documents": 1}}
+    with MUTANTS["nothing is taken out of FTS5"].plant():
+        assert replay(steps, "ram") is None
+        assert replay([lower, *steps], "ram").invariant == "forget"
+        assert first_failure(core_target(), 300, seed=0).failure
 
 
 def test_a_commit_may_give_another_scope_its_vectors():
