@@ -37,6 +37,7 @@ THRESHOLDS = {
     "ledgers_followed": Threshold("tracking.following", "_MOST_FOLLOWED", (1,)),
     "ledger_page": Threshold("tracking.following", "_PAGE", (1, 2, 3)),
     "updates_between_marks": Threshold("tracking.table", "_FEWEST_BETWEEN_MARKS", (1,)),
+    "ids_in_a_note": Threshold("transfer.chats", "_IDS_IN_A_NOTE", (2, 3)),
     # Results do depend on these, so the reference model is told.
     "page_bytes": Threshold("storage.transaction.SqlTransaction", "PAGE_BYTES", (1,)),
     "doubts_shown": Threshold("memory.reading.entries", "_MOST_AGAINST", (1, 2)),

@@ -20,7 +20,8 @@ _MESSAGES: list[tuple[Json, str | None]] = [
     ({"content": [[[["deepest"]]]]}, "deepest"),
     ({"parts": [{"text": "part"}, {"content": "more"}, {"inline_data": "x"}]}, "part\nmore"),
     ({"content": None, "refusal": "cannot"}, "cannot"),
-    ({"content": "", "text": ["spare"]}, "spare"),
+    ({"content": "", "text": "", "body": [], "message": ["spare"]}, "spare"),
+    ({"content": [[{"text": ["inner"]}]]}, "inner"),
     ({"content": [{"type": "tool_result", "content": "42"}, _PICTURE]}, None),
     ({"content": [{"type": "text", "text": ""}]}, None),
     ({"content": None}, None),
@@ -31,6 +32,7 @@ _UNREADABLE: list[Any] = [
     [7],
     [[[[["too deep"]]]]],
     [[[[{"text": "too deep"}]]]],
+    [[[{"text": ["too deep"]}]]],
     [{"type": "text", "words": "lost"}],
     [{"type": "text", "text": {"words": "lost"}}],
 ]
@@ -74,8 +76,8 @@ def _log(run: Run, scope: str) -> None:
     def file(rows: list[Json]) -> Json:
         return render(dice, shape, rows, {key: "talk"} if key else {})
 
-    bad = file([*rows, {"role": "user", "content": dice.choice(_UNREADABLE)}])
-    run.refuses(scope, bad, "bad_row_is_refused", f"{bad['name']}:7", "cannot be read")
+    bad = file([rows[0], {"role": "user", "content": dice.choice(_UNREADABLE)}])
+    run.refuses(scope, bad, "bad_row_is_refused", f"{bad['name']}:3", "cannot be read")
     silent = len(rows) - len(records)
     run.imports(scope, file(rows), invariant, added=len(records), without_text=silent)
     holds(run, scope, records, invariant)
@@ -92,7 +94,7 @@ class _Message(NamedTuple):
     naming: str  # How the file says which chat it is in.
     chat: str
     id: str
-    words: str
+    said: Json
     at: float | None
 
 
@@ -101,6 +103,7 @@ _IN_ROW, _BESIDE = ("thread", "chat_id"), ("session_id", "id", "title")
 _NAMINGS = (*_IN_ROW, "option", *_BESIDE, "not at all")
 _CERTAIN = (*_IN_ROW, "session_id", "id")  # A title or an option can change between imports.
 _ZONES_APART = 26 * 3600
+_HELLO = {"content": "hello", "speaker": "ann"}
 _MIDNIGHT = -DAY * 9.5
 
 
@@ -110,10 +113,11 @@ def with_one_number(run: Run) -> None:
         dice, scope = run.dice, f"scope {turn}"
         naming, id = dice.choice(_NAMINGS), dice.choice(("7", "m7"))
         at = dice.choice((None, _MIDNIGHT, _MIDNIGHT + 60, _MIDNIGHT + 60))
-        old = _Message(dice.choice((naming, naming, "not at all")), "A", id, "hello", at)
-        gap = dice.choice((0, 0, 0, 1, _ZONES_APART, _ZONES_APART + 1))
-        words = "other words" if gap or dice.chance(0.3) else old.words
-        new = _Message(naming, dice.choice("ABB"), id, words, at and at - gap)
+        old = _Message(dice.choice((naming, "not at all")), "A", id, _HELLO, at)
+        gaps = (0, 0, 0, 1, _ZONES_APART, _ZONES_APART + 1, _ZONES_APART + 1)
+        at = (at or _MIDNIGHT) - dice.choice(gaps) if dice.chance(0.85 if at else 0.3) else None
+        said = _HELLO | dice.choice(({}, {}, {"content": "other"}, {"speaker": "bob"}))
+        new = _Message(naming, dice.choice("ABB"), id, said, at)
         is_forgotten, invariant = dice.chance(0.6), "chats_are_kept_apart"
 
         run.imports(scope, _file(run, old), invariant, added=1)
@@ -125,13 +129,13 @@ def with_one_number(run: Run) -> None:
             continue
         run.imports(scope, _file(run, new), invariant, **report)
         if report.get("added"):
-            own = {"id": f"{new.chat}/{id}", "expect": {"content": new.words}}
+            own = {"id": f"{new.chat}/{id}", "expect": new.said}
             run.read(scope, "get", invariant, **own)
             run.imports(scope, _file(run, new), invariant, already_there=1)
 
 
 def _file(run: Run, message: _Message) -> Json:
-    row: Json = {"id": message.id, "content": message.words, "speaker": "ann"}
+    row: Json = {"id": message.id, **message.said}
     row |= {"date": time(message.at)} if message.at else {}
     name = {message.naming: message.chat}
     if message.naming in _BESIDE:
@@ -151,9 +155,9 @@ def _id_when_free(message: _Message) -> str:
 
 def _beside(old: _Message, new: _Message) -> Json | None:
     """The report, if the old message is still there. `None` stands for an error."""
-    is_alike = (old.words, old.at) == (new.words, new.at)
+    is_alike = old.said == new.said and new.at in (None, old.at)
     if old.naming == "not at all":
-        is_another = _is_numbered(new) and (new.at != old.at if old.at else not is_alike)
+        is_another = _is_numbered(new) and (new.at != old.at if old.at and new.at else not is_alike)
         is_another |= _is_numbered(new) and new.naming == "id"
     else:
         is_another = new.chat != old.chat and (not is_alike or new.naming in ("session_id", "id"))
@@ -186,5 +190,5 @@ def _after_forgetting(old: _Message, new: _Message) -> Json | None:
             return added if is_far else None if gap else left_out
     elif gap:
         return None
-    has_time_of_day = new.at not in (None, _MIDNIGHT)
+    has_time_of_day = gap == 0 and new.at != _MIDNIGHT
     return left_out | {"warned": int(not is_certain and not has_time_of_day)}

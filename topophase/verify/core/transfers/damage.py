@@ -9,7 +9,7 @@ from .writes import call, crystallize, derive, observe, relate
 _INVARIANT = "damaged_export_is_refused"
 
 # Their export has the header, then a line for each of `_LINES`, and then the count.
-SOUND = [
+_SOUND = [
     observe("a"),
     call("correct", "a", content="second"),
     call("correct", "a", content="third"),
@@ -21,6 +21,8 @@ SOUND = [
 ]
 _LINES = ["header", "a", "a@1", "a@2", "b", "v", "r", "c", "count"]
 
+_QUOTES = [["quote", "a", 2], ["quote", "a", 3]]
+_BAD_LINKS = [["end", "a", 3], ["quote", " ", 1], ["quote", "a", -1]]
 # Changes that make a line into one that no write could have made.
 _MISSHAPEN: dict[str, list[Json]] = {
     "header": [{"topophase_export": 2}, {"topophase_export": 0}],
@@ -31,7 +33,7 @@ _MISSHAPEN: dict[str, list[Json]] = {
         *({name: None} for name in ("form", "occurred_at", "text")),
         *({name: True} for name in ("stated", "erased", "withheld", "earlier", "novel")),
         *({"text": text} for text in ({"content": "x", "novel": 1}, {"content": 1})),
-        *({"links": [link]} for link in (["end", "a", 3], ["quote", " ", 1], ["quote", "a", -1])),
+        *({"links": [*_QUOTES, link]} for link in _BAD_LINKS),
         *({"kind": "rumour"}, {"status": "live"}, {"phase": "assembling"}, {"version": 0}),
         *({"recorded_at": "never"}, {"valid_to": "never"}),
     ],
@@ -58,11 +60,10 @@ _CHANGES = [
 
 
 def in_one_place(run: Run) -> None:
-    for line in SOUND:
+    for line in _SOUND:
         run.do({**line, "scope": "there"})
     lines = run.memory("there").export()
-    for _ in run.dice.turns(14):
-        name, change, names_line = run.dice.choice(_CHANGES)
+    for _, (name, change, names_line) in run.dice.each_of(_CHANGES, 20):
         index = _LINES.index(name)
         damaged = [*lines[:index], lines[index] | change, *lines[index + 1 :]]
         place = f"x.jsonl:{index + 1}:" if names_line else "x.jsonl: "

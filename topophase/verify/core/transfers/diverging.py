@@ -16,6 +16,7 @@ class _Case(NamedTuple):
     here: list[Json]
     there: list[Json]
     report: Json | None = None
+    is_copy: bool = False  # The scope here was made from an export, and so has no audit.
 
 
 def _merged(already_there: int, **more: object) -> Json:
@@ -27,7 +28,7 @@ _FIX, _OTHER_FIX = call("correct", "a", content="fixed"), call("correct", "a", c
 _EXTEND, _FORGET = call("extend", "a", until=time(2 * DAY)), call("forget", "a")
 _GATHER, _MORE = call("assemble", "c", members=["a"]), call("assemble", "c", members=["b"])
 _STATE, _REOPEN = crystallize("c"), call("reopen", "c")
-_REJECT = call("reject", "c", by="b")
+_REJECT, _END = call("reject", "c", by="b"), call("end", "a", at=time(DAY / 2))
 _DATED, _PRIVATE = observe("a", occurred_at=time(-9)), observe("a", consent=["present"])
 _AT_THE_END = call("update", "a", content="next", new_id="n", at=time(DAY))
 _RECORDS, _OPEN = [_A, _B], [_A, _B, _GATHER]
@@ -80,14 +81,20 @@ _CASES = [
     _Case([_A], [_FIX], [_AT_THE_END]),
     _Case([_A], [_FIX, _FORGET], [_AT_THE_END], _merged(0, added=1, forgotten=["a"])),
     _Case([_A], [_AT_THE_END | {"new_id": "m"}], [_AT_THE_END]),
-    _Case([_A], [call("end", "a", at=time(DAY / 2)), _EXTEND], [], _merged(1)),
+    _Case([_A], [_END, _EXTEND], [], _merged(1)),
     _Case([_A], [_EXTEND], [_AT_THE_END]),
+    # With no audit, only the times can say whether a record was ended or extended.
+    _Case([_A], [_EXTEND], [], _merged(1), is_copy=True),
+    _Case([_A], [_END], [], _merged(1), is_copy=True),
+    _Case([_A], [], [_EXTEND], _merged(1, warned=1), is_copy=True),
+    _Case([_A], [], [_END], is_copy=True),
+    _Case([], [_PRIVATE], [observe("a")], is_copy=True),
 ]
 
 
 def in_a_known_way(run: Run) -> None:
-    for number in run.dice.turns(6):
-        _play(run, number, run.dice.choice(_CASES))
+    for number, case in run.dice.each_of(_CASES, 9):
+        _play(run, number, case)
 
 
 def by_changing_one_record(run: Run) -> None:
@@ -135,6 +142,9 @@ def _play(run: Run, number: int, case: _Case) -> None:
             run.wait(1)
             for scope in scopes:
                 run.do({**line, "scope": scope})
+    if case.is_copy:
+        file, here = run.export(here), f"copy {number}"
+        run.imports(here, file, _INVARIANT, added=1)
     if case.report is None:
         run.refuses(here, run.export(there), _INVARIANT, "export.jsonl")
         return

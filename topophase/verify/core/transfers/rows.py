@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ...findings import Json
 from .running import Run, time
-from .spellings import CONTENT, FIELDS, SHAPES, TIMES, Value, cell, render
+from .spellings import CONTENT, FIELDS, SHAPES, TIMES, Time, Value, cell, render
 from .writes import USES, call, observe
 
 _ORIGINS = ("speaker", "source", "observer", "material")
@@ -33,6 +33,7 @@ _BAD: list[tuple[Json, str]] = [
     ({"ts": "2026-01-05 09:00"}, "--column metadata=NAME"),
     ({"metadata": {"topic": "tea"}, "topic": "coffee"}, "both beside"),
     ({"quotes": ["missing"]}, "missing"),
+    ({"quotes": [[], {}]}, "quotes"),
 ]
 
 
@@ -44,10 +45,10 @@ class _Row(NamedTuple):
 class _File:
     """A choice of shape, columns and options, by which to write rows."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, times: Time) -> None:
         self._dice = dice = run.dice
         self._now = time(run.seconds)
-        self.shape, self.time = dice.choice(SHAPES), dice.choice(TIMES)
+        self.shape, self.time = dice.choice(SHAPES), times
         self._is_table, self.has_ids = self.shape == "csv", dice.chance(0.8)
         chosen = [field for field in FIELDS for _ in dice.turns(1) if dice.chance(0.3)]
         self.names = {field: dice.choice(FIELDS[field][0]) for field in chosen}
@@ -89,8 +90,8 @@ class _File:
         if self.time.zone:
             meant["occurred_at"] = at.isoformat()
         is_kept = self.time.kept or (not self._is_table and not self.time.zone)
-        extras = {self._key(k): v for k, v in (self._extras | (times if is_kept else {})).items()}
-        meant["metadata"] = extras | (meant["metadata"] or {}) or None
+        kept = {self._key(k): v for k, v in (self._extras | (times if is_kept else {})).items()}
+        meant["metadata"] = kept | (meant["metadata"] or {}) or None
         return _Row({self._content: text, **written, **self._extras, **times}, meant)
 
     def of(self, rows: list[_Row]) -> Json:
@@ -108,8 +109,8 @@ class _File:
 
 def again_and_again(run: Run) -> None:
     run.do({"op": "settings", "timezone": _ZONE})
-    for turn in run.dice.turns(3):
-        _again(run, f"scope {turn}", _File(run))
+    for turn, times in run.dice.each_of(TIMES, 6):
+        _again(run, f"scope {turn}", _File(run, times))
 
 
 def _again(run: Run, scope: str, file: _File) -> None:
@@ -117,6 +118,8 @@ def _again(run: Run, scope: str, file: _File) -> None:
     report, invariant = file.report(rows[0]), "rows_arrive_as_meant"
     run.imports(scope, file.of(rows[:2]), invariant, added=2, scopes=[scope], **report)
     holds(run, scope, [row.meant for row in rows[:2]], invariant)
+    if run.dice.chance(0.6):
+        return
 
     invariant, forgets = "rows_are_imported_once", run.dice.chance(0.5)
     if not file.has_ids:
@@ -148,8 +151,8 @@ def _with_one_change(run: Run, scope: str, file: _File, rows: list[_Row], report
 
 
 def with_a_bad_one(run: Run) -> None:
-    for _ in run.dice.turns(8):
-        shape, (spoilt, words) = run.dice.choice(SHAPES), run.dice.choice(_BAD)
+    for _, (spoilt, words) in run.dice.each_of(_BAD, len(_BAD)):
+        shape = run.dice.choice(SHAPES)
         rows: list[Json] = [{"content": f"row {n}", "speaker": "ann"} for n in range(3)]
         index = run.dice.randrange(len(rows))
         for name, value in spoilt.items():

@@ -24,7 +24,7 @@ from ..thresholds import THRESHOLDS
 T = TypeVar("T")
 
 START = datetime(2026, 3, 1, 12, tzinfo=UTC)
-_VARIED = ("page_bytes", "page_records", "recent_documents", "buffered_documents")
+_VARIED = ("page_bytes", "recent_documents", "buffered_documents", "ids_in_a_note")
 EMPTY_REPORT = {"imported": True, "added": 0, "already_there": 0, "forgotten": [], "warned": 0}
 _LONGEST_LINE = 200
 
@@ -56,6 +56,11 @@ class Dice(Random):
                 self.seed(seed)
                 yield number
         self.seed(afterwards)
+
+    def each_of(self, items: Sequence[T], count: int) -> Iterator[tuple[int, T]]:
+        """So many turns, each with another of the items."""
+        chosen = self.sample(items, count)
+        return ((turn, chosen[turn]) for turn in self.turns(count))
 
     def chance(self, probability: float) -> bool:
         return self.random() < probability

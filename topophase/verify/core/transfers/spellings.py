@@ -31,7 +31,7 @@ _SHOWN = ["present", "retrieve"]
 # Each field's names, and two or more values that it can have.
 FIELDS: dict[str, tuple[tuple[str, ...], tuple[Value, ...]]] = {
     "speaker": (("speaker", "Author", "SENDER"), (Value("ann", (" ann",)), Value("7"))),
-    "source": (("source",), (Value("form"), Value("desk"))),
+    "source": (("source",), (Value("form"), Value("[desk]"))),
     "observer": (("Observer",), (Value("camera"), Value("model"))),
     "thread": (("thread", "Thread ID", "conversation"), (Value("talk"), Value("7"))),
     "confidence": (("confidence",), (Value(0.5, ("0.5", "50 %", "0,5")), Value(1, ("1", "100%")))),
@@ -60,6 +60,7 @@ TIMES = [
     Time({"ts": "{unix}"}, "utc", kept=True),
     Time({"timestamp_ms": "{unix}000"}, "utc", kept=True),
     Time({"timestamp_utc": _ISO}, "utc", kept=True),
+    Time({"sent_at_utc": _ISO}, "utc", kept=True),
     Time({"sentAt": _ISO, "ts": "soon"}, "local", kept=True),
     Time({"received": _OTHER, "sent": _ISO}, "local", kept=True),
     Time({"sent_on": _OTHER, "ts": _ISO, "edited": _OTHER}, "local", kept=True),
@@ -69,6 +70,7 @@ TIMES = [
     Time({"ts": _ISO}, None, kept=True, options={"columns": {"metadata": ["ts"]}}),
     Time({"date": _ISO}, None, kept=True, options={"columns": {"metadata": "Date"}}),
     Time({"edited_at": _ISO}, None, kept=True, warned=True),
+    Time({"sent_at_latest": _ISO}, None, kept=True, warned=True),
     Time({"event": _ISO}, None, kept=True, warned=True),
     Time({"due_time": "week 5"}, None, kept=True, warned=True),
     Time({"due_time": "soon", "floor": "5", "%": "5"}, None, kept=True),

@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from attrs import evolve
 
@@ -17,15 +17,15 @@ from ....storage.protocol import ScopeTransaction
 from ....transfer.copying import copy_store
 from ....transfer.doctor import examine, rebuild, size
 from ....transfer.files import export_file, import_file
-from .damage import SOUND
+from ...findings import Json
 from .running import Run
-from .writes import Writer, call, observe
+from .writes import Writer, call, observe, relate
 
-Damage = Callable[[ScopeTransaction], object]
+Damage = Callable[[ScopeTransaction, str], object]
 
 
-def _changed(id: str, earlier: int = 0, **fields: Any) -> Damage:
-    def change(rows: ScopeTransaction) -> None:
+def _changed(earlier: int = 0, **fields: Any) -> Damage:
+    def change(rows: ScopeTransaction, id: str) -> None:
         row = rows.earlier(id, earlier) if earlier else rows.latest(id)
         assert row is not None
         (rows.put_earlier if earlier else rows.put)(evolve(row, **fields))
@@ -33,39 +33,57 @@ def _changed(id: str, earlier: int = 0, **fields: Any) -> Damage:
     return change
 
 
-def _wrong_terms(rows: ScopeTransaction) -> None:
-    rows.remove_from_index("b")
-    rows.add_to_index("b", ["other"])
+def _indexed_under(terms: list[str] | None) -> Damage:
+    def change(rows: ScopeTransaction, id: str) -> None:
+        rows.remove_from_index(id)
+        if terms:
+            rows.add_to_index(id, terms)
+
+    return change
 
 
-# What is done to the store, and for each record that the doctor must name, its check and a word.
-_DAMAGES: dict[str, tuple[Damage, dict[str, tuple[str, str]]]] = {
-    "lose an index entry": (lambda t: t.remove_from_index("b"), {"b": ("index", "missing")}),
-    "lose an unindexed entry": (lambda t: t.remove_from_index("p"), {"p": ("index", "missing")}),
-    "index other terms": (_wrong_terms, {"b": ("index", "wrong")}),
-    "index a cold record": (lambda t: t.add_to_index("k", ["first"]), {"k": ("index", "behind")}),
-    "give a view's status": (_changed("p", status=Status.FRESH), {"p": ("row", "status")}),
-    "put a time out of range": (_changed("p", valid_to=2**61), {"p": ("row", "years")}),
-    "make a label a list": (_changed("p", label="[1]"), {"p": ("row", "label")}),
-    "spoil a first version": (_changed("a", 1, text="[1]"), {"a": ("row", "object")}),
-    "spoil a second version": (_changed("a", 2, text="{"), {"a": ("row", "JSON")}),
-    "leave a gap in the versions": (_changed("p", version=2), {"p": ("lineage", "breaks")}),
-    "keep forgotten text": (_changed("k", status=Status.FORGOTTEN), {"k": ("forget", "breaks")}),
-    "pin a superseded version": (
-        _changed("v", links=(Link(Role.SOURCE, "a", 1),)),
-        {"v": ("staleness", "breaks")},
+class _Damage(NamedTuple):
+    """What is done to an observation, and the check and the words that the doctor must give."""
+
+    name: str
+    do: Damage
+    check: str
+    words: str
+    fields: Json = {}  # noqa: RUF012
+    corrections: int = 0
+
+
+_COLD, _UNINDEXED = {"tier": "cold"}, {"consent": ["retrieve"]}
+_LOOSE_LINK = (Link(Role.QUOTE, "missing", 1),)
+_DAMAGES = [
+    _Damage("lose the index entry", _indexed_under(None), "index", "missing"),
+    _Damage("lose the entry with no terms", _indexed_under(None), "index", "missing", _UNINDEXED),
+    _Damage("index other terms", _indexed_under(["other"]), "index", "wrong"),
+    _Damage("index the cold text", lambda t, id: t.add_to_index(id, ["x"]), "index", "left", _COLD),
+    _Damage("swap the status", _changed(status=Status.FRESH), "row", "status"),
+    _Damage("put a time out of range", _changed(valid_to=2**61), "row", "years"),
+    _Damage("make a list the label", _changed(label="[1]"), "row", "label"),
+    _Damage("make a list the text", _changed(text="[1]"), "row", "object", _COLD),
+    _Damage("spoil the first version", _changed(1, text="[1]"), "row", "object", corrections=1),
+    _Damage("spoil the third version", _changed(3, text="{"), "row", "JSON", corrections=3),
+    _Damage("skip a version", _changed(version=2), "lineage", "breaks"),
+    _Damage(
+        "keep the forgotten text", _changed(status=Status.FORGOTTEN), "forget", "breaks", _COLD
     ),
-}
+    _Damage("loosen a link", _changed(links=_LOOSE_LINK), "identity", "breaks"),
+]
 
 
 def copying(run: Run) -> None:
     """A copy reads the same, and a copy that is refused leaves nothing."""
-    invariant, scopes = "copy_reads_the_same", ["one", "two"]
+    invariant, scopes = "copy_reads_the_same", ["one", "three", "two"]
     if has_embedder := run.dice.chance(0.6):
         run.do({"op": "embedder"})
     for scope in scopes:
         run.do(observe("a", "note", scope=scope))
-        Writer(run).write([scope], 7)
+    Writer(run).write(["one"], 10)
+    for _ in run.dice.turns(3):
+        run.do(call("correct", "a", content="corrected", scope="two"))
     source = engine_of(run.memory()).store
     records = sum(run.memory(scope).export()[-1]["records"] for scope in scopes)
     run.require("size_counts_records", records, size(source, scopes))
@@ -102,42 +120,61 @@ def _reads(run: Run, scope: str) -> list[object]:
 
 def examining(run: Run) -> None:
     """The doctor names just the records that were damaged, and `rebuild` mends the index."""
-    invariant = "doctor_finds_the_damage"
-    others = [observe("p", consent=["retrieve"]), observe("k", tier="cold")]
-    scopes = [f"scope {number}" for number in run.dice.turns(3)]
+    scopes = ["one", "two", "three"]
+    damages = {(scopes[n % 3], f"d{n}"): each for n, each in run.dice.each_of(_DAMAGES, 8)}
     for scope in scopes:
-        for line in [*SOUND, *others]:
+        for line in (observe("a"), observe("b"), relate("r", "a", "b")):
             run.do({**line, "scope": scope})
-    run.is_sound()
-    store = engine_of(run.memory()).store
-    wanted: dict[tuple[str, str], tuple[str, str]] = {}
-    for scope in scopes:
-        name = run.dice.choice(list(_DAMAGES))
-        damage, problems = _DAMAGES[name]
-        run.remarks.append(f"in {scope!r}, {name}")
+    for (scope, id), damage in damages.items():
+        run.do(observe(id, scope=scope, **damage.fields))
+        for _ in range(damage.corrections):
+            run.do(call("correct", id, content="corrected", scope=scope))
+    store, records = engine_of(run.memory()).store, 3 * len(scopes) + len(damages)
+    run.require("size_counts_records", records, size(store, scopes))
+    for (scope, id), damage in damages.items():
+        run.remarks.append(f"{damage.name} of {id!r}")
         with store.writing(scope) as rows:
-            damage(rows)
-        wanted |= {(scope, id): problem for id, problem in problems.items()}
+            damage.do(rows, id)
+    _finds(run, "doctor_finds_the_damage", damages, records)
 
-    def look() -> None:
-        run.tally.operations["doctor"] += 1
-        counted = list[int]()
-        found = [each for each in examine(store, scopes, counted.append) if each.id]
-        run.require(invariant, sorted(wanted), sorted({(each.scope, each.id) for each in found}))
-        for place, (check, word) in wanted.items():
-            said = [(each.check, word in each.detail) for each in found if each[2:] == place]
-            run.require(invariant, [(check, True)], said if check in ("row", "index") else said[:1])
-        run.require(invariant, 7 * len(scopes), sum(counted))
-
-    look()
     run.remarks.append("rebuild the indexes")
     run.tally.operations["rebuild"] += 1
     counted = list[int]()
     rebuild(store, counted.append)
-    run.require("rebuild_mends_the_index", 7 * len(scopes), sum(counted))
-    invariant = "rebuild_mends_the_index"
-    wanted = {place: problem for place, problem in wanted.items() if problem[0] != "index"}
-    look()
+    run.require("rebuild_mends_the_index", records, sum(counted))
+    left = {place: damage for place, damage in damages.items() if damage.check != "index"}
+    _finds(run, "rebuild_mends_the_index", left, records)
+
+
+def _finds(run: Run, invariant: str, damages: dict[tuple[str, str], _Damage], records: int) -> None:
+    run.tally.operations["doctor"] += 1
+    memory, counted = run.memory(), list[int]()
+    problems = examine(engine_of(memory).store, memory.scopes(), counted.append)
+    found = [each for each in problems if each.id]
+    run.require(invariant, sorted(damages), sorted({(each.scope, each.id) for each in found}))
+    for place, damage in damages.items():
+        said = [(each.check, damage.words in each.detail) for each in found if each[2:] == place]
+        # One broken invariant can break others.
+        said = said if damage.check in ("row", "index") else said[:1]
+        run.require(invariant, [(damage.check, True)], said)
+    run.require(invariant, records, sum(counted))
+
+
+def with_an_unreadable_row(run: Run) -> None:
+    """The doctor and `rebuild` go on past it."""
+    invariant = "doctor_finds_the_damage"
+    for line in (observe("a"), observe("b", quotes=["a"]), observe("c")):
+        run.do(line)
+    store = engine_of(run.memory()).store
+    run.remarks.append("give 'a' a status that does not exist, and lose the index entry of 'c'")
+    with store.writing("default") as rows:
+        _changed(status="lost")(rows, "a")
+        rows.remove_from_index("c")
+    for wanted in ([("row", "b"), ("index", "c")], [("row", "b")]):
+        run.tally.operations["doctor"] += 1
+        found = [(each.check, each.id) for each in examine(store, ["default"])]
+        run.require(invariant, [("file", None), *wanted], list(dict.fromkeys(found)))
+        rebuild(store)
 
 
 def using_paths(run: Run) -> None:

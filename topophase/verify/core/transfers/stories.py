@@ -23,6 +23,10 @@ def _refuses(words: str, *lines: Any, **options: Any) -> Json:
     return _file(lines, options) | {"expect": {"imported": False}, "shows": [words]}
 
 
+def _grown(old: list[Json], new: list[Json]) -> list[Json]:
+    return [_takes(*old), _takes(*old, there=len(old)), _takes(*old, *new, there=len(old))]
+
+
 def _has(id: str, /, **fields: Any) -> Json:
     return call("get", id, expect=fields)
 
@@ -45,7 +49,7 @@ _FIX, _REFIX = call("correct", "a", content="fixed"), call("correct", "a", conte
 _EXTEND, _END = call("extend", "a", until=time(2 * DAY)), call("end", "a", at=time(9))
 _UPDATE = call("update", "a", content="next", new_id="n", at=time(9))
 _GATHER, _MORE = call("assemble", "c", members=["a"]), call("assemble", "c", members=["b"])
-_DISPERSE, _STATE = call("disperse", "c"), crystallize("c")
+_DISPERSE, _STATE, _REOPEN = call("disperse", "c"), crystallize("c"), call("reopen", "c")
 _CUED = [_A, _B, relate("r", "a", "b"), call("gather", "c", cue="a", at_least=1)]
 _BATCH, _COMMIT, _ROLLBACK = ({"op": op} for op in ("batch", "commit", "rollback"))
 _GROUP = call("observe_group", "g", items=[_row(None), _row("y")])
@@ -55,6 +59,10 @@ _ADD = {"op": "add", "ledger": "l", "slot": "x", "delta": 2, "seq": 3}
 _FORGET_BOTH = {"op": "forget_all", "refs": ["b", "a"], "dry_run": False}
 _DRAWN = _row("i", **INFERENCE, derived_from=["a"])
 _FROM_1, _AFTER_2 = INFERENCE | {"derived_from": ["1"]}, {"quotes": [["2", 1]], "replaces": "2"}
+_EXPORTED: Json = {"id": "a", "version": 1, "type": "observation", "kind": "user_self_report"}
+_EXPORTED |= {"form": "text", "text": None, "withheld": True, "status": "current", "tier": "hot"}
+_EXPORTED |= {"consent": [], **dict.fromkeys(("recorded_at", "touched_at", "occurred_at"), time(0))}
+_EXPORT = [{"topophase_export": 1}, _EXPORTED, {"records": 1}]
 _TIME, _TS = {"date": time(-9)}, {"ts": time(-9)}
 
 # Tapes, when something else has changed their records too.
@@ -88,6 +96,23 @@ _SHARED_RECORDS = [
         _takes(_MORE, there=1, warned=1),
     ],
     [_takes(_A, _GATHER), _takes(_A, _GATHER, _GATHER | {"cue": "new"}, there=2)],
+    [_takes(_A, _B, _GATHER), _takes(_A, _B, _GATHER, _GATHER, _MORE, there=4)],
+    _grown([_A, _GATHER, _STATE, _REOPEN], [_STATE]),
+    _grown([_A, _GATHER, _DISPERSE], [_GATHER, _STATE]),
+    _grown([_A, _GATHER, _DISPERSE, _GATHER], [_DISPERSE]),
+    _grown([_A, _B, _GATHER, _STATE, call("reject", "c", by="b")], [_WARM]),
+    _grown([_A | {"tier": "warm"}], [_HOT]),
+    _grown([_A, _UPDATE | {"tier": "warm"}], [_HOT | {"id": "n"}]),
+    _grown([_GROUP | {"items": [_row("b"), _row("c"), _row("a", tier="warm")]}], [_HOT]),
+    _grown([_A, _END], [_EXTEND]),
+    _grown([_A, _END, _EXTEND], [_END]),
+    _grown([_A, _EXTEND, _END], [_WARM]),
+    _grown([_A, _EXTEND, _UPDATE], [_WARM]),
+    _grown([_A, _FIX, _REFIX, _EXTEND], [_EXTEND | {"until": None}]),
+    _grown([_A, call("withdraw", "a", uses=["share"])], [call("withdraw", "a", uses="all")]),
+    [_takes(_A, _GATHER, _STATE), _REOPEN, _takes(_A, _GATHER, _STATE, there=3, warned=1)],
+    [_takes(_A, _GATHER), crystallize("c", "other"), _refuses(":3:", _A, _GATHER, _STATE)],
+    [_takes(*_EXPORT, added=1), _takes(observe("a"), _WARM, there=2, warned=1)],
     [_takes(_A, _GATHER), _STATE, _takes(_A, _GATHER, _STATE, there=3)],
     [_takes(*_CUED), _takes(*_CUED, _STATE, there=4), _takes(*_CUED, _STATE, there=5)],
     [_takes(*_CUED), _DISPERSE, _takes(*_CUED[3:]), _has("c", phase="assembling")],
@@ -102,6 +127,13 @@ _LINES = [
     [_takes(_A, _A, there=1), _refuses(":2:", derive("v", "a"), derive("v", "a"))],
     [_takes(_A, _B, _FORGET_BOTH, erased=["a", "b"]), _has("b", status="forgotten")],
     [_A, _FORGET, _takes(_DRAWN, derive("v", "i"), _FIX, added=0, forgotten=["a", "i", "v"])],
+    [
+        _A,
+        _FORGET,
+        _takes(_BATCH, _A, _ROLLBACK, _A, _BATCH, _ROLLBACK, _A, added=0, forgotten=["a"]),
+    ],
+    [_A, _takes(_BATCH, _FORGET, _ROLLBACK, _B, added=1, erased=[])],
+    [_B, _takes(_BATCH, _BATCH, _FIX, _COMMIT, _ROLLBACK, _A, added=1)],
     [_A, _FORGET, _takes(_B, _set(1)), _takes(_set(None), _row(None), warned=1)],
     [_A, _takes(_row(None), _FORGET, _row(None), warned=1)],
     [_takes(_set(1), _COPY, _ADD), _takes(_set(1), _COPY, _ADD, _set(4), there=3)],
@@ -111,7 +143,7 @@ _LINES = [
     [_takes(_GROUP), _refuses(":1:", _GROUP | {"items": [_row(None), _row("z")]})],
     [_takes(_GROUP), call("forget", "y"), _takes(_GROUP, there=1)],
     [_takes(_NAMELESS_GROUP), _takes(_NAMELESS_GROUP, there=1)],
-    [_refuses(":1:", _GROUP | {"items": 7}), _refuses(":1:", _GROUP | {"items": [7]})],
+    [_refuses(":1:", _GROUP | {"items": 7}), _refuses(":1:", _GROUP | {"items": [_row("a"), 7]})],
 ]
 # Names and options.
 _NAMES = [
@@ -125,6 +157,11 @@ _NAMES = [
         _refuses("could be", {"text": "x", "body": "y"}),
         _refuses("no field", _row("a", consnt="all")),
     ],
+    [_refuses("speaker must", _row("a", speaker=["ann"])), _refuses("id must", _row(True))],
+    [
+        _takes(_row("a", sent_date_utc="2026-01-05", logged_time="23:59")),
+        _has("a", occurred_at="2026-01-05T00:00:00Z"),
+    ],
     [_refuses("both read as", "text,My topic,my-topic\nhello,x,y\n")],
     [_refuses("both give", _row("a", x="p", y="q"), columns={"source": ["x", "y"]})],
     [_takes(_row("a", x="p", y="p"), using={"columns": {"source": ["x", "y"]}})],
@@ -136,7 +173,7 @@ _NAMES = [
     [_takes(_row("a", date=None), _row("b", date=None), warned=1), _takes(_row("c", is_on=True))],
     [_takes(_row("a", **_TIME, ts=time(-1))), _has("a", occurred_at=time(-9))],
     [_takes(_row("a", x=None, **_TS), using={"columns": {"occurred_at": "x"}}, warned=2)],
-    [_takes(_row("a", date="2026-01-05 09:00-10:00"), warned=1)],
+    [_takes(*(_row(id, date="2026-01-05 09:00-10:00") for id in "ab"), warned=1)],
     [_takes(_chat(_row("a"), role="user", id="x"), ignored=[]), _has("a", thread=None)],
     [_takes(_chat(_row("a"), thread="x"), _chat(_row("b")), added=2), _has("b", thread=None)],
     [
@@ -159,6 +196,9 @@ _EARLIER = [
         _takes(_chat(_row("a", role="x")), there=1),
     ],
     [_takes(_row("a", **_TIME)), _FORGET, _refuses("another time", _row("a", date=time(-8)))],
+    [_takes(_row("a", **_TS)), _refuses("something else", _chat(_row("a", ts=time(-8))))],
+    [_takes(_row("a", **_TIME)), _refuses("occurred_at", _chat(_row("a"), date=time(-8)))],
+    [_takes(_row("a")), _refuses("metadata", _row("a", topic="tea"))],
     [_A, call("withdraw", "a", uses="all"), _takes(_A, there=1)],
 ]
 # Several numbered messages.
@@ -200,13 +240,19 @@ _NUMBERED = [
             _row(7, **_TIME), _row("q", quotes=["7"]), added=0, forgotten=["007", "q"], warned=1
         ),
     ],
+    [_takes(_row(1, chat="A")), _refuses("content", _chat(_row(1, "edited"), chat="A"))],
+    [
+        _takes(_row(1), _row(2)),
+        {"op": "forget_all", "refs": ["1", "2"]},
+        _refuses("'1'", *(_row(n, chat=chat) for n, chat in zip("34125", "ABCCC", strict=True))),
+    ],
     [_B, derive("7", "b"), call("forget", "7"), _takes(_row("A/7"))],
 ]
 STORIES = [*_SHARED_RECORDS, *_LINES, *_NAMES, *_EARLIER, *_NUMBERED]
 
 
 def some(run: Run) -> None:
-    for turn in run.dice.turns(12):
-        for line in run.dice.choice(STORIES):
+    for turn, story in run.dice.each_of(STORIES, 14):
+        for line in story:
             run.tally.operations["import"] += line["op"] == "import"
             run.do({**line, "scope": f"scope {turn}"}, "import_follows_the_manual")

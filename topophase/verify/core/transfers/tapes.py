@@ -11,14 +11,15 @@ _INVARIANT = "tape_is_applied_once"
 _MIXES = (
     ANY,
     ANY,
-    ("assemble", *OF_CANDIDATES, *OF_CANDIDATES, "observe", "move"),
-    ("correct", "extend", "extend", "end", "update", "observe"),
-    ("move", "move", "restore", "observe", "observe_group", "update"),
+    ("add_members", "add_members", *OF_CANDIDATES, "observe"),
+    ("add_members", "add_members", "crystallize", "reopen", "disperse"),
+    ("correct", "extend", "extend", "end", "update"),
+    ("move", "move", "move", "restore", "observe_group", "update"),
 )
 _CHECKS = [{"op": "search", "query": "note"}, {"op": "doctor"}, {"#": "A comment."}]
 _PASSED_OVER: list[Json] = [{"refused": "identity"}, {"fault": True}, {"dry_run": True}]
 
-_BEFORE = [observe("a"), observe("b"), observe("c"), derive("u", "a"), derive("w", "a")]
+_BEFORE = [observe("a", valid_from=time(-99), valid_to=time(99)), observe("b"), observe("c")]
 _WINDOW: Json = {"valid_from": time(-DAY), "valid_to": time(DAY), "occurred_at": time(-9)}
 # A line that makes a record, and the changes that would make it another.
 _MADE: list[tuple[Json, list[Json]]] = [
@@ -27,7 +28,7 @@ _MADE: list[tuple[Json, list[Json]]] = [
         [
             *({name: time(-5)} for name in _WINDOW),
             *({"quotes": ["b"]}, {"label": {"n": 2}}, {"consent": ["present"]}),
-            *({"kind": "observed_evidence"}, {"form": "structured"}, {"replaces": "c"}),
+            *({"kind": "observed_evidence"}, {"form": "speech"}),
         ],
     ),
     (
@@ -70,7 +71,7 @@ def _grow(played: Run, writer: Writer, scope: str, moves: tuple[str, ...]) -> li
     )
     for _ in ending:
         played.do({"op": "batch"})
-    writes = []
+    writes: list[Json] = []
     for _ in range(3):
         start, audited = len(played.tape), len(played.memory(scope).audit())
         writer.write([scope], 1, moves)
@@ -79,7 +80,7 @@ def _grow(played: Run, writer: Writer, scope: str, moves: tuple[str, ...]) -> li
     for op in ending:
         played.do({"op": op})
     if writes and dice.chance(0.3):
-        unmade = call("forget", writes[0]["id"], scope=scope, **dice.choice(_PASSED_OVER))
+        unmade = call("forget", writes[0]["id"], scope=scope) | dice.choice(_PASSED_OVER)
         played.tape += [unmade, dice.choice(_CHECKS)]
     return writes if ending in ([], ["commit"]) else []
 
@@ -105,7 +106,7 @@ def _import(
         "erased": [line["id"] for line in applied if line["op"] == "forget"],
         "scopes": list(Counter(line["scope"] for line in applied)),
     }
-    if any(line["is_idle"] for line in new):  # A line that changes nothing can count as either.
+    if old and any(line["is_idle"] for line in new):  # It can count as added, or as there.
         report |= dict.fromkeys(("added", "already_there", "scopes"))
     run.imports("default", jsonl(played.tape, "tape.jsonl"), _INVARIANT, **report)
     run.wait(played.seconds - run.seconds)
@@ -121,11 +122,11 @@ def _first_id(line: Json) -> str:
 
 def with_a_line_changed(run: Run) -> None:
     """A line that would make another record under a used id is refused."""
-    for number in run.dice.turns(2):
-        scope, (line, changes) = f"scope {number}", run.dice.choice(_MADE)
+    for number, (line, changes) in run.dice.each_of(_MADE, 3):
+        scope = f"scope {number}"
         run.imports(scope, jsonl([*_BEFORE, line]), _INVARIANT, added=len(_BEFORE) + 1)
         run.imports(scope, jsonl([line]), _INVARIANT, already_there=1)
-        others = [line | change for change in changes]
-        others += [made for made, _ in _MADE if made["op"] != line["op"]]
-        for other in run.dice.sample(others, 5):
-            run.refuses(scope, jsonl([other]), "used_id_is_refused", "file.jsonl:1:")
+        others = [(line | change, f"another {min(change)}") for change in changes]
+        others += [(made, "type of record") for made, _ in _MADE if made["op"] != line["op"]]
+        for _, (other, words) in run.dice.each_of(others, len(others)):
+            run.refuses(scope, jsonl([other]), "used_id_is_refused", "file.jsonl:1:", words)
