@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from ..invariants.neighbours import successor
 from ..memory.calls import to_operation
+from ..memory.refs import pointer
 from ..models import operations as ops
 from ..models.rows import Role, Row, is_late
 from ..models.states import Phase, Tier
@@ -79,7 +80,7 @@ class TapeProgress:
     ) -> bool:
         """Whether a line about `row`, a record from before this import, was applied already."""
         if call == "gather":
-            return self._has_gathering(row, place)
+            return self._has_gathering(pointer("cue", arguments["cue"]).id, row, place)
         match operation := to_operation(call, arguments, self._history.engine.zone):
             case ops.Correct():
                 return self._has_correction(operation, row, rows)
@@ -173,8 +174,8 @@ class TapeProgress:
         is_idle = ids <= members and has_cue
         return self._match("assemble", row, _Aspect.PHASE, shows and has_cue, place, is_idle)
 
-    def _has_gathering(self, row: Row, place: str) -> bool:
-        if not self.repeats(row.id) and row.phase == Phase.DISPERSED:
+    def _has_gathering(self, cue: str, row: Row, place: str) -> bool:
+        if not (self.repeats(row.id) or self.repeats(cue)) and row.phase == Phase.DISPERSED:
             return False
         self.add_repeated(row.id)
         return self._match("assemble", row, _Aspect.PHASE, row.phase != Phase.DISPERSED, place)

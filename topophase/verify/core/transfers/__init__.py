@@ -4,8 +4,9 @@ A scenario first decides what it means, such as which records a file is to hold,
 the file. What it expects comes from that intention and from the manual, and never from the code in
 `transfer/`. Its steps are the lines of a tape, so most failures can be replayed by `topophase run`.
 
-`running.py` plays and checks the steps, and `writes.py` makes up histories. Each other module has
-the scenarios for one sort of transfer.
+`running.py` plays and checks the steps. `writes.py` makes up histories, and `spellings.py` the ways
+to write a row. Each other module has the scenarios for one sort of transfer. Some draw from tables
+of cases that were written by hand, as `stories.py`, `diverging.py` and `damage.py` do.
 """
 
 from collections.abc import Iterator
@@ -35,7 +36,7 @@ SCENARIOS = {
     rows.with_a_bad_one: 1,
     chats.a_growing_log: 2,
     chats.with_one_number: 4,
-    stories.some: 9,
+    stories.some: 11,
     stores.copying: 1.5,
     stores.examining: 1.5,
     stores.with_an_unreadable_row: 1,

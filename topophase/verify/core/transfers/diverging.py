@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from ...findings import Json
+from .exports import latest
 from .running import Run, time
-from .writes import DAY, call, crystallize, derive, observe, relate
+from .writes import DAY, INFERENCE, call, crystallize, derive, observe, relate
 
 _INVARIANT = "diverged_export_is_merged_or_refused"
 
@@ -61,6 +62,7 @@ _CASES = [
     _Case(_RECORDS, [_GATHER, _STATE, _REOPEN, _STATE], [_MORE]),
     # Candidates.
     _Case(_OPEN, [], [_MORE], _merged(3, warned=1)),
+    _Case([_A, _B, _MORE], [], [_GATHER], _merged(3, warned=1)),
     _Case(_OPEN, [], [_STATE], _merged(3, warned=1)),
     _Case(_OPEN, [_MORE], [], _merged(3)),
     _Case(_OPEN, [_STATE], [_MORE], _merged(3)),
@@ -77,6 +79,13 @@ _CASES = [
     _Case([_A], [_FIX], [derive("v", "a")]),
     _Case(_RECORDS, [_FIX], [relate("r", "a", "b", note="why")]),
     _Case(_RECORDS, [_FIX], [relate("r", "a", "b")], _merged(2, added=1)),
+    _Case(
+        _RECORDS,
+        [_FORGET],
+        [observe("q", quotes=["a"]), relate("r", "b", "q", note="why")],
+        _merged(1, forgotten=["a", "q", "r"]),
+    ),
+    _Case([_A, observe("i", **INFERENCE, derived_from=["a"])], [_END], [], _merged(2)),
     _Case([_A], [], [_AT_THE_END], _merged(1, added=1)),
     _Case([_A], [_FIX], [_AT_THE_END]),
     _Case([_A], [_FIX, _FORGET], [_AT_THE_END], _merged(0, added=1, forgotten=["a"])),
@@ -149,6 +158,7 @@ def _play(run: Run, number: int, case: _Case) -> None:
         run.refuses(here, run.export(there), _INVARIANT, "export.jsonl")
         return
     before = run.memory(here).export()[:-1]
+    known = {line.get("id") for line in before}
     run.imports(here, run.export(there), _INVARIANT, **case.report)
-    added: list[Json] = [{}] * case.report.get("added", 0)
+    added: list[Json] = [{} for _ in latest(run, there).keys() - known]
     run.read(here, "export", _INVARIANT, expect=[*before, *added, {}])

@@ -73,7 +73,7 @@ class _File:
         """The fields that `values` leaves out have their first value."""
         text = values.pop("content", Value(f' café, "{number}"')).meant
         written: Json = {"ID": f"row-{'abcdefgh'[number]}"} if self.has_ids else {}
-        meant = _UNSTATED | self._defaults | {"content": text, "occurred_at": self._now}
+        meant: Json = _UNSTATED | self._defaults | {"content": text, "occurred_at": self._now}
         meant |= {"id": written["ID"]} if self.has_ids else {}
         for field, name in self.names.items():
             value = values.get(field, FIELDS[field][1][number % 2 * -1])

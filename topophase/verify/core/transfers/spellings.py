@@ -62,6 +62,7 @@ TIMES = [
     Time({"timestamp_utc": _ISO}, "utc", kept=True),
     Time({"sent_at_utc": _ISO}, "utc", kept=True),
     Time({"sentAt": _ISO, "ts": "soon"}, "local", kept=True),
+    Time({"created": _ISO}, "local", kept=True),
     Time({"received": _OTHER, "sent": _ISO}, "local", kept=True),
     Time({"sent_on": _OTHER, "ts": _ISO, "edited": _OTHER}, "local", kept=True),
     Time({"logged_time": "23:59", "sent_date": _DAY, "sent_time": _HOUR}, "local", kept=True),

@@ -2,8 +2,10 @@
 
 import io
 import os
+import struct
 import tempfile
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -54,6 +56,7 @@ class _Damage(NamedTuple):
 
 
 _COLD, _UNINDEXED = {"tier": "cold"}, {"consent": ["retrieve"]}
+_VECTOR = struct.pack("<2f", 0.6, 0.8)
 _LOOSE_LINK = (Link(Role.QUOTE, "missing", 1),)
 _DAMAGES = [
     _Damage("lose the index entry", _indexed_under(None), "index", "missing"),
@@ -77,14 +80,18 @@ _DAMAGES = [
 def copying(run: Run) -> None:
     """A copy reads the same, and a copy that is refused leaves nothing."""
     invariant, scopes = "copy_reads_the_same", ["one", "three", "two"]
-    if has_embedder := run.dice.chance(0.6):
-        run.do({"op": "embedder"})
-    for scope in scopes:
-        run.do(observe("a", "note", scope=scope))
+    for scope, id in product(scopes, "abc"):
+        run.do(observe(id, scope=scope))
     Writer(run).write(["one"], 10)
     for _ in run.dice.turns(3):
         run.do(call("correct", "a", content="corrected", scope="two"))
     source = engine_of(run.memory()).store
+    run.remarks.append("store vectors of three embedders")
+    with source.writing("one") as rows:
+        spaces = {id: rows.add_space(f"embedder {id}", _VECTOR) for id in ("unused", *"abc")}
+    for scope, id in product(scopes[:2], "abc"):
+        with source.writing(scope) as rows:
+            rows.put_vector(id, spaces[id], _VECTOR)
     records = sum(run.memory(scope).export()[-1]["records"] for scope in scopes)
     run.require("size_counts_records", records, size(source, scopes))
 
@@ -105,7 +112,7 @@ def copying(run: Run) -> None:
             run.require(invariant, _reads(run, scope), _reads(other, scope))
         run.require(invariant, [], list(examine(destination, scopes)))
         with destination.reading("one") as rows:
-            run.require(invariant, int(has_embedder), len(rows.spaces()))
+            run.require(invariant, len(spaces) - 1, len(rows.spaces()))
 
 
 def _reads(run: Run, scope: str) -> list[object]:

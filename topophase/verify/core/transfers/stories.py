@@ -1,5 +1,6 @@
 """Imports that need just the right history, which chance seldom gives. Each is a short tape."""
 
+from hashlib import blake2s
 from typing import Any
 
 from ...findings import Json
@@ -51,6 +52,7 @@ _UPDATE = call("update", "a", content="next", new_id="n", at=time(9))
 _GATHER, _MORE = call("assemble", "c", members=["a"]), call("assemble", "c", members=["b"])
 _DISPERSE, _STATE, _REOPEN = call("disperse", "c"), crystallize("c"), call("reopen", "c")
 _CUED = [_A, _B, relate("r", "a", "b"), call("gather", "c", cue="a", at_least=1)]
+_THREE_MOVED = [line for id in "abc" for line in (observe(id), _WARM | {"id": id})]
 _BATCH, _COMMIT, _ROLLBACK = ({"op": op} for op in ("batch", "commit", "rollback"))
 _GROUP = call("observe_group", "g", items=[_row(None), _row("y")])
 _NAMELESS_GROUP = {"op": "observe_group", "items": [_row("x"), _row(None)]}
@@ -63,6 +65,8 @@ _EXPORTED: Json = {"id": "a", "version": 1, "type": "observation", "kind": "user
 _EXPORTED |= {"form": "text", "text": None, "withheld": True, "status": "current", "tier": "hot"}
 _EXPORTED |= {"consent": [], **dict.fromkeys(("recorded_at", "touched_at", "occurred_at"), time(0))}
 _EXPORT = [{"topophase_export": 1}, _EXPORTED, {"records": 1}]
+_MANY = [str(number) for number in range(101)]
+_DIGEST_OF_A = blake2s(b"A", digest_size=4).hexdigest()  # Stores keep it, so it may not change.
 _TIME, _TS = {"date": time(-9)}, {"ts": time(-9)}
 
 # Tapes, when something else has changed their records too.
@@ -95,7 +99,6 @@ _SHARED_RECORDS = [
         _GATHER | {"cue": "x"},
         _takes(_MORE, there=1, warned=1),
     ],
-    [_takes(_A, _GATHER), _takes(_A, _GATHER, _GATHER | {"cue": "new"}, there=2)],
     [_takes(_A, _B, _GATHER), _takes(_A, _B, _GATHER, _GATHER, _MORE, there=4)],
     _grown([_A, _GATHER, _STATE, _REOPEN], [_STATE]),
     _grown([_A, _GATHER, _DISPERSE], [_GATHER, _STATE]),
@@ -105,6 +108,14 @@ _SHARED_RECORDS = [
     _grown([_A, _UPDATE | {"tier": "warm"}], [_HOT | {"id": "n"}]),
     _grown([_GROUP | {"items": [_row("b"), _row("c"), _row("a", tier="warm")]}], [_HOT]),
     _grown([_A, _END], [_EXTEND]),
+    _grown([*_CUED, _DISPERSE], [_WARM]),
+    _grown([_A, _GATHER | {"cue": "old"}], [_GATHER | {"cue": "new"}]),
+    [_A, _B, _GATHER, _GATHER | {"cue": "x"}, _takes(_MORE)],
+    [
+        _takes(*_THREE_MOVED),
+        {"op": "rebalance", "cold_after": 0},
+        _takes(*_THREE_MOVED, there=6, warned=3),
+    ],
     _grown([_A, _END, _EXTEND], [_END]),
     _grown([_A, _EXTEND, _END], [_WARM]),
     _grown([_A, _EXTEND, _UPDATE], [_WARM]),
@@ -135,6 +146,19 @@ _LINES = [
     [_A, _takes(_BATCH, _FORGET, _ROLLBACK, _B, added=1, erased=[])],
     [_B, _takes(_BATCH, _BATCH, _FIX, _COMMIT, _ROLLBACK, _A, added=1)],
     [_A, _FORGET, _takes(_B, _set(1)), _takes(_set(None), _row(None), warned=1)],
+    [_A, _takes({"op": "restart"}, _FORGET | {"dry_run": False}, added=1, erased=["a"])],
+    [
+        _A,
+        _FORGET,
+        _takes({"op": "rebalance", "warm_after": 9}),
+        _takes(_FORGET_BOTH | {"refs": ["a"]}),
+    ],
+    [
+        _refuses(":2:", _GROUP, _GROUP),
+        _refuses("id must", _A | {"id": 7}),
+        _refuses("blank", _row("a\n")),
+    ],
+    [_set(1), _ADD | {"seq": 2}, _refuses("seq 2", _ADD | {"seq": 2, "delta": 5})],
     [_A, _takes(_row(None), _FORGET, _row(None), warned=1)],
     [_takes(_set(1), _COPY, _ADD), _takes(_set(1), _COPY, _ADD, _set(4), there=3)],
     [_set(1), _refuses("seq 1", _set(1, 2)), _refuses("seq 1", _set(1, slot="y"))],
@@ -154,13 +178,30 @@ _NAMES = [
     [_refuses("no column is named", {"said": "x"}), _refuses("only 'id'", _row("a"), {"id": "b"})],
     [_refuses("has only nothing", {}, columns={"content": "said"})],
     [
-        _refuses("could be", {"text": "x", "body": "y"}),
+        _refuses("or 'body'", {"text": "x", "message": "y", "body": "z"}),
         _refuses("no field", _row("a", consnt="all")),
     ],
     [_refuses("speaker must", _row("a", speaker=["ann"])), _refuses("id must", _row(True))],
     [
         _takes(_row("a", sent_date_utc="2026-01-05", logged_time="23:59")),
         _has("a", occurred_at="2026-01-05T00:00:00Z"),
+    ],
+    [_takes("id,text\na,hello\n", using={"source": "s"}, added=1), _has("a", source="s")],
+    [_takes(_row("a", messages=["x"])), _has("a", metadata={"messages": ["x"]})],
+    [_takes(_row("a") | dict.fromkeys(_MANY, 1), kept_as_metadata=_MANY[:100])],
+    [_takes(_row("a", x=time(-9), y=time(-9), ts=None), warned=3)],
+    [_takes({"observations": [_row(1)], "uuid": "A"}), _has("1", thread=None)],
+    [_takes({"observations": [_row(1, role="x")], "uuid": "A"}), _has("A/1")],
+    [_takes(_chat(_row("a", role="x"), id="B", conversation="A")), _has("a", thread="A")],
+    [_takes(_chat(_row(1, role="x", thread="B"), id="A")), _has("A/1", thread="B")],
+    [_takes(f"Message,log\nbody,date,floor\nhello,{time(0)},top\n", warned=1)],
+    [
+        _takes(
+            "Remark,log\nremark,id,floor\nhello,a,top\n",
+            using={"columns": {"content": "remark"}},
+            warned=1,
+        ),
+        _has("a"),
     ],
     [_refuses("both read as", "text,My topic,my-topic\nhello,x,y\n")],
     [_refuses("both give", _row("a", x="p", y="q"), columns={"source": ["x", "y"]})],
@@ -245,6 +286,26 @@ _NUMBERED = [
         _takes(_row(1), _row(2)),
         {"op": "forget_all", "refs": ["1", "2"]},
         _refuses("'1'", *(_row(n, chat=chat) for n, chat in zip("34125", "ABCCC", strict=True))),
+    ],
+    [_B, _takes(_chat(_row(1, quotes=["b"]), chat="A")), _has("A/1", quotes=[["b", 1]])],
+    [_takes(_row(1, chat="A")), {"op": "audit", "shows": [f"import_chat:{_DIGEST_OF_A}"]}],
+    [
+        _takes(_row(1, **_TIME), _row(2)),
+        _refuses("content", _chat(_row(1, "edited", **_TIME), chat="A")),
+        _takes(_chat(_row(1, "other"), _row(2, "other", **_TS), chat="A"), added=2),
+    ],
+    [
+        _takes(_row(1), _row(2)),
+        call("forget", "1"),
+        _refuses("perhaps in another chat", _chat(_row(1), _row(2, "other"), chat="A")),
+    ],
+    [
+        _takes(_row(1, **_TIME)),
+        call("correct", "1", content="fixed", occurred_at=time(-9 * DAY)),
+        call("forget", "1"),
+        _takes(_row(1, **_TIME), added=0, forgotten=["1"]),
+        _takes(_row(1, **_TIME, chat="A"), added=0, forgotten=["1"]),
+        _takes(_row("01", **_TIME), added=0, forgotten=["1"], warned=1),
     ],
     [_B, derive("7", "b"), call("forget", "7"), _takes(_row("A/7"))],
 ]
