@@ -29,8 +29,7 @@ def earlier_results():
 def weighed(nine_pairs, earlier_results):
     """The result of a small search, as if every claim but those given had been proved."""
     if not earlier_results:
-        dispersing = (*nine_pairs.steps, {"op": "disperse", "id": "c"})
-        earlier_results.append(check([evolve(nine_pairs, steps=dispersing)], []))
+        earlier_results.append(check([nine_pairs], []))
     (searched,) = earlier_results
 
     def weighed(*others, without=None, failure=None):

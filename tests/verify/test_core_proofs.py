@@ -66,6 +66,9 @@ FAULTS = {
         edit(commit.commit, "put(step.after)", "put(step.before or step.after)"),
     ],
     "contexts_are_asked": [edit(context.enforce, "STALENESS", "ORDERING")],
+    "only_the_commit_stores_rows": [
+        edit(commit.update_index, "    old, new =", "    transaction.put(after)\n    old, new ="),
+    ],
     "links_keep_their_targets": [edit(of_records.links_resolve, "all(", "any(")],
     "links_stay_good": [
         edit(checking._standing, "row.overtaken_at, "),
@@ -252,6 +255,11 @@ def test_a_loop_that_could_skip_an_item_is_not_proved(function, old, new):
 def test_code_that_the_tracer_cannot_follow_is_unknown(new):
     with rewritten(policy.access, "tier == Tier.COLD", new):
         assert prove(CLAIM["cold_is_unreadable"]).verdict == "unknown"
+
+
+def test_a_refusal_that_depends_on_the_operation_is_not_proved():
+    with rewritten(checking.refuse, "first(found):", "operation != 'forget' and first(found):"):
+        assert prove(CLAIM["any_objection_refuses"]).verdict == "unknown"
 
 
 def test_nothing_is_proved_vacuously_or_by_a_timeout():

@@ -7,8 +7,8 @@ from .claim import Claim
 
 TRUSTED = (
     "storage gives back the rows and links that were put, and keeps a transaction whole",
-    "text passes from one record to another only where the caller names a link",
-    "rules change a draft only by its methods, and each write of a Memory ends in the commit",
+    "links are recorded: a record repeats, or rests on, only records that it links to",
+    "the rules change nothing but their draft, and that only by its methods",
     "a plain for-each loop treats any number of items as it treats one or two",
     "Python, Z3, CrossHair and the tracer that turns code into formulas are right",
 )

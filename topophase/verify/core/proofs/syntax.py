@@ -10,7 +10,7 @@ import builtins
 import linecache
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from types import CodeType, GeneratorType
+from types import CodeType, FunctionType, GeneratorType
 from typing import Any
 
 from ....fsm.table import Table
@@ -177,12 +177,19 @@ def _parsed(source: str) -> tuple[_Functions, list[CodeType]]:
             functions[node.name, line] = [node]
         elif isinstance(node, ast.Lambda):
             functions.setdefault(("<lambda>", node.lineno), []).append(node)
-    return functions, with_nested(compile(source, "<source>", "exec"))
+    return functions, _with_nested(compile(source, "<source>", "exec"))
 
 
-def with_nested(code: CodeType) -> list[CodeType]:
+def _with_nested(code: CodeType) -> list[CodeType]:
     """This code, and that of the functions and comprehensions inside it."""
     found = [code]
     for each in found:
         found += [constant for constant in each.co_consts if isinstance(constant, CodeType)]
     return found
+
+
+def words_in(function: FunctionType) -> set[str]:
+    """The globals, attributes and strings that it mentions."""
+    codes = _with_nested(function.__code__)
+    strings = {each for code in codes for each in code.co_consts if isinstance(each, str)}
+    return strings | {name for code in codes for name in code.co_names}

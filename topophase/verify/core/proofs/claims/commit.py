@@ -219,8 +219,9 @@ def any_objection_refuses() -> Iterator[str]:
         require_for_each(function.__code__, vars(checking))
 
     def ask_about(subject: type) -> None:
-        # It has no fields, so that nothing but the predicates can judge it.
-        checking.refuse("write", checking.violations(object.__new__(subject), "id"))
+        # Nothing can be read of these, so only the predicates can sway the answer.
+        name: Any = Unknown()
+        checking.refuse(name, checking.violations(object.__new__(subject), name))
 
     for check in (check for entry in CATALOGUE for check in entry.checks):
         with _saying_no(check.subject, check.predicate, []):

@@ -19,7 +19,7 @@ from .....models.rows import Row
 from .....models.states import Invariant
 from .. import terms
 from ..claim import Formula, Goal, Method, NotFollowedError, claim
-from ..syntax import with_nested
+from ..syntax import words_in
 from ..terms import AFTER, BEFORE, Store
 from ..tracing import is_shipped
 from .commit import HOLDER
@@ -76,13 +76,6 @@ def other_operations_keep_every_tier() -> Iterator[Goal]:
     yield Goal("one more", given, AFTER.row(HOLDER).tier == first)
 
 
-def _words(function: FunctionType) -> set[str]:
-    """The globals, attributes and strings that it mentions."""
-    codes = with_nested(function.__code__)
-    strings = {each for code in codes for each in code.co_consts if isinstance(each, str)}
-    return strings | {name for code in codes for name in code.co_names}
-
-
 def _unwrapped(value: Any) -> Any:
     inner: Any = value.fget if isinstance(value, property) else getattr(value, "__func__", value)
     return inspect.unwrap(inner.func if isinstance(inner, partial) else inner)
@@ -102,7 +95,7 @@ def _reached(roots: Iterable[Any]) -> dict[FunctionType, set[str]]:
             value = _unwrapped(value)
             if isinstance(value, FunctionType):
                 if value not in found and is_shipped(value.__code__, value.__globals__):
-                    found[value] = _words(value)
+                    found[value] = words_in(value)
                     mentioned |= found[value]
                     due += [value.__globals__.get(word) for word in found[value]]
             elif isinstance(value, dict | tuple | list):
@@ -141,5 +134,5 @@ def neither_axis_reads_the_other() -> Iterator[str]:
     # Settling follows every rule and does read phases, but it has no way to refuse.
     yield from _mentions([settling.settle_draft], _OF_TIER | _REFUSES)
     decide: Any = calls.decide
-    for word in _words(decide) & (_OF_TIER | _OF_PHASE | _READS_ANY_FIELD):
+    for word in words_in(decide) & (_OF_TIER | _OF_PHASE | _READS_ANY_FIELD):
         yield f"decide, which mentions {word}"

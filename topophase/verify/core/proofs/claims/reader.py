@@ -14,7 +14,8 @@ from .....memory.reading import reader, views
 from .....models.rows import Link, RecordType, Role
 from .....models.states import Invariant, Phase
 from .. import terms
-from ..claim import Formula, Goal, claim
+from ..claim import Formula, Goal, NotFollowedError, claim
+from ..syntax import words_in
 from ..terms import AFTER, BEFORE, NOW, RowTerm, Store, one_of
 from ..tracing import built, trace
 from ..unknowns import AnyRow, AnyRows, Name, Number, ask
@@ -41,6 +42,9 @@ def _no_times(row: Any, names: Any = ("recorded_at", "valid_from", "valid_to")) 
 @contextmanager
 def _structure_left_out(referring: Callable[..., Any]) -> Iterator[None]:
     """A record's refs, times and kind are made without its text, and would multiply the paths."""
+    for name in ("times", "_refs"):
+        if words_in(vars(reader)[name]) & {"text", "fields", "key"}:
+            raise NotFollowedError(f"{name} may read a row's text")
     with (
         with_answers(),
         mock.patch.multiple(reader, times=_no_times, referring=referring, _refs=lambda *_: ()),

@@ -4,16 +4,22 @@ An empty scope has none of them, so that is the whole induction. Each formula he
 predicate in the catalogue. The holder and the link are arbitrary, so the size of the store is too.
 """
 
+import pkgutil
 from collections.abc import Callable, Iterator
+from importlib import import_module
+from types import FunctionType
 from typing import Any
 
 import z3
 
+from ..... import memory
 from .....invariants import of_records, of_steps
 from .....invariants.catalogue import Predicate
 from .....invariants.subjects import Linked, Replaced, Step, Stored
+from .....memory import commit
 from .. import terms
-from ..claim import Formula, Goal, claim, predicates_on
+from ..claim import Formula, Goal, Method, claim, predicates_on
+from ..syntax import words_in
 from ..terms import AFTER, BEFORE, NOW, LinkTerm, RowTerm, Store
 from ..tracing import when
 from ..unknowns import AnyLink, AnyOperation, AnyRow, AnyRows, Name, Number, Unknown
@@ -65,6 +71,21 @@ def of_step(id: Formula, *predicates: Predicate, **fixed: Any) -> Formula:
         return AnyOperation(), Number(NOW), before, after, Unknown(), Unknown()
 
     return z3.Implies(step_is_due(id), holds(Step, parts, *predicates))
+
+
+@claim(WRITES, "commit", Method.READING)
+def only_the_commit_stores_rows() -> Iterator[str]:
+    """Nothing in the engine puts a row into storage but the commit, and an upgrade."""
+    for found in pkgutil.walk_packages(memory.__path__, f"{memory.__name__}."):
+        # What the rules put goes into a draft.
+        if found.name.removeprefix(memory.__name__).startswith((".decide.", ".upgrade")):
+            continue
+        values = list(vars(import_module(found.name)).values())
+        classes = [each for each in values if isinstance(each, type)]
+        for each in [*values, *(member for kind in classes for member in vars(kind).values())]:
+            is_own = isinstance(each, FunctionType) and each.__module__ == found.name
+            if is_own and each is not commit.commit and words_in(each) & {"put", "put_earlier"}:
+                yield each.__qualname__
 
 
 @claim(WRITES, "writes")
