@@ -104,7 +104,7 @@ def nine_pairs(monkeypatch):
     """For quick checks: a small universe that has every phase in every tier, and a short fuzz."""
     monkeypatch.setattr("topophase.verify.core.check.SAMPLE_STEPS", 100)
     moves = [steps.step("move", id, tier=tier) for id in "ac" for tier in ("hot", "warm", "cold")]
-    phases = steps.assemble("c", "a"), steps.crystallize("c")
+    phases = steps.assemble("c", "a"), steps.crystallize("c"), steps.step("disperse", "c")
     listed = steps.with_forgetting(steps.observe("a"), steps.correct("a"), *phases, *moves)
     return Universe("axes", "an observation and a candidate", listed)
 

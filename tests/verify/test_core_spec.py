@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from attrs import evolve
 
 import topophase
 from topophase.memory import policy
@@ -162,3 +163,12 @@ def test_a_reader_is_told_what_is_left_out_and_is_shown_no_fingerprints(in_proce
     for text in (markdown.of_spec(spec), in_process("spec", "show").stdout, checked):
         assert "not storage" in " ".join(text.split())
         assert spec["source"][READER]["Reader._text"] not in text
+
+
+def test_the_page_says_what_is_left_out(in_process, tmp_path, monkeypatch, nine_pairs):
+    monkeypatch.setattr("topophase.cli.subjects.core.CLAIMS", [])
+    monkeypatch.setattr("topophase.cli.subjects.core.DEFAULT", [evolve(nine_pairs, versions=1)])
+    in_process("spec", "report", "--seconds", 0.1, "--workers", 1)
+    page = (tmp_path / "core-report.html").read_text(encoding="utf-8")
+    assert "not storage" in page
+    assert core_spec()["source"][READER]["Reader._text"] not in page

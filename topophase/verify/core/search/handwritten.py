@@ -58,9 +58,10 @@ REJECTIONS = Universe(
     "rejections",
     "two observations, and three candidates that say the same from overlapping evidence",
     with_forgetting(
-        *(report("a"), observe("b"), assemble("c", "a"), assemble("d", "a", "b")),
-        *(assemble("e", "b"), crystallize("c"), crystallize("d"), crystallize("e")),
-        *(crystallize("d", evidence=["a"]), *(step("reject", "c", by=by) for by in "ab")),
+        *(observe("a"), report("b"), assemble("c", "a"), assemble("c", "b")),
+        *(assemble("d", "a", "b"), assemble("e", "b"), crystallize("c"), crystallize("d")),
+        *(crystallize("d", evidence=["a"]), crystallize("e")),
+        *(step("reject", "c", by=by) for by in "ab"),
     ),
     versions=1,
 )

@@ -47,9 +47,9 @@ DEEP = (
     _wider(handwritten.VERSIONS, "with a view", derive("v", "i"), versions=3),
     _wider(
         handwritten.CHAINS,
-        "with cold storage and an end",
-        *(derive("v", ["i", 2]), derive("w", "v", ["a", 2]), step("move", "a", tier="cold")),
-        *(step("restore", "a"), step("end", "a", at=LATER), clock(LATER)),
+        "with views of later versions, and an end",
+        *(derive("v", ["i", 2]), derive("w", "v", ["a", 2])),
+        *(step("end", "a", at=LATER), clock(LATER)),
         versions=3,
     ),
     _wider(
