@@ -114,7 +114,7 @@ def edit(*where_old_and_new):
 @pytest.mark.parametrize(
     ("universe", "fault", "predicate", "length"),
     [
-        ("rejections", MUTANTS["rejection misses a twin"].plant, "rejected_is_not_restated", 7),
+        ("rejections", MUTANTS["rejection misses a twin"].plant, "rejected_is_not_restated", 6),
         (
             "rejections",
             edit(phases.reject, "row.ids(Role.EVIDENCE)", "queue[0].ids(Role.EVIDENCE)"),
