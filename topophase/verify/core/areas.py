@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import topophase
-
 # Patterns, under the package's folder.
 AREAS = {
     "decision": (
@@ -15,7 +13,7 @@ AREAS = {
     "index": ("storage/sqlite/word_index.py", "memory/vectors/nearest.py"),
     "ledger": ("tracking/following.py", "tracking/ledger.py", "tracking/table.py"),
 }
-ROOT = Path(topophase.__file__).parent
+ROOT = Path(__file__).parents[2]
 
 
 def files_of(area: str) -> list[str]:

@@ -150,7 +150,7 @@ class Draws:
             return self._random.choice([old, old, f"{old} {new}"])
         if not self._chance(self._style.wordy):
             return new
-        pool = [*self._markers_of("content") * 2, *_PLAIN_WORDS]
+        pool = [*self._markers_of("content") * 2, *self._markers_of("speaker")[:2], *_PLAIN_WORDS]
         others = self._random.choices(pool, k=self._random.choice([1, 1, 2, 3, 5, 14]))
         gap = self._random.choice([" ", " ", " ", ",  ", "\n ", "\r\n ", "\u2028 "])
         return gap.join([new, *others] if self._chance(0.8) else others)

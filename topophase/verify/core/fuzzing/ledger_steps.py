@@ -35,12 +35,17 @@ class LedgerSteps:
         self._now = datetime.fromisoformat(run.oracle.now)
         self._log = run.oracle.ledger(HOME, name).log
         self._quoted = [id for each in self._log.values() for id, _ in each.latest.quotes]
+        self._has_origin = any(
+            step.get("id") == "origin" and "source" in step for step in run.steps
+        )
         self._marker = f"value{len(run.steps) + 1}x"
 
     def make(self, op: str) -> Json:
         choice, ids = self._random.choice, [each.id for each in self._log.values()]
         if op in ("correct", "forget", "withdraw", "update", "end", "extend", "move") and not ids:
             op = "set"
+        if not self._has_origin and self._random.random() < 0.1:
+            op = "observe"
         slot: Json = {"op": op, "ledger": self._name, "slot": choice(self._slots)}
         match op:
             case "set":
@@ -80,7 +85,7 @@ class LedgerSteps:
             case "end":
                 return {"op": op, "id": choice([*ids, "origin"]), "at": self._time(0, 0, 1)}
             case "observe":
-                return {"op": op, "id": "origin", "content": "origin0x", "source": "form"}
+                return self._origin()
             case "forget":
                 return {"op": op, "id": choice(ids)}
             case "withdraw":
@@ -99,13 +104,19 @@ class LedgerSteps:
                 return {"op": op, "at": self._time(1, 1, -1)}
         return {"op": op}
 
+    def _origin(self) -> Json:
+        """A record outside the ledger, for updates to be drawn from and to quote."""
+        step = {"op": "observe", "id": "origin", "content": "origin0x", "source": "form"}
+        uses = ["present", "derive", *self._random.sample(["retrieve", "share", "assemble"], 2)]
+        return step | self._random.choice([{}, {"consent": uses}])
+
     def _room(self) -> Json:
         return self._random.choice(
             [{}, *({"max_chars": self._random.randrange(n)} for n in (130, 260))]
         )
 
     def _imitation(self) -> Json:
-        """An ordinary record in the next update's place, with a label that is wrong in one way."""
+        """An ordinary record in the next update's place, with one thing wrong about it."""
         seq = max(self._log, default=0) + self._random.choice([1, 1, 2])
         label = {"ledger": self._name, "seq": seq, "op": "set", "slot": self._slots[0]}
         flaws: list[Json] = [
@@ -115,7 +126,9 @@ class LedgerSteps:
             {"op": "swap"},
         ]
         flaws += [{"slot": 1}, {"from": 1}, {"modulus": "7"}, {"uses": True}]
-        step = {"op": "observe", "id": f"{self._name}~{seq:019}", "content": {"value": 1}}
+        step: Json = {"op": "observe", "id": f"{self._name}~{seq:019}", "content": {"value": 1}}
+        if self._random.random() < 0.15:
+            step["content"], flaws = "value0x value", [{}]
         return step | {"source": "form", "label": label | self._random.choice(flaws)}
 
     def _value(self) -> Any:
@@ -138,14 +151,14 @@ class LedgerSteps:
             (0.1, {"valid_to": self._time(1, 2)}),
             (0.04, {"valid_from": self._time(1)}),
             (0.06, {"consent": ["present", self._random.choice(["derive", "share"])]}),
-            (0.08, inference),
+            (0.15, inference),
             (0.15 if ids else 0, {"quotes": [self._random.choice([*ids, *ids, "origin"])]}),
             (0.05, {"source": self._marker}),
             (0.03, {"fault": True}),
         ]
         chosen: Json = {}
         for odds, fields in options:
-            if self._random.random() < odds * self._upsets:
+            if self._random.random() < odds * (1 if fields is inference else self._upsets):
                 chosen |= fields
         return chosen
 

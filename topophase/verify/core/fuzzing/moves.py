@@ -1,19 +1,18 @@
 """Makes up the next step. Most aim at a record that suits them, and the rest at anything at all.
 
 A move is an operation, or a narrower aim for one, as `reply` is for `observe`. Its arguments, if it
-has any, come from the method of its name in `writing.py`, `arranging.py`, `reading.py` or
-`conversing.py`.
+has any, come from the method of its name in `writing.py`, `arranging.py`, `reading.py`,
+`conversing.py` or `plotting.py`.
 """
 
 from datetime import datetime, timedelta
 
 from ...findings import Json
-from .arranging import Arranging
-from .conversing import Conversing, is_fact, is_reply, is_turn
+from .conversing import is_fact, is_reply, is_turn
 from .draws import Predicate, in_phase, is_member, is_report, is_source, stands
 from .oracle import INSPECTIONS, READS
+from .plotting import Plotting
 from .reading import Reading
-from .writing import Writing
 
 CONVERSATION = ("say", "reply", "repeat", "infer", "summarize", "revise", "overtake", "retract")
 # The odds of each move, for a step that can be of any. A new operation goes in here.
@@ -69,25 +68,9 @@ LOOKING = (
     "preview",
     "misfilter",
 )
-# Some rules need several moves in just the right order, which chance would seldom give.
-PLOTS = (
-    ("say", "infer", "reply", "summarize", "revise", "context", "context"),
-    ("reply", "reply", "summarize", "infer", "overtake", "outdated", "outdated", "context"),
-    ("say", "say", "summarize", "end", "outdated", "outdated"),
-    ("say", "repeat", "preview", "mentions", "infer", "revise", "context"),
-    ("measure", "measure", "preview", "measure", "preview", "measure", "preview"),
-    ("say", "say", "say", "archive", "search", "search", "search"),
-    ("say", "clock", "reply", "infer", "tidy"),
-    ("say", "assemble", "contest", "retract", "reopen"),
-    ("assemble", "disperse", "reassemble", "observe", "observe"),
-    ("say", "say", "say", "relate", "relate", "relate", "context", "gather", "context"),
-    ("say", "summarize", "update", "update", "update", "outdated", "outdated"),
-    ("say", "correct", "correct", "correct", "end", "update"),
-    ("say", "say", "say", *("assemble", "crystallize") * 4, "reject"),
-)
 
 
-class Moves(Writing, Arranging, Reading, Conversing):
+class Moves(Plotting, Reading):
     """The steps on offer in one scope, given its snapshot and the run's `past` steps."""
 
     def towards(self, move: str) -> str:

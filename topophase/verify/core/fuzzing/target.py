@@ -15,11 +15,13 @@ from .. import transfers
 from .backends import checked
 from .differential import DifferentialRun, core_tally, replay
 from .ledger import LedgerWalk, ledger_tally
+from .plotting import PLOTS
 from .shrinking import shrink_steps
 from .walk import Runs
 
 Run = Callable[[Random, Tally, str], None]
 _ON_FILES = 0.08  # The share of the runs, when no back end is named. They are slower.
+_PLOTS_PER_ROUND = 7
 _ROUNDS_PER_LONG_RUN = 6
 
 
@@ -35,6 +37,12 @@ def _build_and_break(random: Random, tally: Tally, backend: str, size: int) -> N
         trial.finish()
 
 
+def _rehearse(random: Random, tally: Tally, backend: str, plot: tuple[str, ...]) -> None:
+    with closing(DifferentialRun(backend, tally, full_checks=0.1)) as trial:
+        Runs(trial).rehearse(random, plot)
+        trial.finish()
+
+
 def _ledger(random: Random, tally: Tally, backend: str, length: int) -> None:
     # A ledger's own tally counts why its slots were unknown, in the place of the guards.
     is_own = tally.guards.keys() == ledger_tally().guards.keys()
@@ -46,8 +54,9 @@ def _ledger(random: Random, tally: Tally, backend: str, length: int) -> None:
 def _core_runs(number: int) -> Iterator[Run]:
     yield partial(_wander, length=12, full_checks=1)
     yield partial(_wander, length=40, full_checks=0.1)
-    yield partial(_build_and_break, size=8)
-    yield partial(_build_and_break, size=24)
+    yield partial(_build_and_break, size=24 if number % 2 else 10)
+    for place in range(number * _PLOTS_PER_ROUND, (number + 1) * _PLOTS_PER_ROUND):
+        yield partial(_rehearse, plot=PLOTS[place % len(PLOTS)])
     yield partial(_ledger, length=100 if number % 3 == 2 else 35)
     yield from [transfers.run] * 6
     if number % _ROUNDS_PER_LONG_RUN == _ROUNDS_PER_LONG_RUN - 1:

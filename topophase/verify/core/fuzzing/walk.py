@@ -6,12 +6,15 @@ own. That is swarm testing, as in the simulators of FoundationDB and TigerBeetle
 
 from random import Random
 
+from attrs import evolve
+
 from ...findings import Json
 from ..thresholds import THRESHOLDS
 from .differential import DifferentialRun
 from .draws import Style
-from .moves import BUILDING, CHANGING, CONVERSATION, LOOKING, ODDS, PLOTS, Moves
+from .moves import BUILDING, CHANGING, CONVERSATION, LOOKING, ODDS, Moves
 from .oracle import HOME, STORE_WIDE
+from .plotting import PLOTS
 
 # A run leans towards one of these, since a fault mostly needs several steps of one sort.
 _THEMES = (
@@ -104,7 +107,8 @@ class Walk:
         if step["op"] not in STORE_WIDE:
             if scope != HOME:
                 step["scope"] = scope
-            if "malformed" not in step and random.random() < (0.08 if run.oracle.saved else 0.02):
+            odds_of_fault = (0.12 if run.oracle.saved else 0.03) * self._style.careless
+            if "malformed" not in step and random.random() < odds_of_fault:
                 step["fault"] = random.choice([True, 2, 3, 5, 99])
         run.take(step)
         return move
@@ -129,6 +133,17 @@ class Runs(Walk):
             if random.random() < 0.01:
                 self.take(random.choice(["restart", "restart", "batch", "forget_scope"]), random)
         self._look_around(random)
+
+    def rehearse(self, random: Random, plot: tuple[str, ...]) -> None:
+        """One plot with little to upset it, and then a few steps of any sort."""
+        self.trial.take(settings(random))
+        if "ask_by_name" in plot or random.random() < 0.1:
+            self.take("embedder", random)
+        self._style = evolve(Style.drawn(random), careless=0.1)
+        for move in plot:
+            self._move(move, random)
+        for moves in (CHANGING, LOOKING, LOOKING):
+            self._move(self._one_of(moves, random), random)
 
     def build_and_break(self, random: Random, size: int) -> None:
         """Build a scope, then try one change after another on it, undoing most of them.

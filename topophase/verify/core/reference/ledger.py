@@ -78,6 +78,7 @@ class ReferenceLedger:
         """What an update writes, given the slot that it reads."""
         op = update.label["op"]
         content = update.latest.text.get("content", {})
+        content = content if isinstance(content, dict) else {}
         value = read.value
         reasons = read.reasons | (set(self.scope._blocked(update)) - {"cold"})
         if "derive" not in update.consent:

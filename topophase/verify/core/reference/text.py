@@ -6,7 +6,7 @@ from typing import Any
 
 WORD = re.compile(r"[^\W_]+")
 TOO_COMMON = {"the", "is", "in", "of"}
-STEMS = {"plans": "plan"}
+STEMS = {"plans": "plan", "value": "valu"}
 EVERYDAY = {"plan", "photo", "rise", "drop"}
 
 

@@ -1,0 +1,124 @@
+"""Plots: some rules need several moves in just the right order, which chance would seldom give.
+
+A plot names only its moves. Their arguments are drawn as ever, so no two runs of it are the same.
+The moves here are those that only plots need. Each gives a whole step, with its `op`.
+"""
+
+from ...findings import Json
+from .arranging import Arranging
+from .contents import FORMS
+from .conversing import Conversing
+from .draws import in_phase, is_member
+from .writing import Writing
+
+_TURNS = ("say", "say", "say")
+_INSIGHT = ("assemble", "crystallize")
+_TWIN = ("say", "overlap", "restate")
+PLOTS = (
+    ("say", "infer", "reply", "summarize", "revise", "context", "context"),
+    (*_TURNS, "infer", "infer", "oppose", "oppose", "revise", "revise", "recall", "recall"),
+    ("say", "reply", "reply", "infer", "infer", "revise", "revise", "revise", "recall", "context"),
+    ("reply", "reply", "summarize", "infer", "overtake", "outdated", "outdated", "context"),
+    ("say", "say", "summarize", "end", "outdated", "outdated"),
+    ("say", "summarize", "infer", *("renew", "outdated") * 3),
+    ("say", "amend", "amend", "amend", "end", "update"),
+    ("say", "repeat", "preview", "mentions", "infer", "revise", "context"),
+    ("measure", *("measure", "preview") * 6),
+    ("in_a_form",) * 16,
+    (*_TURNS, "archive", "search", "search", "search"),
+    (*_TURNS, "greet", "greet", "ask_by_name", "ask_by_name", "ask_by_name"),
+    ("say", "clock", "reply", "infer", "tidy"),
+    (*_TURNS, *_TURNS, "relate", "relate", "relate", "relate", "context", "gather", "gather"),
+    (*_TURNS, *("oppose",) * 4, *_INSIGHT, "lean", "recall", "retract", "recall", "trace"),
+    ("say", "say", "assemble", "contest", "lean", "retract", "reopen", "undermine"),
+    (*_TURNS, *_INSIGHT, "lean", "lean", "disperse", "outdated", "undermine", "undermine"),
+    (*_TURNS, *_INSIGHT, "lean", "reopen", "outdated", "crystallize", "outdated", "undermine"),
+    ("assemble", "disperse", "reassemble", "observe", "observe"),
+    ("report", *_INSIGHT, *_TWIN, *_TWIN, *_TWIN, "lean", "reject"),
+    ("report", "say", *_INSIGHT, "reject", *_TWIN, "assemble", "undermine", *_TWIN),
+)
+
+
+class Plotting(Writing, Arranging, Conversing):
+    def _report(self) -> Json:
+        return self._say() | {"kind": "user_self_report"}
+
+    def _in_a_form(self) -> Json:
+        form = self._random.choice(FORMS)
+        step = {"op": "observe", "id": self._new_id("o"), "source": self._name("source")}
+        return step | {"form": form, "content": self._in_form(form)}
+
+    def _amend(self) -> Json:
+        target = self._pick(self._observations[:1])
+        return {"op": "correct", "id": target["id"], "content": self._text("content")}
+
+    def _renew(self) -> Json:
+        """Update the last of a line of successors."""
+        turns = [each for each in self._observations if not each["derived_from"]]
+        step = {"op": "update", "id": self._pick(turns[-1:])["id"], "new_id": self._new_id("o")}
+        return step | {"content": self._text("content")}
+
+    def _oppose(self) -> Json:
+        kind = self._random.choice(["contradiction", "potential_falsifier"])
+        return self._relate() | {"op": "relate", "type": kind}
+
+    def _recall(self) -> Json:
+        """A context in which everything matches, so that its entries meet each other."""
+        said = (self._markers_of(field) for field in ("content", "body", "statement"))
+        step = {"op": "context", "query": " ".join(word for words in said for word in words)}
+        return step | self._optional(max_chars=(0.3, lambda: self._random.randrange(100, 700)))
+
+    def _greet(self) -> Json:
+        """A turn that has a speaker's name in it."""
+        names = self._markers_of("speaker")[-3:]
+        return self._say() | {"content": " ".join([self._text("content"), *names])}
+
+    def _ask_by_name(self) -> Json:
+        names, said = self._markers_of("speaker"), self._markers_of("content")
+        words = self._random.sample(names, min(len(names), self._random.randint(1, 2)))
+        words += self._random.sample(said, min(len(said), self._random.randint(0, 2)))
+        spellings = (self._random.choice([word, word.title(), word.title()]) for word in words)
+        return {"op": "search", "query": " ".join(spellings)}
+
+    def _lean(self) -> Json:
+        """Something that is made from an insight, or that quotes it."""
+        insight = [self._ref(self._pick(self._candidates, in_phase("crystallized")))]
+        return self._random.choice(
+            [
+                self._summarize() | {"sources": insight},
+                self._infer() | {"derived_from": insight},
+                self._say() | {"quotes": insight},
+            ]
+        )
+
+    def _undermine(self) -> Json:
+        """A change to what a candidate holds or held, or to what was set against one."""
+        lists = (
+            step.get(name, []) for step in self._past for name in ("members", "counterevidence")
+        )
+        held = [ref if isinstance(ref, str) else ref[0] for refs in lists for ref in refs]
+        step = {"id": self._random.choice(held or ["nobody"])}
+        return step | self._random.choice(
+            [
+                {"op": "forget"},
+                {"op": "forget"},
+                {"op": "withdraw", "uses": self._uses(1, 2)},
+                {"op": "end"},
+            ]
+        )
+
+    def _overlap(self) -> Json:
+        """A new candidate, which shares one member with the last and has one of its own."""
+        shared = self._candidates[-1]["members"][-1:] if self._candidates else []
+        own = self._pick(self._observations[-1:], is_member)["id"]
+        return {"op": "assemble", "id": self._new_id("c"), "members": [*shared, own]}
+
+    def _restate(self) -> Json:
+        step = self._crystallize() | {
+            "op": "crystallize",
+            "id": self._pick(self._candidates[-1:])["id"],
+        }
+        step.pop("evidence", None)
+        if stated := [each["statement"] for each in self._past if "statement" in each]:
+            step["statement"] = self._random.choice([stated[-1], f" {stated[-1].swapcase()}"])
+        return step
