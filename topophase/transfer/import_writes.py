@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from attrs import define
 
 from ..files.dates import may_be_span, read_time
+from ..invariants.neighbours import successor
 from ..memory.calls import to_operation
 from ..memory.memory import Memory, engine_of
 from ..models.errors import AlreadyExists, InvalidInput, Refused, at
@@ -209,6 +210,7 @@ class WriteImporter:
                 if op == "observe" and time_gap(entry, first, scope.history):
                     raise _taken(row.id, "held a row with another time, which was forgotten")
                 self._leave_out(key)
+                _add_outliving(scope.tape, op, arguments, row, transaction)
                 return
             if row and self._is_done(scope, op, entry, row, transaction, place):
                 self._report.already_there += 1
@@ -327,6 +329,18 @@ class WriteImporter:
                 "--timezone, such as UTC or Europe/Paris"
             )
         return found
+
+
+def _add_outliving(
+    tape: TapeProgress, op: str, arguments: Mapping[str, Any], forgotten: Row, rows: Rows
+) -> None:
+    """A line about a forgotten record may have made others, which the lines after it changed."""
+    if op == "update" and (new := successor(rows, forgotten.id)):
+        tape.add_repeated(new.id, arguments.get("tier"))
+    elif op == "observe_group":
+        for member in _members(arguments):
+            if row := _find(rows, member.arguments["id"]):
+                tape.add_repeated(row.id, member.arguments.get("tier"))
 
 
 def _check_same_update(history: History, op: str, arguments: Mapping[str, Any], id: str) -> None:

@@ -34,7 +34,7 @@ SCENARIOS = {
     tapes.with_a_line_changed: 1,
     rows.again_and_again: 4,
     rows.with_a_bad_one: 1,
-    chats.a_growing_log: 2,
+    chats.a_growing_log: 3,
     chats.with_one_number: 4,
     stories.some: 11,
     stores.copying: 1.5,

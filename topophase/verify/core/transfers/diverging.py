@@ -32,6 +32,7 @@ _STATE, _REOPEN = crystallize("c"), call("reopen", "c")
 _REJECT, _END = call("reject", "c", by="b"), call("end", "a", at=time(DAY / 2))
 _DATED, _PRIVATE = observe("a", occurred_at=time(-9)), observe("a", consent=["present"])
 _AT_THE_END = call("update", "a", content="next", new_id="n", at=time(DAY))
+_MOVE = call("move", "a", tier="warm")
 _RECORDS, _OPEN = [_A, _B], [_A, _B, _GATHER]
 _INSIGHT = [*_OPEN, _STATE]
 
@@ -92,6 +93,8 @@ _CASES = [
     _Case([_A], [_AT_THE_END | {"new_id": "m"}], [_AT_THE_END]),
     _Case([_A], [_END, _EXTEND], [], _merged(1)),
     _Case([_A], [_EXTEND], [_AT_THE_END]),
+    _Case([_A], [_EXTEND, _MOVE], [_AT_THE_END | {"at": time(DAY / 2)}]),
+    _Case([_A], [_EXTEND, _MOVE], [_END | {"at": time(-5)}]),
     # With no audit, only the times can say whether a record was ended or extended.
     _Case([_A], [_EXTEND], [], _merged(1), is_copy=True),
     _Case([_A], [_END], [], _merged(1), is_copy=True),
@@ -113,7 +116,7 @@ def by_changing_one_record(run: Run) -> None:
         at = time(DAY / 2 if is_to_come else -5)
         changes = {
             "nothing": [],
-            "move": [call("move", "a", tier="warm")],
+            "move": [_MOVE],
             "correct": [_FIX],
             "correct otherwise": [_OTHER_FIX],
             "update": [call("update", "a", content="next", new_id="n", at=at)],

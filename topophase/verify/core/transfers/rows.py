@@ -70,13 +70,13 @@ class _File:
                 self.names["speaker"] = "speaker"
 
     def row(self, number: int, **values: Value) -> _Row:
-        """The fields that `values` leaves out have their first value."""
+        """A field that `values` leaves out has its first value, or in odd rows its last."""
         text = values.pop("content", Value(f' café, "{number}"')).meant
         written: Json = {"ID": f"row-{'abcdefgh'[number]}"} if self.has_ids else {}
         meant: Json = _UNSTATED | self._defaults | {"content": text, "occurred_at": self._now}
         meant |= {"id": written["ID"]} if self.has_ids else {}
         for field, name in self.names.items():
-            value = values.get(field, FIELDS[field][1][number % 2 * -1])
+            value = values.get(field, FIELDS[field][1][-1 if number % 2 else 0])
             in_json = 7 if value.meant == "7" else value.meant
             written[name] = cell(self._dice, value) if self._is_table else in_json
             meant[field] = value.meant

@@ -67,6 +67,10 @@ _EXPORTED |= {"consent": [], **dict.fromkeys(("recorded_at", "touched_at", "occu
 _EXPORT = [{"topophase_export": 1}, _EXPORTED, {"records": 1}]
 _MANY = [str(number) for number in range(101)]
 _DIGEST_OF_A = blake2s(b"A", digest_size=4).hexdigest()  # Stores keep it, so it may not change.
+_SILENT = {"role": "assistant", "content": None, "refusal": "no"}
+_MOVES_OF_N = [_HOT | {"id": "n"}, _COLD | {"id": "n"}]
+_UPDATED = [_A, _UPDATE | {"tier": "warm"}, *_MOVES_OF_N]
+_GROUPED = [_GROUP | {"items": [_row("a"), _row("n", tier="warm")]}, *_MOVES_OF_N]
 _TIME, _TS = {"date": time(-9)}, {"ts": time(-9)}
 
 # Tapes, when something else has changed their records too.
@@ -111,6 +115,10 @@ _SHARED_RECORDS = [
     _grown([*_CUED, _DISPERSE], [_WARM]),
     _grown([_A, _GATHER | {"cue": "old"}], [_GATHER | {"cue": "new"}]),
     [_A, _B, _GATHER, _GATHER | {"cue": "x"}, _takes(_MORE)],
+    [*_CUED, _takes(*_CUED[3:], there=1)],
+    [_takes(*_UPDATED), _FORGET, _takes(*_UPDATED, added=0, there=2, forgotten=["a"])],
+    [_takes(*_GROUPED), _FORGET, _takes(*_GROUPED, added=0, there=2, forgotten=["g"])],
+    [_takes(_A), _REFIX, _REFIX, _FIX, _takes(_A, _FIX, there=2)],
     [
         _takes(*_THREE_MOVED),
         {"op": "rebalance", "cold_after": 0},
@@ -203,6 +211,10 @@ _NAMES = [
         ),
         _has("a"),
     ],
+    [_takes(_row("a", sender="x", z="bob", speaker=None), using={"columns": {"speaker": "z"}})],
+    [_takes(_row("a", x=1, y=2, time=3), using={"columns": {"metadata": ["x", "y", "time"]}})],
+    [_takes(_SILENT, using={"columns": {"metadata": "refusal"}}, added=0, without_text=1)],
+    [_takes(_A, _EXTEND | {"until": "2 Jan 2030 09:00Z"}, _row("b", valid_to=2 * 10**9))],
     [_refuses("both read as", "text,My topic,my-topic\nhello,x,y\n")],
     [_refuses("both give", _row("a", x="p", y="q"), columns={"source": ["x", "y"]})],
     [_takes(_row("a", x="p", y="p"), using={"columns": {"source": ["x", "y"]}})],
@@ -305,8 +317,9 @@ _NUMBERED = [
         call("forget", "1"),
         _takes(_row(1, **_TIME), added=0, forgotten=["1"]),
         _takes(_row(1, **_TIME, chat="A"), added=0, forgotten=["1"]),
-        _takes(_row("01", **_TIME), added=0, forgotten=["1"], warned=1),
+        _takes(_row("01", **_TIME), using={"thread": "A"}, added=0, forgotten=["1"], warned=1),
     ],
+    [_A, _FORGET, _takes(_row("B/a"))],
     [_B, derive("7", "b"), call("forget", "7"), _takes(_row("A/7"))],
 ]
 STORIES = [*_SHARED_RECORDS, *_LINES, *_NAMES, *_EARLIER, *_NUMBERED]

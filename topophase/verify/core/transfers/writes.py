@@ -84,20 +84,20 @@ class Writer:
                     thread="talk",
                 )
                 fields |= {"valid_to": later} if dice.chance(0.4) else {}
-                fields |= perhaps(quotes=self._several("ovc")) if self._ids["o"] else {}
+                fields |= perhaps(quotes=self._several("oivc")) if self._ids["o"] else {}
                 return observe(f"o{number}", text, **fields)
             case "infer":
-                return observe(f"o{number}", text, **INFERENCE, derived_from=self._several("ovc"))
+                return observe(f"i{number}", text, **INFERENCE, derived_from=self._several("oivc"))
             case "derive":
                 fields = perhaps(replaces=one("v"), thread="talk", metadata={"n": number})
-                return derive(f"v{number}", *self._several("ovc"), body=text, **fields)
+                return derive(f"v{number}", *self._several("oivc"), body=text, **fields)
             case "relate":
                 type = dice.choice(("cue", "contradiction"))
                 note = dice.choice((text, text, None))
-                return relate(f"r{number}", one("o"), one("o"), type=type, note=note)
+                return relate(f"r{number}", one("oi"), one("oi"), type=type, note=note)
             case "assemble" | "add_members":
                 id = one("c") if move == "add_members" and self._ids["c"] else f"c{number}"
-                return call("assemble", id, members=self._several("o"), **perhaps(cue=text))
+                return call("assemble", id, members=self._several("oi"), **perhaps(cue=text))
             case "observe_group":
                 items = [{"content": text, **SELF_REPORT, **perhaps(id=f"o{number}", tier="warm")}]
                 return call(move, f"g{number}", items=[*items, {"content": "note", "source": "s"}])
@@ -108,19 +108,21 @@ class Writer:
             case "reject":
                 return call(move, one("c"), by=one("o"))
             case "correct":
-                fields = perhaps(occurred_at=time(-number), quotes=[one("o")])
-                return call(move, one("o"), content=text, **fields)
+                fields = perhaps(occurred_at=time(-number), quotes=[one("oi")])
+                return call(move, one("oi"), content=text, **fields)
             case "update":
                 fields = perhaps(at=time(now + 10), tier="warm")
-                return call(move, one("o"), content=text, new_id=f"o{number}", **fields)
+                return call(move, one("oi"), content=text, new_id=f"o{number}", **fields)
             case "end":
-                return call(move, one("o"), **perhaps(at=later))
+                return call(move, one("oi"), **perhaps(at=later))
             case "extend":
+                # Not an inference: its sources can hold its end back, and then a tape that is
+                # imported again cannot tell that the line was applied.
                 return call(move, one("o"), until=dice.choice((None, time(now + 3 * DAY))))
             case "withdraw":
-                return call(move, one("o"), uses=dice.some(USES, 2))
+                return call(move, one("oi"), uses=dice.some(USES, 2))
             case "move":
-                return call(move, one("oc"), tier=dice.choice(("hot", "warm", "cold")))
+                return call(move, one("oic"), tier=dice.choice(("hot", "warm", "cold")))
             case "restore":
-                return call(move, one("oc"))
-        return call("forget", one("oovcr"))
+                return call(move, one("oic"))
+        return call("forget", one("oivcr"))
