@@ -193,7 +193,7 @@ def search(universe: Universe, depth: int | None = None) -> Exploration:
     """Explore, and give a counterexample the tape that shows it on a real store, if one does."""
     exploration = explore(universe, depth)
     failure = exploration.failure
-    if failure and (replayed := replay(list(failure.steps), "ram")):
+    if failure and (replayed := replay([*failure.steps, *filter(None, [failure.probe])], "ram")):
         return evolve(exploration, failure=evolve(failure, tape=replayed.tape))
     return exploration
 

@@ -14,6 +14,7 @@ from .writing import Writing
 _TURNS = ("say", "say", "say")
 _INSIGHT = ("assemble", "crystallize")
 _TWIN = ("say", "overlap", "restate")
+_UNDONE = ("batch", "say", "amend", "search", "rollback")
 PLOTS = (
     ("say", "infer", "reply", "summarize", "revise", "context", "context"),
     (*_TURNS, "infer", "infer", "oppose", "oppose", "revise", "revise", "recall", "recall"),
@@ -22,6 +23,7 @@ PLOTS = (
     ("say", "say", "summarize", "end", "outdated", "outdated"),
     ("say", "summarize", "infer", *("renew", "outdated") * 3),
     ("say", "amend", "amend", "amend", "end", "update"),
+    (*_TURNS, *_TURNS, *("cue", "oppose") * 3, "withdraw", "end", "gather", "gather"),
     ("say", "repeat", "preview", "mentions", "infer", "revise", "context"),
     ("measure", *("measure", "preview") * 6),
     ("in_a_form",) * 16,
@@ -33,6 +35,11 @@ PLOTS = (
     ("say", "say", "assemble", "contest", "lean", "retract", "reopen", "undermine"),
     (*_TURNS, *_INSIGHT, "lean", "lean", "disperse", "outdated", "undermine", "undermine"),
     (*_TURNS, *_INSIGHT, "lean", "reopen", "outdated", "crystallize", "outdated", "undermine"),
+    ("say", "say", *_INSIGHT, "peek", "peek", "amend", "peek", "peek", "clock", "peek", "peek"),
+    ("ramble", "ramble", "oppose", "infer", "revise", *("squeeze",) * 6),
+    ("say", "batch", "say", "stumble", *_UNDONE, "stumble", "amend", "commit", "recall", "forget"),
+    ("say", "say", "batch", "amend", "recall", *_UNDONE, "preview", "recall", "commit", "recall"),
+    (*_TURNS, *_TURNS, "ask_by_name", "amend", "recall", "say", "recall", "forget", "recall"),
     ("assemble", "disperse", "reassemble", "observe", "observe"),
     ("report", *_INSIGHT, *_TWIN, *_TWIN, *_TWIN, "lean", "reject"),
     ("report", "say", *_INSIGHT, "reject", *_TWIN, "assemble", "undermine", *_TWIN),
@@ -52,6 +59,21 @@ class Plotting(Writing, Arranging, Conversing):
         target = self._pick(self._observations[:1])
         return {"op": "correct", "id": target["id"], "content": self._text("content")}
 
+    def _stumble(self) -> Json:
+        """A write that storage fails after it has all been made."""
+        return self._random.choice([self._say(), self._amend()]) | {"fault": 99}
+
+    def _peek(self) -> Json:
+        """The same record each time, so that the cache has it."""
+        return {"op": "get", "id": self._pick(self._observations[:1])["id"]}
+
+    def _ramble(self) -> Json:
+        words = [self._marker("content")] * self._random.randint(4, 30)
+        return self._say() | {"content": " ".join(words)}
+
+    def _squeeze(self) -> Json:
+        return self._recall() | {"max_chars": self._random.randrange(90, 400)}
+
     def _renew(self) -> Json:
         """Update the last of a line of successors."""
         turns = [each for each in self._observations if not each["derived_from"]]
@@ -61,6 +83,9 @@ class Plotting(Writing, Arranging, Conversing):
     def _oppose(self) -> Json:
         kind = self._random.choice(["contradiction", "potential_falsifier"])
         return self._relate() | {"op": "relate", "type": kind}
+
+    def _cue(self) -> Json:
+        return self._relate() | {"op": "relate", "type": "cue"}
 
     def _recall(self) -> Json:
         """A context in which everything matches, so that its entries meet each other."""
