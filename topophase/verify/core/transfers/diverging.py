@@ -72,6 +72,8 @@ _CASES = [
     _Case(_INSIGHT, [], [_REOPEN, _STATE]),
     _Case(_INSIGHT, [_REOPEN], [_REOPEN], _merged(3)),
     _Case(_INSIGHT, [_REOPEN, crystallize("c", "not quite so")], [], _merged(3)),
+    _Case(_INSIGHT, [_REOPEN, _STATE], [_REOPEN], _merged(3)),
+    _Case([_A, derive("v", "a"), _FIX], [], [call("forget", "v")]),
     _Case(_INSIGHT, [], [_REJECT]),
     _Case(_INSIGHT, [_REJECT], [], _merged(3)),
     _Case(_INSIGHT, [_REJECT], [_REJECT], _merged(3)),

@@ -1,5 +1,7 @@
 """Exports of made-up histories, imported into an empty scope, a later one and an earlier one."""
 
+import json
+
 from ...findings import Json
 from .running import Run, time
 from .writes import ANY, MAKING, OF_CANDIDATES, OF_OBSERVATIONS, Writer, call
@@ -16,6 +18,7 @@ def into_an_empty_scope(run: Run) -> None:
         run.do({"op": "embedder"})
     Writer(run).write(["there"], 16)
     file, lines, records = run.export("there"), run.memory("there").export(), latest(run, "there")
+    run.require(invariant, lines, [json.loads(line) for line in file["text"].splitlines()])
 
     behind = run.dice.choice((0, 5, _SKEW, _SKEW + 1, 2 * _SKEW))
     run.wait(-behind)

@@ -215,6 +215,9 @@ _NAMES = [
     [_takes(_row("a", x=1, y=2, time=3), using={"columns": {"metadata": ["x", "y", "time"]}})],
     [_takes(_SILENT, using={"columns": {"metadata": "refusal"}}, added=0, without_text=1)],
     [_takes(_A, _EXTEND | {"until": "2 Jan 2030 09:00Z"}, _row("b", valid_to=2 * 10**9))],
+    [_takes("text,My topic,my-topic\nhello,x,x\n"), _takes(_row("a", ts="soon"))],
+    [_takes(_row("a", ts_utc="2026-03-01T13:00+01:00")), _has("a", occurred_at=time(0))],
+    [_takes(_chat(_row("a"), thread="x")), _has("a", thread="x")],
     [_refuses("both read as", "text,My topic,my-topic\nhello,x,y\n")],
     [_refuses("both give", _row("a", x="p", y="q"), columns={"source": ["x", "y"]})],
     [_takes(_row("a", x="p", y="p"), using={"columns": {"source": ["x", "y"]}})],
@@ -320,6 +323,13 @@ _NUMBERED = [
         _takes(_row("01", **_TIME), using={"thread": "A"}, added=0, forgotten=["1"], warned=1),
     ],
     [_A, _FORGET, _takes(_row("B/a"))],
+    [_refuses("content", _row("a", chat="A"), _row("a", "other", chat="B"))],
+    [
+        _takes(_row(1, chat="A", **_TIME), _chat(_row(2, **_TIME), chat="A")),
+        {"op": "forget_all", "refs": ["1", "A/2"]},
+        _refuses("and the time", _chat(_row(1, **_TIME), chat="B")),
+        _refuses("and the time", _row(2, chat="B", **_TIME)),
+    ],
     [_B, derive("7", "b"), call("forget", "7"), _takes(_row("A/7"))],
 ]
 STORIES = [*_SHARED_RECORDS, *_LINES, *_NAMES, *_EARLIER, *_NUMBERED]
