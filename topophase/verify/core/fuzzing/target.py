@@ -58,7 +58,7 @@ def _core_runs(number: int) -> Iterator[Run]:
     for place in range(number * _PLOTS_PER_ROUND, (number + 1) * _PLOTS_PER_ROUND):
         yield partial(_rehearse, plot=PLOTS[place % len(PLOTS)])
     yield partial(_ledger, length=100 if number % 3 == 2 else 35)
-    yield from [transfers.run] * 6
+    yield from [transfers.run] * 10
     if number % _ROUNDS_PER_LONG_RUN == _ROUNDS_PER_LONG_RUN - 1:
         is_wandering = number // _ROUNDS_PER_LONG_RUN % 2 == 0
         wander = partial(_wander, length=250, full_checks=0.02)
