@@ -440,7 +440,8 @@ class LifecycleMachine(RuleBasedStateMachine):
 
     def _why_stale(self, text: Text, read: str) -> str | None:
         """Why this read must not serve the text, if it must not."""
-        is_history = read == "export" and text.change == "was corrected"
+        # An export has old versions too, and words that are not unique may be another record's.
+        is_history = text.change == "was corrected" and (read == "export" or not text.is_unique)
         if text.change and not is_history:
             return text.change
         # What only quotes a changed text stays on record, but must not reach a prompt.
