@@ -22,7 +22,11 @@ PLOTS = (
     ("reply", "reply", "summarize", "infer", "overtake", "outdated", "outdated", "context"),
     ("say", "say", "summarize", "end", "outdated", "outdated"),
     ("say", "summarize", "infer", *("renew", "outdated") * 3),
-    ("say", "amend", "amend", "amend", "end", "update"),
+    ("say", "amend", "amend", "amend", "disclose", "export", "mentions", "end", "update"),
+    ("expire", "expire", "infer", "summarize", "amend", "put_off", "foresee", "foresee", "wait"),
+    ("expire", "reply", "reply", "summarize", "put_off", "wait", "recall", "put_off", "wait"),
+    ("say", "say", *("infer",) * 4, *("revise",) * 4, "recall", "outdated"),
+    (*_TURNS, *_TURNS, "assemble", "contest", "lean", "trace", "trace", "recall", "undermine"),
     (*_TURNS, *_TURNS, *("cue", "oppose") * 3, "withdraw", "end", "gather", "gather"),
     ("say", "repeat", "preview", "mentions", "infer", "revise", "context"),
     ("measure", *("measure", "preview") * 6),
@@ -57,7 +61,23 @@ class Plotting(Writing, Arranging, Conversing):
 
     def _amend(self) -> Json:
         target = self._pick(self._observations[:1])
-        return {"op": "correct", "id": target["id"], "content": self._text("content")}
+        step = {"op": "correct", "id": target["id"], "content": self._text("content")}
+        return step | self._optional(valid_to=(0.2, lambda: self._time(1, 3, 4)))
+
+    def _expire(self) -> Json:
+        return self._say() | {"valid_to": self._time(1, 2, 3)}
+
+    def _put_off(self) -> Json:
+        target = self._pick(self._observations[:1])
+        return {"op": "extend", "id": target["id"], "until": self._time(2, 3, 4, 5)}
+
+    def _foresee(self) -> Json:
+        """An end that is still to come, which may be later than that of a dependent."""
+        step = self._end() if self._chance(0.5) else self._renew()
+        return {"op": "end", **step, "at": self._time(1, 2, 3)}
+
+    def _wait(self) -> Json:
+        return {"op": "clock", "at": self._time(1, 2)}
 
     def _stumble(self) -> Json:
         """A write that storage fails after it has all been made."""
