@@ -161,9 +161,9 @@ class DifferentialRun:
         written = [id for draft in self._drafts for id in draft.written]
         for id in dict.fromkeys([*written, *audited]):
             line = self.oracle.predict({"op": "history", "id": id, "scope": scope})
-            if self._try(line).mismatch:
+            if (outcome := self._try(line)).mismatch:
                 self._check_scopes(scope)  # It says better what is wrong.
-                self._fail(self._try(line))
+                self._fail(outcome)
             self._histories.setdefault(scope, {})[id] = line["expect"]
 
     def _check_scopes(self, own: str, failed: bool = False, is_local: bool = False) -> None:
@@ -237,7 +237,10 @@ class DifferentialRun:
     def _pinpoint(self, scope: str, expected: Json) -> Outcome:
         """The smallest read that shows how a snapshot is wrong."""
         outcomes = (self._try(probe | {"scope": scope}) for probe in _probes(expected))
-        return min((each for each in outcomes if each.mismatch), key=blame.remoteness)
+        wrong = [each for each in outcomes if each.mismatch]
+        # A faulty store may answer rightly when it is asked again.
+        flaky = Outcome(parse_line({"op": "snapshot"}), mismatch=Mismatch("one answer", "two"))
+        return min(wrong, key=blame.remoteness, default=flaky)
 
     def _try(self, source: Json, is_step: bool = False) -> Outcome:
         line = parse_line(source)

@@ -42,7 +42,7 @@ class Style:
     @classmethod
     def drawn(cls, random: Random) -> Self:
         return cls(
-            longest_list=random.choice([2, 2, 3, 4, 6, 12]),
+            longest_list=random.choice([2, 3, 4, 6, 12]),
             wordy=random.choice([0.05, 0.3, 0.8]),
             focus=random.choice([0, 0.2, 0.6]),
             odd=random.choice([0, 0.05, 0.4]),
@@ -202,7 +202,8 @@ class Draws:
         picked = [self._pick(records, suits)]
         if self._chance(0.45):
             suitable = [each for each in records if suits(each)]
-            more = self._random.randint(1, self._style.longest_list - 1)
+            most = self._style.longest_list - 1
+            more = self._random.choice([most, self._random.randint(1, most)])
             # The first can come again, and the last need not suit, as a loop may stop too soon.
             picked += self._random.sample(suitable, min(more, len(suitable)))
             if self._slips(0.15):

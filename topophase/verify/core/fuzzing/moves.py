@@ -63,10 +63,7 @@ CHANGING = (
 )
 LOOKING = (
     *(read for read in READS if read != "scopes"),
-    "trace",
-    "mentions",
-    "preview",
-    "misfilter",
+    *("trace", "disclose", "mentions", "preview", "misfilter"),
 )
 
 

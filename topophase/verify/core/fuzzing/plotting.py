@@ -7,7 +7,7 @@ The moves here are those that only plots need. Each gives a whole step, with its
 from ...findings import Json
 from .arranging import Arranging
 from .contents import FORMS
-from .conversing import Conversing
+from .conversing import Conversing, is_reply
 from .draws import in_phase, is_member
 from .writing import Writing
 
@@ -34,6 +34,10 @@ PLOTS = (
     (*_TURNS, "archive", "search", "search", "search"),
     (*_TURNS, "greet", "greet", "ask_by_name", "ask_by_name", "ask_by_name"),
     ("say", "clock", "reply", "infer", "tidy"),
+    ("say", "say", "assemble", "wait", "move", "move", "withdraw", "tidy", "wait", "tidy"),
+    (*_TURNS, "relate", "relate", "reply", "unquote", "undermine", "undermine", "disclose"),
+    ("say", "say", "assemble", "contest", "undermine", "undermine"),
+    ("report", "say", *_INSIGHT, "reject", "erase_insight", "regather", "restate"),
     (*_TURNS, *_TURNS, "relate", "relate", "relate", "relate", "context", "gather", "gather"),
     (*_TURNS, *("oppose",) * 4, *_INSIGHT, "lean", "recall", "retract", "recall", "trace"),
     ("say", "say", "assemble", "contest", "lean", "retract", "reopen", "undermine"),
@@ -137,11 +141,11 @@ class Plotting(Writing, Arranging, Conversing):
         )
 
     def _undermine(self) -> Json:
-        """A change to what a candidate holds or held, or to what was set against one."""
-        lists = (
-            step.get(name, []) for step in self._past for name in ("members", "counterevidence")
-        )
-        held = [ref if isinstance(ref, str) else ref[0] for refs in lists for ref in refs]
+        """A change to a record that some step has pointed at, whether or not that still does."""
+        names = ("members", "counterevidence", "counterevidence", "quotes")
+        refs = [ref for step in self._past for name in names for ref in step.get(name, [])]
+        refs += [step[end] for step in self._past if step["op"] == "relate" for end in "ab"]
+        held = [ref if isinstance(ref, str) else ref[0] for ref in refs]
         step = {"id": self._random.choice(held or ["nobody"])}
         return step | self._random.choice(
             [
@@ -151,6 +155,17 @@ class Plotting(Writing, Arranging, Conversing):
                 {"op": "end"},
             ]
         )
+
+    def _unquote(self) -> Json:
+        target = self._pick(self._observations, is_reply)
+        return self._amend() | {"id": target["id"], "quotes": []}
+
+    def _erase_insight(self) -> Json:
+        return {"op": "forget", "id": self._pick(self._candidates)["id"]}
+
+    def _regather(self) -> Json:
+        members = self._pick(self._candidates).get("members") or ["nobody"]
+        return {"op": "assemble", "id": self._new_id("c"), "members": members}
 
     def _overlap(self) -> Json:
         """A new candidate, which shares one member with the last and has one of its own."""

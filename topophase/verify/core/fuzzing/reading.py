@@ -6,7 +6,18 @@ from .filtering import MALFORMED, Filtering
 from .markers import markers
 
 _BUILT_IN = ("text", "summary", "tokens", "search_index", "graph", "vector", "other")
-_ASIDES = ("the", "in january", "february", "in may", "may", "2026", "2025 november", "2027")
+_ASIDES = (
+    "the",
+    "in january",
+    "february",
+    "in may",
+    "may",
+    "2026",
+    "2025 november",
+    "2027",
+    "june july january",
+    "2023 2024 2025",
+)
 
 
 class Reading(Filtering):

@@ -21,7 +21,7 @@ from .walk import Runs
 
 Run = Callable[[Random, Tally, str], None]
 _ON_FILES = 0.08  # The share of the runs, when no back end is named. They are slower.
-_PLOTS_PER_ROUND = 9
+_PLOTS_PER_ROUND = 12
 _ROUNDS_PER_LONG_RUN = 6
 
 

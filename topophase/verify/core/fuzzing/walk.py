@@ -31,6 +31,7 @@ _THEMES = (
     ("say", "reply", "repeat", "clock", "rebalance", "search", "forget_all", "mentions"),
     ("say", "repeat", "search", "context", "preview"),
 )
+_OTHER_SCOPE = f"{HOME}-2"  # One name begins with the other, to catch a match on a prefix.
 _ZONES = ("Europe/Lisbon", "Asia/Kathmandu", "America/St_Johns")
 
 
@@ -75,8 +76,7 @@ class Walk:
         ]
         self._style = Style.drawn(random)
         if random.random() < 0.2:
-            # One name begins with the other, to catch a match on a prefix.
-            self.scopes += [HOME, f"{HOME}-2"]
+            self.scopes += [HOME, _OTHER_SCOPE]
         if random.random() < 0.8:
             self.trial.take(settings(random))
         if may_embed and random.random() < (0.4 if "search" in theme else 0.1):
@@ -140,10 +140,18 @@ class Runs(Walk):
         if "ask_by_name" in plot or random.random() < 0.1:
             self.take("embedder", random)
         self._style = evolve(Style.drawn(random), careless=0.1)
+        if random.random() < 0.15:
+            # Another scope comes to have the same ids, with other links between them.
+            self.scopes = [_OTHER_SCOPE]
+            for move in ("say", "say", "summarize", "reply", "assemble", "relate", "amend"):
+                self._move(move, random)
+            self.scopes = [HOME]
         for move in plot:
             self._move(move, random)
-        for moves in (CHANGING, LOOKING, LOOKING):
+        for moves in (LOOKING, CHANGING, LOOKING, LOOKING):
             self._move(self._one_of(moves, random), random)
+        if random.random() < 0.1:
+            self._move("forget_scope", random)
 
     def build_and_break(self, random: Random, size: int) -> None:
         """Build a scope, then try one change after another on it, undoing most of them.

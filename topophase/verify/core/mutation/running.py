@@ -39,6 +39,7 @@ class Catch:
     checker: str | None = None
     finding: Finding | None = None
     has_run: bool | None = None  # Whether the edited code ran at all, where that is known.
+    error: str | None = None  # What a checker itself raised. That does not count as a catch.
 
 
 def mutate(
@@ -116,7 +117,7 @@ def _apart(
             child.start()
         children.append(child)
         try:
-            result: Catch | Exception = receiver.recv()
+            result: Catch = receiver.recv()
         except EOFError:
             taken = time.perf_counter() - started
             child.join()
@@ -125,8 +126,6 @@ def _apart(
             return Catch(name, taken, HANG, has_run=True)
     child.join()
     children.remove(child)
-    if isinstance(result, Exception):
-        raise result
     return result
 
 
@@ -141,7 +140,8 @@ def _child(
             if is_fuzzing:
                 faulthandler.dump_traceback_later(_LONGEST_ROUND, file=nowhere, exit=True)
 
+        started = time.perf_counter()
         try:
             sender.send(hunt(name, checkers, seconds, seed, watch))
         except Exception as error:
-            sender.send(error)
+            sender.send(Catch(name, time.perf_counter() - started, error=repr(error)))
