@@ -23,7 +23,7 @@ from .proofs import CLAIMS, Claim, Proof, prove
 from .proofs.coverage import OUTSIDE, TRUSTED, uncovered
 from .search import Exploration, Universe, explore
 
-SAMPLE_STEPS = 1500
+SAMPLE_STEPS = 3000
 # These are about calls on a real store, which the search does not make.
 _BEYOND_SEARCH = {invariant for invariant, _ in BY_SUBJECT[Call]}
 _ALL_PAIRS = set(product((RecordType.OBSERVATION, RecordType.CANDIDATE), Phase, Tier))
@@ -105,8 +105,8 @@ def check(
     started = time.perf_counter()
     # The claims are short, and come last so that the workers end together.
     tasks: list[Callable[[], Exploration | Report | Proof]] = [
-        *(partial(search, universe) for universe in universes),
         partial(fuzz, seconds=600, steps=SAMPLE_STEPS),
+        *(partial(search, universe) for universe in universes),
         *(partial(prove, claim) for claim in claims),
     ]
     done: list[object] = []

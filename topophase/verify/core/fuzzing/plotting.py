@@ -34,7 +34,8 @@ PLOTS = (
     (*_TURNS, "archive", "search", "search", "search"),
     (*_TURNS, "greet", "greet", "ask_by_name", "ask_by_name", "ask_by_name"),
     ("say", "clock", "reply", "infer", "tidy"),
-    ("say", "say", "assemble", "wait", "move", "move", "withdraw", "tidy", "wait", "tidy"),
+    ("say", "say", "assemble", "wait", "warm", "move", "withdraw", "tidy", "tidy", "wait", "tidy"),
+    ("expire", "say", "overlap", "echo", "echo", "loop", "put_off", "wait", "recall", "wait"),
     (*_TURNS, "relate", "relate", "reply", "unquote", "undermine", "undermine", "disclose"),
     ("say", "say", "assemble", "contest", "undermine", "undermine"),
     ("report", "say", *_INSIGHT, "reject", "erase_insight", "regather", "restate"),
@@ -155,6 +156,20 @@ class Plotting(Writing, Arranging, Conversing):
                 {"op": "end"},
             ]
         )
+
+    def _warm(self) -> Json:
+        return {"op": "move", "id": self._pick(self._tiered)["id"], "tier": "warm"}
+
+    def _echo(self) -> Json:
+        """A reply that quotes the first observation and the last candidate."""
+        quoted = (self._observations[:1], self._candidates[-1:])
+        return self._say() | {"quotes": [self._pick(records)["id"] for records in quoted]}
+
+    def _loop(self) -> Json:
+        """A candidate takes in the replies that quote it, so that the links form a cycle."""
+        replies = [each["id"] for each in self._observations if is_reply(each)]
+        id = self._pick(self._candidates[-1:])["id"]
+        return {"op": "assemble", "id": id, "members": replies or ["nobody"]}
 
     def _unquote(self) -> Json:
         target = self._pick(self._observations, is_reply)
