@@ -49,6 +49,7 @@ def churned(tmp_path_factory):
 def brief_receipts(monkeypatch):
     """These forget hundreds of records one by one, and do not look at what remains."""
     monkeypatch.setattr("topophase.memory.reading.remaining.MOST_READ", 10)
+    monkeypatch.setattr("topophase.memory.reading.remaining.MOST_HOLDERS", 10)
 
 
 def forget(memory, number):

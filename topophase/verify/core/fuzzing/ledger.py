@@ -63,7 +63,7 @@ def _rule(name: str, *operations: str) -> Any:
 class LedgerWalk:
     """Chooses steps on a ledger, and has `trial` take and check them."""
 
-    def __init__(self, trial: DifferentialRun, tally: Tally) -> None:
+    def _start_on(self, trial: DifferentialRun, tally: Tally) -> None:
         # A subclass's own rules reach the store and the model by this name.
         self.trial = trial
         self.tally = tally
@@ -87,8 +87,14 @@ class LedgerWalk:
                 run.take({"op": read, "ledger": name})
             self.tally.guards.update(run.oracle.ledger(HOME, name).unknown().values())
 
+
+class LedgerRun(LedgerWalk):
+    """A whole run, with a mix and thresholds of its own."""
+
+    def __init__(self, trial: DifferentialRun, tally: Tally) -> None:
+        self._start_on(trial, tally)
+
     def wander(self, random: Random, length: int) -> None:
-        """A whole run, with a mix and thresholds of its own."""
         self.trial.take(settings(random))
         # A table is marked only after eight updates for each slot, so some runs have few.
         self._slots = SLOTS[: random.choice([1, 2, 3, 4])]
@@ -108,8 +114,8 @@ class LedgerMachine(LedgerWalk, RuleBasedStateMachine):
     """
 
     def __init__(self, backend: str = "ram", tally: Tally | None = None, salt: int = 0) -> None:
-        RuleBasedStateMachine.__init__(self)
-        LedgerWalk.__init__(self, DifferentialRun(backend), tally or ledger_tally())
+        super().__init__()
+        self._start_on(DifferentialRun(backend), tally or ledger_tally())
         self.salt = salt
 
     append = _rule("append", "set", "copy", "add")

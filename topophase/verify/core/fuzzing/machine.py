@@ -45,8 +45,8 @@ class MemoryMachine(Walk, RuleBasedStateMachine):
     """
 
     def __init__(self, backend: str = "ram", tally: Tally | None = None, salt: int = 0) -> None:
-        RuleBasedStateMachine.__init__(self)
-        Walk.__init__(self, DifferentialRun(backend, tally))
+        super().__init__()
+        self._start_on(DifferentialRun(backend, tally))
         self.salt = salt
 
     @initialize(seed=_SEEDS)

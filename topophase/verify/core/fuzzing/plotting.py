@@ -50,6 +50,7 @@ PLOTS = (
     ("say", "say", "batch", "amend", "recall", *_UNDONE, "preview", "recall", "commit", "recall"),
     (*_TURNS, *_TURNS, "ask_by_name", "amend", "recall", "say", "recall", "forget", "recall"),
     ("assemble", "disperse", "reassemble", "observe", "observe"),
+    ("say", "assemble", "amend", "report", "reject", "reject", "undermine"),
     ("report", *_INSIGHT, *_TWIN, *_TWIN, *_TWIN, "lean", "reject"),
     ("report", "say", *_INSIGHT, "reject", *_TWIN, "assemble", "undermine", *_TWIN),
 )

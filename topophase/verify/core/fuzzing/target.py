@@ -14,7 +14,7 @@ from ...tally import Tally
 from .. import transfers
 from .backends import checked
 from .differential import DifferentialRun, core_tally, replay
-from .ledger import LedgerWalk, ledger_tally
+from .ledger import LedgerRun, ledger_tally
 from .plotting import PLOTS
 from .shrinking import shrink_steps
 from .walk import Runs
@@ -47,7 +47,7 @@ def _ledger(random: Random, tally: Tally, backend: str, length: int) -> None:
     # A ledger's own tally counts why its slots were unknown, in the place of the guards.
     is_own = tally.guards.keys() == ledger_tally().guards.keys()
     with closing(DifferentialRun(backend, None if is_own else tally, full_checks=0.02)) as trial:
-        LedgerWalk(trial, tally if is_own else ledger_tally()).wander(random, length)
+        LedgerRun(trial, tally if is_own else ledger_tally()).wander(random, length)
         trial.finish()
 
 

@@ -50,7 +50,7 @@ def settings(random: Random) -> Json:
 class Walk:
     """Chooses steps, and has `trial` take and check them."""
 
-    def __init__(self, trial: DifferentialRun) -> None:
+    def _start_on(self, trial: DifferentialRun) -> None:
         # A subclass's own rules reach the store and the model by this name.
         self.trial = trial
         self.scopes = [HOME]
@@ -116,6 +116,9 @@ class Walk:
 
 class Runs(Walk):
     """The shapes that a whole run can have."""
+
+    def __init__(self, trial: DifferentialRun) -> None:
+        self._start_on(trial)
 
     def _look_around(self, random: Random) -> None:
         """One read of each sort, whatever the run's mix."""
