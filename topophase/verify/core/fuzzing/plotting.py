@@ -34,6 +34,7 @@ PLOTS = (
     (*_TURNS, "archive", "search", "search", "search"),
     (*_TURNS, "greet", "greet", "ask_by_name", "ask_by_name", "ask_by_name"),
     ("say", "clock", "reply", "infer", "tidy"),
+    ("expire", *_INSIGHT, *("move",) * 5, "archive", "move", "wait", "restore", "move", "restore"),
     ("say", "say", "assemble", "wait", "warm", "move", "withdraw", "tidy", "tidy", "wait", "tidy"),
     ("expire", "say", "overlap", "echo", "echo", "loop", "put_off", "wait", "recall", "wait"),
     (*_TURNS, "relate", "relate", "reply", "unquote", "undermine", "undermine", "disclose"),
