@@ -1,4 +1,5 @@
 import io
+import json
 from random import Random
 
 import pytest
@@ -126,3 +127,16 @@ def test_a_forget_that_is_rolled_back_is_not_reported_as_an_erasure():
     tape = jsonl([{"op": "batch"}, call("forget", "a"), {"op": "rollback"}])["text"]
     report = import_file(memory, io.BytesIO(tape.encode()))
     assert (report.erased, report.scopes, memory.get("a").text) == ([], [], "Still here")
+
+
+def test_an_import_line_that_is_refused_fails_unless_it_expects_that():
+    line = {"op": "import", "name": "rows.csv", "text": 'id,content\n"a'}
+    with Player() as player:
+        assert player.play(parse_line(line)).mismatch.expected == "success"
+        assert player.play(parse_line(line | {"expect": {"imported": False}})).mismatch is None
+
+
+def test_importing_a_tape_does_not_pass_over_its_import_line():
+    tape = json.dumps({"op": "import", "text": "content,source\nhello,form\n"})
+    with Memory() as memory, pytest.raises(InvalidInput, match="topophase run"):
+        import_file(memory, io.BytesIO(tape.encode()))

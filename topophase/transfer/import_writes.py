@@ -137,6 +137,8 @@ class WriteImporter:
     def _play(self, line: Line) -> None:
         if line.op == "forget_scope":
             raise InvalidInput("an import cannot forget a scope; use `topophase run` for this tape")
+        if line.op == "import":
+            raise InvalidInput("an import cannot hold another; use `topophase run` for this tape")
         if line.op in SCHEDULING:
             self._schedule(line)
         elif line.op in WRITES or line.op in LEDGER_WRITES:

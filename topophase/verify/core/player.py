@@ -233,6 +233,8 @@ def judge(outcome: Outcome) -> Mismatch | None:
             return Mismatch("a write for the fault to interrupt", _came(outcome))
     elif error:
         return Mismatch("success", _came(outcome))
+    elif line.op == "import" and not outcome.result["imported"] and not _expects_no_import(line):
+        return Mismatch("success", outcome.result["message"])
     if "expect" in line.source and (found := mismatch(line.source["expect"], outcome.result)):
         return found
     if line.shows or line.hides:
@@ -244,6 +246,11 @@ def judge(outcome: Outcome) -> Mismatch | None:
             if holder := next((text for text in texts if unwanted in text), None):
                 return Mismatch(f"no {brief(unwanted)} in the result", f"it, in {brief(holder)}")
     return None
+
+
+def _expects_no_import(line: Line) -> bool:
+    expected = line.source.get("expect")
+    return isinstance(expected, dict) and expected.get("imported") is False
 
 
 def _came(outcome: Outcome) -> str:
