@@ -212,6 +212,14 @@ def test_a_marker_may_stay_in_the_bytes_for_another_record_or_scope():
     assert replay(steps, "file") is None
 
 
+def test_a_piece_of_a_marker_in_a_filter_is_not_looked_for_in_the_bytes():
+    steps = [said("a", "content1x"), said("b", "content2x", thread="thread3x")]
+    steps.append(
+        {"op": "search", "query": "content2x", "where": {"thread": {"$prefix": "hread3x"}}}
+    )
+    assert replay([*steps, {"op": "forget", "id": "a"}], "ram") is None
+
+
 def test_both_sides_leave_a_turn_out_when_only_one_of_its_replacements_can_be_shown():
     fact = {"kind": "system_inference", "confidence": 0.5, "derived_from": ["turn"]}
     steps = [

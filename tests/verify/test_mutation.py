@@ -40,6 +40,12 @@ def test_a_checker_that_finds_nothing_reports_a_survivor():
     assert hunt("forget skips old versions", seconds=0).checker == "search"
 
 
+def test_a_failure_that_comes_without_the_mutant_too_is_no_catch():
+    with MUTANTS["forget skips old versions"].plant():
+        catch = hunt("rejection misses a twin", ["fuzz"])
+    assert (catch.checker, catch.error) == (None, "the fuzzer fails without the mutant too")
+
+
 def test_the_seed_alone_decides_a_sample():
     assert sample(50, 1) == sample(50, 1) != sample(50, 2)
     assert {generated()[name].area for name in sample(200, 1)} == set(AREAS)

@@ -100,7 +100,7 @@ def _crashed(catch: mutation.Catch) -> bool:
 
 def _reason(survivor: mutation.Catch) -> str:
     if survivor.error:
-        return f"a checker failed, and gave no counterexample: {survivor.error}"
+        return f"a checker went wrong: {survivor.error}"
     if survivor.has_run is None:
         return "no checker saw a difference"
     if survivor.has_run:

@@ -93,7 +93,8 @@ class DifferentialRun:
             return
         if op in ("rollback", "restart") and self.oracle.saved and self._snapshots is None:
             self._check_scopes(scope)  # What is about to be undone would never be looked at.
-        self._markers.update(dict.fromkeys(markers(step)))
+        # A filter stores no text, and may hold a piece of a marker that would pass for another.
+        self._markers.update(dict.fromkeys(markers(step | {"where": None})))
         self.oracle.is_embedder_full = len(self._markers) > _MOST_EMBEDDED
         line = self.oracle.predict(step)
         self.steps.append(step)

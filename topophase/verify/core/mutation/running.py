@@ -1,6 +1,7 @@
 """Plants each mutant with the commit-time checks off, and sees which checker catches it."""
 
 import faulthandler
+import math
 import multiprocessing
 import os
 import signal
@@ -39,7 +40,7 @@ class Catch:
     checker: str | None = None
     finding: Finding | None = None
     has_run: bool | None = None  # Whether the edited code ran at all, where that is known.
-    error: str | None = None  # What a checker itself raised. That does not count as a catch.
+    error: str | None = None  # How a checker itself went wrong. That is not a catch.
 
 
 def mutate(
@@ -76,27 +77,36 @@ def hunt(
         nonlocal has_run
         has_run = True
 
-    planted: AbstractContextManager[object]
+    planted: Callable[[], AbstractContextManager[object]] = mutant.plant
     if isinstance(mutant, Generated):
-        planted, has_run = mutant.plant(note_run), False
+        planted, has_run = partial(mutant.plant, note_run), False
         if mutant.area not in _SEARCHED_AREAS:
             checkers = [each for each in checkers if each != "search"]
-    else:
-        planted = mutant.plant()
-    target, started = core_target(), time.perf_counter()
-    with without_commit_checks(), planted:
-        if "fuzz" in checkers:
+    target, started, rounds = core_target(), time.perf_counter(), 0
+
+    def note_round(_: object) -> None:
+        nonlocal rounds
+        rounds += 1
+        on_round(True)
+
+    if "fuzz" in checkers:
+        with without_commit_checks(), planted():
             on_round(True)
-            finding = first_failure(
-                target, seconds, seed, progress=lambda _: on_round(True)
-            ).failure
+            finding = first_failure(target, seconds, seed, progress=note_round).failure
             on_round(False)
-            if finding:
-                taken = time.perf_counter() - started
-                # Shrinking a generated one would cost more than finding it, and may hang.
-                shrunk = finding if isinstance(mutant, Generated) else target.shrink(finding)
-                return Catch(name, taken, "fuzz", shrunk, has_run)
-        if "search" in checkers and (finding := shortest_failure(DEFAULT)):
+            taken = time.perf_counter() - started
+            # Shrinking a generated one would cost more than finding it, and may hang.
+            if finding and not isinstance(mutant, Generated):
+                finding = target.shrink(finding)
+        if finding:
+            # Otherwise one false alarm would catch every mutant that lasted until its round.
+            if target.round(seed, math.inf, rounds - 1)[1]:
+                return Catch(name, taken, error="the fuzzer fails without the mutant too")
+            return Catch(name, taken, "fuzz", finding, has_run)
+    if "search" in checkers:
+        with without_commit_checks(), planted():
+            finding = shortest_failure(DEFAULT)
+        if finding:
             return Catch(name, time.perf_counter() - started, "search", finding, has_run)
     return Catch(name, time.perf_counter() - started, has_run=has_run)
 
