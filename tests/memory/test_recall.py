@@ -98,6 +98,15 @@ def test_a_named_speaker_or_month_counts(memory):
     assert memory.search("hiking in March 2025")[0].id == "ann"
 
 
+@pytest.mark.parametrize(
+    ("query", "is_month"),
+    [("tablets 3 May", True), ("tablets 2025 May", True), ("B12 may help tablets", False)],
+)
+def test_may_is_a_month_after_a_number_but_not_after_a_word_with_digits(memory, query, is_month):
+    memory.observe("Took tablets", source="diary", occurred_at=JUNE)
+    assert (memory.search(query)[0].score < memory.search("tablets")[0].score) == is_month
+
+
 def test_a_move_keeps_what_was_true_of_its_time(memory, clock):
     old = memory.observe("Lives in Lisbon", id="old", speaker="ann", metadata={"topic": "home"})
     memory.derive("summary", "A Lisbon local", id="view", sources=[old], loss="all")

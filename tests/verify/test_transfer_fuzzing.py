@@ -5,25 +5,28 @@ from random import Random
 import pytest
 
 from topophase import InvalidInput, Memory, import_file
+from topophase.memory import refs
+from topophase.storage.sqlite import erasure
+from topophase.storage.sqlite.transaction import SQLiteTransaction
 from topophase.tapes.lines import parse_line, read_tape
 from topophase.transfer import columns, copying, doctor, import_export
 from topophase.transfer.tape_progress import TapeProgress
 from topophase.verify.core import transfers
 from topophase.verify.core.mutation.patching import rewritten
 from topophase.verify.core.player import Player
-from topophase.verify.core.transfers import exports, rows, stores, stories, tapes
+from topophase.verify.core.transfers import exports, rows, stores, stories, tapes, unmodelled
 from topophase.verify.core.transfers.running import Dice, Run, jsonl, time
 from topophase.verify.core.transfers.writes import DAY, call, observe, relate
 from topophase.verify.findings import FoundError
 from topophase.verify.tally import Tally
 
 
-def hunt(seeds, backend="ram"):
+def hunt(scenario, seeds, backend="ram"):
     """The first finding, if there is one, and what was counted."""
     tally = Tally.of([])
     for seed in range(seeds):
         try:
-            transfers.run(Random(seed), tally, backend)
+            transfers.run(scenario, Random(seed), tally, backend)
         except FoundError as error:
             return error.finding, tally
     return None, tally
@@ -37,9 +40,8 @@ def holds(finding):
 
 @pytest.mark.parametrize("scenario", transfers.SCENARIOS, ids=lambda each: each.__name__)
 @pytest.mark.parametrize(("backend", "seeds"), [("ram", 3), ("file", 1)])
-def test_each_scenario_holds_and_checks_something(monkeypatch, scenario, backend, seeds):
-    monkeypatch.setattr(transfers, "SCENARIOS", {scenario: 1})
-    finding, tally = hunt(seeds, backend)
+def test_each_scenario_holds_and_checks_something(scenario, backend, seeds):
+    finding, tally = hunt(scenario, seeds, backend)
     assert finding is None, finding.story()
     assert tally.steps >= seeds
 
@@ -63,10 +65,9 @@ def test_every_story_holds():
     ],
 )
 def test_a_fault_gives_a_shorter_tape_that_holds_once_it_is_mended(monkeypatch, scenario, fault):
-    monkeypatch.setattr(transfers, "SCENARIOS", {scenario: 1})
     monkeypatch.setattr(transfers, "_MOST_REPLAYS", 25)
     with rewritten(*fault):
-        found, _ = hunt(30)
+        found, _ = hunt(scenario, 30)
         small = transfers.shrink(found, "ram")
         assert not holds(small)
     assert holds(small)
@@ -82,12 +83,29 @@ def test_a_fault_gives_a_shorter_tape_that_holds_once_it_is_mended(monkeypatch, 
         (stores.examining, (doctor.size, "total = 0", "total = None"), "no_crash"),
     ],
 )
-def test_a_fault_that_no_tape_can_show_has_only_a_story(monkeypatch, scenario, fault, invariant):
-    monkeypatch.setattr(transfers, "SCENARIOS", {scenario: 1})
+def test_a_fault_that_no_tape_can_show_has_only_a_story(scenario, fault, invariant):
     with rewritten(*fault):
-        found, _ = hunt(5)
+        found, _ = hunt(scenario, 5)
     assert (found.invariant, found.tape) == (invariant, ())
     assert found.events()
+
+
+@pytest.mark.parametrize(
+    ("scenario", "fault"),
+    [
+        (
+            unmodelled.around_one_record,
+            (SQLiteTransaction.referrers, "BY key", "BY key LIMIT 99"),
+        ),
+        (unmodelled.behind_a_reader, (erasure.empty_log, "if not is_busy", "if True")),
+        (unmodelled.naming_by_object, (refs.version_read, "Observation | Hit", "Observation")),
+    ],
+    ids=["crowd", "reader", "object"],
+)
+def test_what_the_model_cannot_reach_holds_and_fails_on_a_fault(scenario, fault):
+    assert hunt(scenario, 1)[0] is None
+    with rewritten(*fault):
+        assert hunt(scenario, 1)[0] is not None
 
 
 @pytest.mark.parametrize("keys", [{"text": 7}, {"name": 7}, {"encoding": "none"}, {"columns": 7}])

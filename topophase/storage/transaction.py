@@ -29,6 +29,7 @@ class SqlTransaction(ABC):
     """
 
     PAGE_BYTES = 500_000  # About how much `walk` reads at once.
+    PAGE_ROWS = 1000  # How many are read at once, of rows that are always small.
 
     _by_number = "scope"  # How to name the scope beside a number, to get that index.
 
@@ -119,7 +120,7 @@ class SqlTransaction(ABC):
 
     def audit(self, after: int) -> Iterator[AuditRow]:
         following = "SELECT sequence, op, at, ids FROM audit WHERE scope = ? AND sequence > ?"
-        while found := self._query(f"{following} ORDER BY sequence LIMIT 1000", after):
+        while found := self._query(f"{following} ORDER BY sequence LIMIT ?", after, self.PAGE_ROWS):
             after = found[-1][0]
             for _, op, at, ids in found:
                 yield AuditRow(op, at, tuple(msgspec.json.decode(ids)))

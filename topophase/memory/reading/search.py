@@ -34,9 +34,10 @@ _FEWEST_MATCHES = 40
 _NEAREST = 100
 _WORD = re.compile(r"(\w+)(?:['\u2019]s)? ?")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
-# "May" and "march" are also verbs.
+# "May" and "march" are also verbs, so they count only after "in" or "of", or beside a number.
+_BEFORE_A_MONTH = r"(?<=\bin )|(?<=\bof )|(?<=\b\d )|(?<=\b\d\d )|(?<=\b\d{4} )"
 _MONTH = re.compile(
-    rf"\b(?!may|march)(?:{'|'.join(MONTHS)})\b|(?:(?<=\bin )|(?<=\bof )|(?<=\d ))(?:may|march)\b"
+    rf"\b(?!may|march)(?:{'|'.join(MONTHS)})\b|(?:{_BEFORE_A_MONTH})(?:may|march)\b"
     r"|\b(?:may|march)(?=,? \d)"
 )
 

@@ -35,7 +35,7 @@ _HAVING = (
 )
 _DOCUMENTS_AFTER = (
     "SELECT key, length FROM records CROSS JOIN documents USING (key)"
-    " WHERE records.scope = ? AND key > ? ORDER BY key LIMIT 1000"
+    " WHERE records.scope = ? AND key > ? ORDER BY key LIMIT ?"
 )
 _IN_THREAD = (
     "SELECT key FROM records INDEXED BY records_by_thread"
@@ -224,7 +224,7 @@ class SQLiteTransaction(SqlTransaction):
         # First, so that the word index leaves these terms out when it weighs a rebuild.
         self._run("UPDATE scopes SET terms = 0 WHERE key = ?", (self._scope,))
         after = 0
-        while page := self._query(_DOCUMENTS_AFTER, after):
+        while page := self._query(_DOCUMENTS_AFTER, after, self.PAGE_ROWS):
             for key, length in page:
                 self._words.remove(key, length or 0)
             after = page[-1][0]

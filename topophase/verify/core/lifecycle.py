@@ -41,6 +41,7 @@ Read = list[tuple[str, str]]  # What a read gave: the id of each record, and all
 NO_LIMIT = 100_000
 COMMON = "memo "  # Every marker starts so, and one query finds them all.
 PLAIN = (None, "hot", "dispersed")  # A refusal in any other state is put down to that state.
+UNTOUCHED = "no rule of LifecycleMachine touched. A rule of your own may add records, and no more."
 TIERS = st.sampled_from(["hot", "cold", "warm"])
 RARELY = st.sampled_from([False, False, False, True])
 
@@ -400,7 +401,7 @@ class LifecycleMachine(RuleBasedStateMachine):
                     raise AssertionError(f"staleness: {name} serves {text}, which {why}")
         for text, name in self._promised():
             if not text.is_in(reads[name]):
-                raise AssertionError(f"availability: {name} hides {text}, which nothing touched")
+                raise AssertionError(f"availability: {name} hides {text}, which {UNTOUCHED}")
 
     @precondition(lambda self: self._is_due and self._forgotten)
     @invariant()

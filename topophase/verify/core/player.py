@@ -4,10 +4,10 @@ import io
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from typing import IO, Any, Self
 
-from attrs import evolve, frozen
+from attrs import astuple, evolve, frozen, has
 
 from ...memory.decide.draft import Draft
 from ...memory.memory import Memory, engine_of, with_engine
@@ -119,7 +119,11 @@ class Player:
             engine = engine_of(memory)
             memory = with_engine(memory, evolve(engine, store=failing(engine.store, line.fault)))
         result = call(memory, line.op, line.arguments)
-        return result if line.op == "snapshot" else to_json(result)  # A snapshot is JSON already.
+        if line.op == "snapshot":  # It is JSON already.
+            return result
+        as_json = to_json(result)
+        _spoil(result)
+        return as_json
 
     def _reopen(self) -> None:
         self._opened.close()
@@ -169,6 +173,18 @@ class MemoryTapes(TapeRunner[Line]):
                 return _as_json(outcome), outcome.mismatch
 
             yield play
+
+
+def _spoil(result: object) -> None:
+    """Empty a result's lists and dicts, as a caller may. That must not change any later answer."""
+    if has(type(result)):
+        result = astuple(result, recurse=False)  # type: ignore[arg-type]
+    if isinstance(result, list | tuple | dict):
+        for part in result.values() if isinstance(result, dict) else result:
+            if part and not isinstance(part, str | int | datetime):
+                _spoil(part)
+        if not isinstance(result, tuple):
+            result.clear()
 
 
 def _as_json(outcome: Outcome) -> object:

@@ -29,6 +29,7 @@ THRESHOLDS = {
     "buffered_characters": Threshold(_INDEX, "_MOST_CHARACTERS", (1, 30)),
     "terms_for_rebuild": Threshold(_INDEX, "_FEWEST_FOR_REBUILD", (1, 4)),
     "page_records": Threshold("memory.reads", "_PAGE", (1, 3)),
+    "page_rows": Threshold("storage.transaction.SqlTransaction", "PAGE_ROWS", (1, 3)),
     "hot_cache_bytes": Threshold("memory.reading.cache", "MAX_BYTES", (1, 2000)),
     "vector_cache_bytes": Threshold("memory.vectors.nearest", "MAX_BYTES", (1, 4000)),
     "vector_block": Threshold("memory.vectors.nearest", "_BLOCK", (1, 2, 4)),

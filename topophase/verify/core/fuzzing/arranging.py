@@ -111,7 +111,7 @@ class Arranging(Filtering):
 
     def _archive(self) -> Json:
         """Put all that can go there in cold, where a thread has neighbours of its own."""
-        return {"op": "rebalance", "cold_after": 0}
+        return {"op": "rebalance", "cold_after": 0} | self._optional(where=(0.25, self._where))
 
     def _tidy(self) -> Json:
         """Move down what has not been used since the clock last went on."""

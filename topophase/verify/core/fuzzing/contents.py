@@ -58,7 +58,7 @@ class Contents(Draws):
 
     def _metadata(self) -> Json:
         return {"mood": self._marker("metadata"), self._key(): 1} | self._optional(
-            size=(0.6, lambda: self._random.choice([1, 1.0, True, 2, "1"])),
+            size=(0.8, lambda: self._random.choice([1, 1.0, True, 2, "1"])),
             tags=(0.5, lambda: self._random.sample(["a7", "b7", "c7", 1, True], 3)),
             inner=(0.3, lambda: {"size": self._random.choice([1, 2])}),
         )

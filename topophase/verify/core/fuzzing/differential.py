@@ -91,8 +91,8 @@ class DifferentialRun:
         if "malformed" in step:
             self._check_refused_as_input(step)
             return
-        if op in ("rollback", "restart") and self.oracle.saved and self._snapshots is None:
-            self._check_scopes(scope)  # What is about to be undone would never be looked at.
+        if op in ("rollback", "restart") and self.oracle.saved:
+            self._check_everything()  # What is about to be undone would never be looked at.
         # A filter stores no text, and may hold a piece of a marker that would pass for another.
         self._markers.update(dict.fromkeys(markers(step | {"where": None})))
         self.oracle.is_embedder_full = len(self._markers) > _MOST_EMBEDDED
@@ -121,9 +121,16 @@ class DifferentialRun:
     def finish(self) -> None:
         """Look at everything once more, since the last writes may have had a short check."""
         if self.steps:
-            if self._snapshots is None:
-                self._check_scopes(HOME)
+            self._check_everything()
             if (outcome := self._try({"op": "doctor", "expect": []})).mismatch:
+                self._fail(outcome)
+
+    def _check_everything(self) -> None:
+        """The scopes, and the reads that need no arguments, which a snapshot does not show."""
+        if self._snapshots is None:
+            self._check_scopes(HOME)
+        for op in ("export", "timeline", "outdated"):
+            if (outcome := self._try(self.oracle.predict({"op": op}))).mismatch:
                 self._fail(outcome)
 
     def _check_refused_as_input(self, step: Json) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from random import Random
 from typing import Any, Self
+from zlib import crc32
 
 from attrs import frozen
 
@@ -29,9 +30,10 @@ _ODD_CHARACTERS = ("(", ")", "[", "]", "\uff09", ";", "\uff1b", "\u061b", "\n", 
 
 @frozen
 class Style:
-    """How one run makes up its arguments. Each field but the first is a chance."""
+    """How one run makes up its arguments. The fractions are chances."""
 
     longest_list: int = 3
+    favourites: int | None = None  # Decides which optional arguments are nearly always given.
     wordy: float = 0.2  # That a text has words of earlier texts.
     focus: float = 0.2  # That a step is about the record that the last write was about.
     odd: float = 0.05  # That an id is long, or a name has characters that need escaping.
@@ -43,6 +45,7 @@ class Style:
     def drawn(cls, random: Random) -> Self:
         return cls(
             longest_list=random.choice([2, 3, 4, 6, 12]),
+            favourites=random.choice([None, *random.sample(range(2**32), 2)]),
             wordy=random.choice([0.05, 0.3, 0.8]),
             focus=random.choice([0, 0.2, 0.6]),
             odd=random.choice([0, 0.05, 0.4]),
@@ -50,6 +53,10 @@ class Style:
             same_statement=random.choice([0.3, 0.95]),
             careless=random.choice([0.2, 1]),
         )
+
+    def favours(self, name: str) -> bool:
+        """True of one name in six. Two rare arguments seldom meet, unless a run insists on both."""
+        return self.favourites is not None and crc32(f"{self.favourites}{name}".encode()) % 6 == 0
 
 
 def stands(record: Json) -> bool:
@@ -113,7 +120,11 @@ class Draws:
 
     def _optional(self, **options: tuple[float, Callable[[], Any]]) -> Json:
         """Some of these arguments. Each is given as its chance, and a function that makes it."""
-        return {name: make() for name, (odds, make) in options.items() if self._chance(odds)}
+        return {
+            name: make()
+            for name, (odds, make) in options.items()
+            if odds and self._chance(0.85 if self._style.favours(name) else odds)
+        }
 
     def _marker(self, field: str, blank: float = 0) -> str:
         """A text that no other step has or, with the chance `blank`, a blank one."""
@@ -168,6 +179,11 @@ class Draws:
     def _slips(self, probability: float) -> bool:
         return self._chance(probability * self._style.careless)
 
+    def _misnames(self, probability: float) -> bool:
+        """Whether to get a version wrong."""
+        is_favoured = self._style.favours("version")
+        return self._chance(probability) if is_favoured else self._slips(probability)
+
     def _pick(self, records: list[Json], suits: Predicate = bool) -> Json:
         """Mostly one of these records that suits, and rarely any record or one that is missing."""
         if self._slips(0.04) or not records:
@@ -188,13 +204,13 @@ class Draws:
     def _version(self, record: Json, wrong: float) -> int:
         """The record's latest version or, with up to the chance `wrong`, a guess at another."""
         latest: int = record.get("version", 1)
-        if self._slips(wrong) and (latest > 1 or self._chance(0.2)):
+        if self._misnames(wrong) and (latest > 1 or self._chance(0.2)):
             return self._random.choice([1, 1, max(1, latest - 1), latest + 1])
         return latest
 
     def _ref(self, record: Json) -> Any:
         """A bare id, or an id with a version."""
-        if self._chance(0.7) if record.get("version", 1) == 1 else self._slips(0.2):
+        if self._chance(0.7) if record.get("version", 1) == 1 else self._misnames(0.3):
             return record["id"]
         return [record["id"], self._version(record, 0.35)]
 

@@ -46,9 +46,15 @@ class Filtering(Draws):
         # Mostly a field that some record has, since a filter on any other tells none apart.
         for _ in range(3):
             field = self._random.choice([*_STATES, *_STATES, *_TIMES, *_OTHERS])
-            values = [each for r in self._all if (each := field_of(r, field)) is not None]
-            if values:
+            if self._values_of(field):
                 break
+        return self._condition_on(field)
+
+    def _values_of(self, field: str) -> list[Any]:
+        return [each for r in self._all if (each := field_of(r, field)) is not None]
+
+    def _condition_on(self, field: str) -> Json:
+        values = self._values_of(field)
         if self._chance(0.25):
             return {field: self._operand(field, values)}
         tests = [self._test(field, values) for _ in range(self._random.choice([1, 1, 1, 2, 3]))]
@@ -58,7 +64,9 @@ class Filtering(Draws):
         if values and self._chance(0.85):
             value = self._random.choice(values)
             is_opened = isinstance(value, list) and value and self._chance(0.7)
-            return self._random.choice(value) if is_opened else value
+            value = self._random.choice(value) if is_opened else value
+            is_one = value == 1 and field.startswith("metadata")
+            return self._random.choice([1, 1.0, True]) if is_one else value
         return self._random.choice(_NEARLY) if field in _OTHERS else None
 
     def _test(self, field: str, values: list[Any]) -> tuple[str, Any]:

@@ -11,6 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule
 from ...tally import Tally
 from ..reference.ledger import REASONS
 from .differential import DifferentialRun
+from .draws import Style
 from .ledger_steps import LedgerSteps
 from .oracle import HOME, SLOTS
 from .walk import settings
@@ -43,6 +44,14 @@ _MIX = {
     "malform": 2,
 }
 _READS = ("value", "explain", "context", "include", "malform")
+# Orders of steps that a mix would seldom give. `lean` is an update that is drawn from the record
+# outside the ledger, `upset` a change to that record, and `fade` an update that will expire.
+LEDGER_PLOTS = (
+    ("observe", "lean", "copy", "lean", "upset", "set", "upset"),
+    ("set", "fade", "fade", "fade", "fade", "wait", "wait", "wait"),
+    ("set", "batch", "set", "add", "rollback", "batch", "correct", "commit", "forget"),
+    ("observe", "lean", "add", "batch", "upset", "rollback", "upset"),
+)
 
 
 def ledger_tally() -> Tally:
@@ -68,7 +77,8 @@ class LedgerWalk:
         self.trial = trial
         self.tally = tally
         self._slots: Sequence[str] = SLOTS
-        self._upsets = 1.0
+        self._style = Style()
+        self._looks = 0.6  # The chance of comparing the table after a write.
 
     def take(self, op: str, random: Random) -> None:
         """Take a step of this operation, and mostly compare the table after it.
@@ -78,11 +88,11 @@ class LedgerWalk:
             random: Where the step's arguments are drawn from.
         """
         run, name = self.trial, _OTHER if random.random() < 0.05 else _NAME
-        step = LedgerSteps(random, run, name, self._slots, self._upsets).make(op)
+        step = LedgerSteps(random, run, name, self._slots, self._style).make(op)
         run.take(step)
         self.tally.operations[step["op"]] += 1
         # Now and then several changes pile up before the ledger next looks.
-        if op not in _READS and random.random() < 0.6:
+        if op not in _READS and random.random() < self._looks:
             for read in ("table", "unknown"):
                 run.take({"op": read, "ledger": name})
             self.tally.guards.update(run.oracle.ledger(HOME, name).unknown().values())
@@ -98,9 +108,16 @@ class LedgerRun(LedgerWalk):
         self.trial.take(settings(random))
         # A table is marked only after eight updates for each slot, so some runs have few.
         self._slots = SLOTS[: random.choice([1, 2, 3, 4])]
-        self._upsets = random.choice([0.2, 1])
+        self._style = Style.drawn(random)
         odds = [each * random.lognormvariate(0, 0.8) for each in _MIX.values()]
         for op in random.choices([*_MIX], odds, k=length):
+            self.take(op, random)
+
+    def rehearse(self, random: Random, plot: tuple[str, ...]) -> None:
+        """On one or two slots, so that the steps bear on each other."""
+        self._slots = SLOTS[: random.choice([1, 2])]
+        self._style, self._looks = Style(careless=0), 1
+        for op in plot:
             self.take(op, random)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...findings import Json
 from .differential import DifferentialRun
+from .draws import Style
 from .oracle import HOME
 
 _MALFORMED: tuple[Json, ...] = (
@@ -21,17 +22,21 @@ _MALFORMED: tuple[Json, ...] = (
 )
 
 
+def _inference(sources: list[str]) -> Json:
+    return {"kind": "system_inference", "confidence": 0.5, "derived_from": sources}
+
+
 class LedgerSteps:
     """Makes up the next step on a ledger, given the log that the model has.
 
-    `upsets` is a factor on the chance of anything that leaves a slot unknown.
+    `style.careless` is a factor on the chance of anything that leaves a slot unknown.
     """
 
     def __init__(
-        self, random: Random, run: DifferentialRun, name: str, slots: Sequence[str], upsets: float
+        self, random: Random, run: DifferentialRun, name: str, slots: Sequence[str], style: Style
     ) -> None:
         self._random = random
-        self._name, self._slots, self._upsets = name, slots, upsets
+        self._name, self._slots, self._style = name, slots, style
         self._now = datetime.fromisoformat(run.oracle.now)
         self._log = run.oracle.ledger(HOME, name).log
         self._quoted = [id for each in self._log.values() for id, _ in each.latest.quotes]
@@ -56,6 +61,15 @@ class LedgerSteps:
                 moduli: list[Json] = [{}, {}, {"modulus": 7}, {"modulus": 0.75}]
                 slot |= {"delta": choice([-3, 1, 48, 0.5]), **choice(moduli)}
                 return slot | self._fields(ids)
+            case "lean":
+                return slot | {"op": "set", "value": self._value()} | _inference(["origin"])
+            case "fade":
+                step = self.make(choice(["copy", "add"]))
+                return step | self._window() if "slot" in step else step
+            case "upset":
+                return self._upset()
+            case "wait":
+                return {"op": "clock", "at": self._time(1)}
             case "value" | "explain":
                 return slot
             case "context":
@@ -110,6 +124,19 @@ class LedgerSteps:
         uses = ["present", "derive", *self._random.sample(["retrieve", "share", "assemble"], 2)]
         return step | self._random.choice([{}, {"consent": uses}])
 
+    def _upset(self) -> Json:
+        changes: list[Json] = [
+            {"op": "end"},
+            {"op": "update", "content": "news0x", "new_id": f"news{len(self._log)}"},
+            {"op": "correct", "content": "news0x"},
+            {"op": "withdraw", "uses": [self._random.choice(["present", "derive", "share"])]},
+            {"op": "forget"},
+        ]
+        return self._random.choice(changes) | {"id": "origin"}
+
+    def _window(self) -> Json:
+        return {self._random.choice(["valid_to"] * 3 + ["valid_from"]): self._time(1, 2, 3)}
+
     def _room(self) -> Json:
         return self._random.choice(
             [{}, *({"max_chars": self._random.randrange(n)} for n in (130, 260))]
@@ -140,15 +167,11 @@ class LedgerSteps:
     def _fields(self, ids: list[str]) -> Json:
         last = max(self._log, default=0)
         missing = [seq for seq in range(1, last) if seq not in self._log]
-        inference = {
-            "kind": "system_inference",
-            "confidence": 0.5,
-            "derived_from": self._random.choice([ids[-1:], ["origin"]]),
-        }
+        inference = _inference(self._random.choice([ids[-1:], ["origin"]]))
         options: list[tuple[float, Json]] = [
             (0.12, {"seq": self._random.randint(1, last + 3)}),
             (0.5 if missing else 0, {"seq": self._random.choice(missing or [0])}),
-            (0.1, {"valid_to": self._time(1, 2)}),
+            (0.1, {"valid_to": self._time(1, 2, 3)}),
             (0.04, {"valid_from": self._time(1)}),
             (0.06, {"consent": ["present", self._random.choice(["derive", "share"])]}),
             (0.15, inference),
@@ -158,7 +181,10 @@ class LedgerSteps:
         ]
         chosen: Json = {}
         for odds, fields in options:
-            if self._random.random() < odds * (1 if fields is inference else self._upsets):
+            if fields is not inference:
+                is_favoured = odds > 0.03 and self._style.favours(min(fields))
+                odds = 0.6 if is_favoured else odds * self._style.careless
+            if self._random.random() < odds:
                 chosen |= fields
         return chosen
 

@@ -31,6 +31,9 @@ PLOTS = (
     ("say", "repeat", "preview", "mentions", "infer", "revise", "context"),
     ("measure", *("measure", "preview") * 6),
     ("in_a_form",) * 16,
+    ("tag", "tag", "tag", *("sift",) * 6, "keyed", "keyed", "search", "archive"),
+    ("tag", "tag", "update", "correct", "update", "recall", "mentions", "sift", "keyed"),
+    ("say", "amend", "amend", "withdraw", "archive", "restore", "restore", "archive", "restore"),
     (*_TURNS, "archive", "search", "search", "search"),
     (*_TURNS, "greet", "greet", "ask_by_name", "ask_by_name", "ask_by_name"),
     ("say", "clock", "reply", "infer", "tidy"),
@@ -45,7 +48,8 @@ PLOTS = (
     ("say", "say", "assemble", "contest", "lean", "retract", "reopen", "undermine"),
     (*_TURNS, *_INSIGHT, "lean", "lean", "disperse", "outdated", "undermine", "undermine"),
     (*_TURNS, *_INSIGHT, "lean", "reopen", "outdated", "crystallize", "outdated", "undermine"),
-    ("say", "say", *_INSIGHT, "peek", "peek", "amend", "peek", "peek", "clock", "peek", "peek"),
+    ("say", "say", "amend", "summarize", "infer", *_INSIGHT, "lean", "chill", "trace", "trace"),
+    ("expire", "say", *_INSIGHT, "peek", "peek", "amend", "peek", "peek", "clock", "peek", "peek"),
     ("ramble", "ramble", "oppose", "infer", "revise", *("squeeze",) * 6),
     ("say", "batch", "say", "stumble", *_UNDONE, "stumble", "amend", "commit", "recall", "forget"),
     ("say", "say", "batch", "amend", "recall", *_UNDONE, "preview", "recall", "commit", "recall"),
@@ -65,6 +69,17 @@ class Plotting(Writing, Arranging, Conversing):
         form = self._random.choice(FORMS)
         step = {"op": "observe", "id": self._new_id("o"), "source": self._name("source")}
         return step | {"form": form, "content": self._in_form(form)}
+
+    def _tag(self) -> Json:
+        """A record with all that an application might file it by."""
+        step = self._say() | {"metadata": self._metadata(), "key": self._own_key()}
+        if self._chance(0.6):
+            step |= {"content": self._structured(), "searchable": self._searchable()}
+        return step
+
+    def _sift(self) -> Json:
+        field = f"metadata.{self._random.choice(['size', 'size', 'tags', 'inner.size'])}"
+        return {"op": "records", "where": self._condition_on(field)}
 
     def _amend(self) -> Json:
         target = self._pick(self._observations[:1])
@@ -92,7 +107,8 @@ class Plotting(Writing, Arranging, Conversing):
 
     def _peek(self) -> Json:
         """The same record each time, so that the cache has it."""
-        return {"op": "get", "id": self._pick(self._observations[:1])["id"]}
+        step = {"op": "get", "id": self._pick(self._observations[:1])["id"]}
+        return step | self._optional(as_of=(0.3, lambda: self._time(-1, 1, 3)))
 
     def _ramble(self) -> Json:
         words = [self._marker("content")] * self._random.randint(4, 30)
@@ -158,6 +174,9 @@ class Plotting(Writing, Arranging, Conversing):
                 {"op": "end"},
             ]
         )
+
+    def _chill(self) -> Json:
+        return {"op": "move", "id": self._pick(self._observations)["id"], "tier": "cold"}
 
     def _warm(self) -> Json:
         return {"op": "move", "id": self._pick(self._tiered)["id"], "tier": "warm"}

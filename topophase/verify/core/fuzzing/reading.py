@@ -20,6 +20,10 @@ _ASIDES = (
 )
 
 
+def _as_query(text: object) -> str:
+    return text if isinstance(text, str) else " ".join(markers(text)) or "a7"
+
+
 class Reading(Filtering):
     """The method `_get` makes the arguments of `get`, and so on."""
 
@@ -27,7 +31,7 @@ class Reading(Filtering):
         # Reading the same record again is what a cache could get wrong.
         again = [step for step in self._past if step["op"] == "get"]
         if again and self._chance(0.5):
-            return {"id": self._random.choice(again[-3:])["id"]}
+            return {"id": self._random.choice(again[-3:])["id"], **self._as_of()}
         if self._chance(0.2):
             return self._built_in() | self._optional(
                 version=(0.2, lambda: self._random.randint(1, 2))
@@ -83,10 +87,10 @@ class Reading(Filtering):
     def _query(self, preferred: list[str]) -> str:
         """The main text of some earlier steps, mostly of those that wrote these records."""
         texts = [
-            (step.get("new_id") or step.get("id"), step[field])
+            (step.get("new_id") or step.get("id"), _as_query(step[field]))
             for step in self._past
             for field in ("content", "body", "statement")
-            if isinstance(step.get(field), str)
+            if field in step
         ]
         if self._chance(0.7):
             texts = [(id, text) for id, text in texts if id in preferred] or texts
@@ -141,8 +145,11 @@ class Reading(Filtering):
         )
 
     def _keyed(self) -> Json:
-        keys = [{"key": step["key"]} for step in self._past if "key" in step]
-        return self._random.choice([*keys, {"key": "key", "prefix": True}]) | self._optional(
+        key = self._random.choice([step["key"] for step in self._past if "key" in step] or ["key"])
+        start = "".join(key.partition("/")[:2])
+        asked = self._random.choice([key, key, start, start, "key"])
+        return {"key": asked} | self._optional(
+            prefix=(0.7, lambda: True),
             after=(0.3, lambda: self._pick(self._observations)["id"]),
             limit=(0.3, lambda: self._random.randint(1, 2)),
         )

@@ -12,9 +12,10 @@ from ...campaign import Report, campaign
 from ...findings import Finding, FoundError
 from ...tally import Tally
 from .. import transfers
+from ..transfers import unmodelled
 from .backends import checked
 from .differential import DifferentialRun, core_tally, replay
-from .ledger import LedgerRun, ledger_tally
+from .ledger import LEDGER_PLOTS, LedgerRun, ledger_tally
 from .plotting import PLOTS
 from .shrinking import shrink_steps
 from .walk import Runs
@@ -22,7 +23,9 @@ from .walk import Runs
 Run = Callable[[Random, Tally, str], None]
 _ON_FILES = 0.08  # The share of the runs, when no back end is named. They are slower.
 _PLOTS_PER_ROUND = 12
+_TRANSFERS_PER_ROUND = 10
 _ROUNDS_PER_LONG_RUN = 6
+_ROUNDS_PER_CROWD = 16
 
 
 def _wander(random: Random, tally: Tally, backend: str, length: int, full_checks: float) -> None:
@@ -43,11 +46,16 @@ def _rehearse(random: Random, tally: Tally, backend: str, plot: tuple[str, ...])
         trial.finish()
 
 
-def _ledger(random: Random, tally: Tally, backend: str, length: int) -> None:
+def _ledger(random: Random, tally: Tally, backend: str, steps: int | tuple[str, ...]) -> None:
+    """`steps` is how many to take, or else a plot."""
     # A ledger's own tally counts why its slots were unknown, in the place of the guards.
     is_own = tally.guards.keys() == ledger_tally().guards.keys()
     with closing(DifferentialRun(backend, None if is_own else tally, full_checks=0.02)) as trial:
-        LedgerRun(trial, tally if is_own else ledger_tally()).wander(random, length)
+        run = LedgerRun(trial, tally if is_own else ledger_tally())
+        if isinstance(steps, int):
+            run.wander(random, steps)
+        else:
+            run.rehearse(random, steps)
         trial.finish()
 
 
@@ -57,8 +65,12 @@ def _core_runs(number: int) -> Iterator[Run]:
     yield partial(_build_and_break, size=24 if number % 2 else 10)
     for place in range(number * _PLOTS_PER_ROUND, (number + 1) * _PLOTS_PER_ROUND):
         yield partial(_rehearse, plot=PLOTS[place % len(PLOTS)])
-    yield partial(_ledger, length=100 if number % 3 == 2 else 35)
-    yield from [transfers.run] * 10
+    yield partial(_ledger, steps=100 if number % 4 == 2 else 25)
+    yield from (partial(_ledger, steps=plot) for plot in LEDGER_PLOTS[number % 2 :: 2])
+    for place in range(number * _TRANSFERS_PER_ROUND, (number + 1) * _TRANSFERS_PER_ROUND):
+        yield partial(transfers.run, transfers.IN_TURN[place % len(transfers.IN_TURN)])
+    if number % _ROUNDS_PER_CROWD == 4:
+        yield partial(transfers.run, unmodelled.around_one_record)
     if number % _ROUNDS_PER_LONG_RUN == _ROUNDS_PER_LONG_RUN - 1:
         is_wandering = number // _ROUNDS_PER_LONG_RUN % 2 == 0
         wander = partial(_wander, length=250, full_checks=0.02)
@@ -66,7 +78,7 @@ def _core_runs(number: int) -> Iterator[Run]:
 
 
 def _ledger_runs(number: int) -> Iterator[Run]:
-    yield from (partial(_ledger, length=length) for length in (10, 25, 25, 100))
+    yield from (partial(_ledger, steps=steps) for steps in (10, 25, 25, 100, *LEDGER_PLOTS))
 
 
 @frozen

@@ -13,7 +13,7 @@ from ..thresholds import THRESHOLDS
 from .differential import DifferentialRun
 from .draws import Style
 from .moves import BUILDING, CHANGING, CONVERSATION, LOOKING, ODDS, Moves
-from .oracle import HOME, STORE_WIDE
+from .oracle import HOME, READS, STORE_WIDE
 from .plotting import PLOTS
 
 # A run leans towards one of these, since a fault mostly needs several steps of one sort.
@@ -111,6 +111,15 @@ class Walk:
             if "malformed" not in step and random.random() < odds_of_fault:
                 step["fault"] = random.choice([True, 2, 3, 5, 99])
         run.take(step)
+        # The scopes have the same ids, so asking the other one at once shows what they share.
+        others = [each for each in run.oracle.scopes if each != scope]
+        if (
+            others
+            and step["op"] in READS
+            and step["op"] not in STORE_WIDE
+            and random.random() < 0.5
+        ):
+            run.take(step | {"scope": others[0]})
         return move
 
 
@@ -140,7 +149,7 @@ class Runs(Walk):
     def rehearse(self, random: Random, plot: tuple[str, ...]) -> None:
         """One plot with little to upset it, and then a few steps of any sort."""
         self.trial.take(settings(random))
-        if "ask_by_name" in plot or random.random() < 0.1:
+        if "ask_by_name" in plot or random.random() < (0.5 if "tag" in plot else 0.1):
             self.take("embedder", random)
         self._style = evolve(Style.drawn(random), careless=0.1)
         if random.random() < 0.15:
@@ -153,6 +162,8 @@ class Runs(Walk):
             self._move(move, random)
         for moves in (LOOKING, CHANGING, LOOKING, LOOKING):
             self._move(self._one_of(moves, random), random)
+        if random.random() < 0.2:
+            self._move("reimport", random)
         if random.random() < 0.1:
             self._move("forget_scope", random)
 

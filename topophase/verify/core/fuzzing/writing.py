@@ -6,6 +6,7 @@ from .contents import FORMS, Contents
 from .draws import Predicate, has_changed, is_inference, is_source, stands
 
 _SEARCHABLE: list[list[str]] = [[], ["said"], ["other"], ["absent", "reading", "other"]]
+_KEY_ENDINGS = ("", "", "/", "/a7", "/A7", "/%", "/\u0436\u0437", "/\U0010fffd")
 
 
 class Writing(Contents):
@@ -36,19 +37,20 @@ class Writing(Contents):
         if self._chance(0.2):
             needed["form"] = self._random.choice(FORMS)
             step["content"] = self._in_form(needed["form"])
-        elif self._chance(0.15):
+        elif self._chance(0.6 if self._style.favours("searchable") else 0.15):
             step["content"] = self._structured()
         step |= {"kind": str(kind), **needed, **self._version_fields()}
         return step | self._optional(
-            consent=(0.15, lambda: self._uses(3, 4)),
+            consent=(0.15, lambda: self._uses(*self._random.choice([(3, 4), (3, 4), (0, 1)]))),
             tier=(0.15, self._tier),
             label=(0.06, lambda: {"by": "app"}),
             key=(0.15, self._own_key),
         )
 
     def _own_key(self) -> str:
-        """Keys need not be unique."""
-        return self._random.choice([*self._markers_of("key")[:2], self._marker("key")])
+        """Keys need not be unique, and one may begin with another."""
+        start = self._random.choice([*self._markers_of("key")[:2], self._marker("key")])
+        return start + self._random.choice(_KEY_ENDINGS)
 
     def _measure(self) -> Json:
         """Only `400` is distinctive, so two of these mostly repeat by the share of their words."""
@@ -88,7 +90,8 @@ class Writing(Contents):
             return has_changed(record) or bool(record["successor"])
 
         target = self._pick(self._observations, is_unusual if self._chance(0.4) else stands)
-        fields: Json = self._observe() if self._chance(0.2) else {"content": self._text("content")}
+        form = "structured" if target.get("form") == "structured" else "text"
+        fields: Json = self._observe() if self._chance(0.2) else {"content": self._in_form(form)}
         fields = {k: v for k, v in fields.items() if k not in ("valid_from", "replaces")}
         if is_inference(target) and "kind" not in fields and self._chance(0.4):
             fields["derived_from"] = self._refs(self._with_text, is_source)
@@ -138,9 +141,12 @@ class Writing(Contents):
             material=(0.05, self._material),
             observer=(0.05, lambda: self._name("observer")),
             alternatives=(0.1, self._alternatives),
-            searchable=(0.12, lambda: self._random.choice(_SEARCHABLE)),
+            searchable=(0.12, self._searchable),
             uncertainty=(0.1, lambda: self._name("doubt")),
         )
+
+    def _searchable(self) -> list[str]:
+        return self._random.choice(_SEARCHABLE)
 
     def _alternatives(self) -> list[object]:
         return [self._marker("alternative"), *([self._reading()] if self._chance(0.3) else [])]

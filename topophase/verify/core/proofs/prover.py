@@ -39,7 +39,7 @@ def _by_z3(claim: Claim, goals: Iterable[Goal], timeout: float) -> Proof:
     outcomes = {goal.name: _settled(goal, timeout) for goal in goals}
     verdicts = {name: verdict for name, (verdict, _) in outcomes.items()}
     weakest = min(verdicts.values(), key=list(Verdict).index, default=Verdict.UNKNOWN)
-    detail = "; ".join(f"{why}: {name}" for name, (_, why) in outcomes.items() if why)
+    detail = "; ".join(f"{why} the goal {name!r}" for name, (_, why) in outcomes.items() if why)
     return Proof(claim, weakest, detail, verdicts)
 
 
@@ -50,13 +50,13 @@ def _settled(goal: Goal, timeout: float) -> tuple[Verdict, str]:
     solver.set(timeout=max(1, int(1000 * timeout)))
     solver.add(*goal.given)
     if solver.check() != z3.sat:
-        return Verdict.UNKNOWN, "its hypotheses were not shown to be possible"
+        return Verdict.UNKNOWN, "Z3 found no case that meets the hypotheses of"
     solver.add(z3.Not(goal.then))
     answer = solver.check()
     if answer == z3.unsat:
         return Verdict.PROVED, ""
     if answer == z3.sat:
-        return Verdict.VIOLATED, "Z3 has a case in which this fails"
+        return Verdict.VIOLATED, "Z3 has a case against"
     return Verdict.UNKNOWN, "Z3 could not settle"
 
 

@@ -7,21 +7,24 @@ the file. What it expects comes from that intention and from the manual, and nev
 `running.py` plays and checks the steps. `writes.py` makes up histories, and `spellings.py` the ways
 to write a row. Each other module has the scenarios for one sort of transfer. Some draw from tables
 of cases that were written by hand, as `stories.py`, `diverging.py` and `damage.py` do.
+`unmodelled.py` transfers nothing: it is here because it too does without the reference model.
 """
 
 from collections.abc import Iterator
 from random import Random
 from typing import cast
 
+from attrs import evolve
+
 from ... import shrinking
 from ...findings import Finding, FoundError
 from ...tally import Tally
-from . import chats, damage, diverging, exports, rows, stores, stories, tapes
-from .running import Dice, Run, TransferFinding
+from . import chats, damage, diverging, exports, rows, stores, stories, tapes, unmodelled
+from .running import Dice, Run, Scenario, TransferFinding
 
-__all__ = ["TransferFinding", "run", "shrink"]
+__all__ = ["IN_TURN", "TransferFinding", "run", "shrink"]
 
-# Each scenario, and its odds.
+# Each scenario, and how many turns it has in `IN_TURN`.
 SCENARIOS = {
     exports.into_an_empty_scope: 2,
     exports.between_earlier_and_later: 2,
@@ -37,23 +40,29 @@ SCENARIOS = {
     chats.a_growing_log: 3,
     chats.with_one_number: 4,
     stories.some: 11,
-    stores.copying: 1.5,
-    stores.examining: 1.5,
+    stores.copying: 1,
+    stores.examining: 2,
     stores.with_an_unreadable_row: 1,
     stores.using_paths: 1,
+    unmodelled.behind_a_reader: 1,
+    unmodelled.naming_by_object: 1,
 }
+# Taking turns reaches the rare ones in a short run, which drawing lots would often miss.
+IN_TURN = [scenario for scenario, turns in SCENARIOS.items() for _ in range(turns)]
+Random(0).shuffle(IN_TURN)
 _MOST_REPLAYS = 150
 
 
-def run(random: Random, tally: Tally, backend: str) -> None:
+def run(scenario: Scenario, random: Random, tally: Tally, backend: str) -> None:
     """Play one scenario, and raise `FoundError` if anything in it goes wrong.
 
     Args:
+        scenario: Such as one of `SCENARIOS`.
         random: Makes all of the choices.
         tally: Counts the steps that are checked.
         backend: `ram`, `file` or a postgresql:// URL.
     """
-    if finding := _play(Dice(random.getrandbits(64)), tally, backend):
+    if finding := _play(scenario, Dice(random.getrandbits(64)), tally, backend):
         raise FoundError(finding)
 
 
@@ -64,9 +73,9 @@ def shrink(finding: Finding, backend: str) -> Finding:
         finding: What `run` raised.
         backend: As for `run`.
     """
-    if not isinstance(finding, TransferFinding):
+    if not isinstance(finding, TransferFinding) or finding.scenario is None:
         return finding
-    replays = iter(range(_MOST_REPLAYS))
+    scenario, replays = finding.scenario, iter(range(_MOST_REPLAYS))
 
     # The scenario is played anew, since a tape with lines cut out would expect the wrong results.
     def simpler(failure: TransferFinding) -> Iterator[Dice]:
@@ -74,20 +83,20 @@ def shrink(finding: Finding, backend: str) -> Finding:
             yield Dice(failure.seed, failure.left_out | set(failure.turns).difference(kept))
 
     def replay(dice: Dice) -> TransferFinding | None:
-        found = _play(dice, Tally.of([]), backend)
+        found = _play(scenario, dice, Tally.of([]), backend)
         return found if found and found.invariant == finding.invariant else None
 
     return shrinking.shrink(finding, simpler, replay)
 
 
-def _play(dice: Dice, tally: Tally, backend: str) -> TransferFinding | None:
-    [scenario] = dice.choices(list(SCENARIOS), list(SCENARIOS.values()))
+def _play(scenario: Scenario, dice: Dice, tally: Tally, backend: str) -> TransferFinding | None:
     with Run(dice, tally, backend) as one:
         try:
             one.vary_thresholds()
             scenario(one)
+            return None
         except FoundError as error:
-            return cast(TransferFinding, error.finding)
+            found = cast(TransferFinding, error.finding)
         except Exception as error:
-            return one.finding("no_crash", "no exception", repr(error), on_tape=False)
-    return None
+            found = one.finding("no_crash", "no exception", repr(error), on_tape=False)
+    return evolve(found, scenario=scenario)

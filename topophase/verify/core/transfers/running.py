@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from random import Random
@@ -22,6 +22,7 @@ from ..player import Outcome, Player, judge
 from ..thresholds import THRESHOLDS
 
 T = TypeVar("T")
+Scenario = Callable[["Run"], None]
 
 START = datetime(2026, 3, 1, 12, tzinfo=UTC)
 _VARIED = ("page_bytes", "recent_documents", "buffered_documents", "ids_in_a_note")
@@ -72,8 +73,9 @@ class Dice(Random):
 
 @frozen
 class TransferFinding(MemoryFinding):
-    """`seed` and `left_out` give the scenario again, and `turns` is what else could go."""
+    """The first three give the same run again, and `turns` is what else could go."""
 
+    scenario: Scenario | None = None
     seed: int = 0
     left_out: frozenset[int] = frozenset()
     turns: tuple[int, ...] = ()
