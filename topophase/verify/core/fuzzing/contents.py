@@ -44,10 +44,10 @@ class Contents(Draws):
         content: Json = {"said": [self._text("content")]}
         if self._chance(0.3):
             content["said"] += [self._marker("second"), self._marker("third"), True, None]
-        if self._chance(0.3):
+        if self._chance(0.5):
             content[self._key()] = None
         return content | self._optional(
-            other=(0.4, lambda: self._marker("other")), reading=(0.25, self._reading)
+            other=(0.6, lambda: self._marker("other")), reading=(0.25, self._reading)
         )
 
     def _reading(self) -> Any:

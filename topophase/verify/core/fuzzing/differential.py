@@ -126,11 +126,14 @@ class DifferentialRun:
                 self._fail(outcome)
 
     def _check_everything(self) -> None:
-        """The scopes, and the reads that need no arguments, which a snapshot does not show."""
+        """The scopes, and then the lists that a snapshot does not show."""
         if self._snapshots is None:
             self._check_scopes(HOME)
-        for op in ("export", "timeline", "outdated"):
-            if (outcome := self._try(self.oracle.predict({"op": op}))).mismatch:
+        reads: list[Json] = [{"op": "export"}, {"op": "timeline"}, {"op": "outdated"}]
+        keys = [step["key"] for step in self.steps if "/" in step.get("key", "")]
+        reads += [{"op": "keyed", "key": key[: key.index("/") + 1], "prefix": True} for key in keys]
+        for read in reads[:6]:
+            if (outcome := self._try(self.oracle.predict(read))).mismatch:
                 self._fail(outcome)
 
     def _check_refused_as_input(self, step: Json) -> None:

@@ -93,6 +93,8 @@ class LedgerWalk:
         self.tally.operations[step["op"]] += 1
         # Now and then several changes pile up before the ledger next looks.
         if op not in _READS and random.random() < self._looks:
+            if isinstance(step.get("value"), list) and "malformed" not in step:
+                run.take({"op": "value", "ledger": name, "slot": step["slot"]})
             for read in ("table", "unknown"):
                 run.take({"op": read, "ledger": name})
             self.tally.guards.update(run.oracle.ledger(HOME, name).unknown().values())

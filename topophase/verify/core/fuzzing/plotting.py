@@ -32,11 +32,11 @@ PLOTS = (
     ("measure", *("measure", "preview") * 6),
     ("in_a_form",) * 16,
     ("tag", "tag", "tag", *("sift",) * 6, "keyed", "keyed", "search", "archive"),
-    ("tag", "tag", "update", "correct", "update", "recall", "mentions", "sift", "keyed"),
+    ("tag", "tag", "search", "tag", "renew", "correct", "update", "search", "mentions", "sift"),
     ("say", "amend", "amend", "withdraw", "archive", "restore", "restore", "archive", "restore"),
     (*_TURNS, "archive", "search", "search", "search"),
     (*_TURNS, "greet", "greet", "ask_by_name", "ask_by_name", "ask_by_name"),
-    ("say", "clock", "reply", "infer", "tidy"),
+    ("say", "say", "wait", "reply", "infer", "tidy", "wait", "reply", "tidy"),
     ("expire", *_INSIGHT, *("move",) * 5, "archive", "move", "wait", "restore", "move", "restore"),
     ("say", "say", "assemble", "wait", "warm", "move", "withdraw", "tidy", "tidy", "wait", "tidy"),
     ("expire", "say", "overlap", "echo", "echo", "loop", "put_off", "wait", "recall", "wait"),
@@ -75,6 +75,8 @@ class Plotting(Writing, Arranging, Conversing):
         step = self._say() | {"metadata": self._metadata(), "key": self._own_key()}
         if self._chance(0.6):
             step |= {"content": self._structured(), "searchable": self._searchable()}
+        if self._observations and self._chance(0.4):
+            step["quotes"] = self._refs(self._observations, bool)
         return step
 
     def _sift(self) -> Json:

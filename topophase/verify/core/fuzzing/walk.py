@@ -149,7 +149,7 @@ class Runs(Walk):
     def rehearse(self, random: Random, plot: tuple[str, ...]) -> None:
         """One plot with little to upset it, and then a few steps of any sort."""
         self.trial.take(settings(random))
-        if "ask_by_name" in plot or random.random() < (0.5 if "tag" in plot else 0.1):
+        if {"ask_by_name", "tag"} & {*plot} or random.random() < 0.1:
             self.take("embedder", random)
         self._style = evolve(Style.drawn(random), careless=0.1)
         if random.random() < 0.15:
