@@ -220,6 +220,27 @@ def test_a_piece_of_a_marker_in_a_filter_is_not_looked_for_in_the_bytes():
     assert replay([*steps, {"op": "forget", "id": "a"}], "ram") is None
 
 
+def test_both_sides_keep_the_vector_through_a_correction_that_changes_no_text():
+    steps = [{"op": "embedder"}, said("a", "content1x"), {"op": "batch"}]
+    steps += [{"op": "correct", "id": "a", "content": text} for text in ("content1x", "content2x")]
+    assert replay(steps, "ram") is None
+
+
+def test_both_sides_cut_a_text_in_the_middle_of_a_line_break():
+    steps = [said("a", "content1x\r\n " * 20)]
+    steps += [{"op": "context", "query": "content1x", "max_chars": n} for n in range(120, 140)]
+    assert replay(steps, "ram") is None
+
+
+@pytest.mark.parametrize("waiting", [1, 128], ids=["in FTS5", "recent"])
+def test_a_record_that_left_the_index_in_this_batch_holds_none_of_its_words(waiting):
+    thresholds = {"recent_documents": waiting, "holders_looked_up": 2}
+    steps = [{"op": "settings", "thresholds": thresholds}, said("a", "content1x")]
+    steps += [said("b", "content1x"), said("c", "content2x"), said("d", "content3x")]
+    steps += [{"op": "batch"}, {"op": "withdraw", "id": "b", "uses": ["derive"]}]
+    assert replay([*steps, {"op": "forget", "id": "b"}], "ram") is None
+
+
 def test_both_sides_leave_a_turn_out_when_only_one_of_its_replacements_can_be_shown():
     fact = {"kind": "system_inference", "confidence": 0.5, "derived_from": ["turn"]}
     steps = [

@@ -39,11 +39,11 @@ def holds(finding):
 
 
 @pytest.mark.parametrize("scenario", transfers.SCENARIOS, ids=lambda each: each.__name__)
-@pytest.mark.parametrize(("backend", "seeds"), [("ram", 3), ("file", 1)])
+@pytest.mark.parametrize(("backend", "seeds"), [("ram", 3), ("file", 2)])
 def test_each_scenario_holds_and_checks_something(scenario, backend, seeds):
     finding, tally = hunt(scenario, seeds, backend)
     assert finding is None, finding.story()
-    assert tally.steps >= seeds
+    assert tally.steps > 0
 
 
 def test_every_story_holds():

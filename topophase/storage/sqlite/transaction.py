@@ -26,12 +26,14 @@ _POSTINGS = (
     " WHERE doc NOT IN (SELECT document FROM recent_words) GROUP BY term, doc"
 )
 _RECENT = "SELECT document, terms FROM recent_words WHERE terms GLOB ?"
-# A removal may still be waiting in the buffer, but has already left the table `documents`.
+# A removal may still be waiting in the buffer, but its length has already left `documents`.
 _HAVING = (
     "SELECT * FROM (SELECT DISTINCT doc FROM postings CROSS JOIN documents ON key = doc"
-    " WHERE term = ?1 AND doc NOT IN (SELECT document FROM recent_words) LIMIT ?2)"
+    " WHERE term = ?1 AND length IS NOT NULL AND doc NOT IN (SELECT document FROM recent_words)"
+    " LIMIT ?2)"
     " UNION SELECT document FROM recent_words CROSS JOIN documents ON key = document"
-    " WHERE instr(' ' || terms || ' ', ' ' || ?1 || ' ') ORDER BY 1 LIMIT ?2"
+    " WHERE length IS NOT NULL AND instr(' ' || terms || ' ', ' ' || ?1 || ' ')"
+    " ORDER BY 1 LIMIT ?2"
 )
 _DOCUMENTS_AFTER = (
     "SELECT key, length FROM records CROSS JOIN documents USING (key)"

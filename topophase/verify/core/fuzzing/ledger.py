@@ -50,6 +50,7 @@ LEDGER_PLOTS = (
     ("observe", "lean", "copy", "lean", "upset", "set", "upset"),
     ("set", "fade", "fade", "fade", "fade", "wait", "wait", "wait"),
     ("set", "batch", "set", "add", "rollback", "batch", "correct", "commit", "forget"),
+    ("copy", "set", "add", "copy", "add", "explain", "context"),
     ("observe", "lean", "add", "batch", "upset", "rollback", "upset"),
 )
 
@@ -116,8 +117,8 @@ class LedgerRun(LedgerWalk):
             self.take(op, random)
 
     def rehearse(self, random: Random, plot: tuple[str, ...]) -> None:
-        """On one or two slots, so that the steps bear on each other."""
-        self._slots = SLOTS[: random.choice([1, 2])]
+        """On few slots, so that the steps bear on each other."""
+        self._slots = SLOTS[: random.choice([1, 1, 2, 3])]
         self._style, self._looks = Style(careless=0), 1
         for op in plot:
             self.take(op, random)

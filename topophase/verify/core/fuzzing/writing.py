@@ -1,6 +1,6 @@
 """Makes up the steps that write observations, views and relations, or forget."""
 
-from ....models.states import Kind, RelationType
+from ....models.states import Kind, RelationType, Use
 from ...findings import Json
 from .contents import FORMS, Contents
 from .draws import Predicate, has_changed, is_inference, is_source, stands
@@ -41,11 +41,14 @@ class Writing(Contents):
             step["content"] = self._structured()
         step |= {"kind": str(kind), **needed, **self._version_fields()}
         return step | self._optional(
-            consent=(0.15, lambda: self._uses(*self._random.choice([(3, 4), (3, 4), (0, 1)]))),
+            consent=(0.15, self._consent),
             tier=(0.15, self._tier),
             label=(0.06, lambda: {"by": "app"}),
             key=(0.15, self._own_key),
         )
+
+    def _consent(self) -> list[str]:
+        return self._uses(3, 4) if self._chance(0.7) else self._uses(0, 1)
 
     def _own_key(self) -> str:
         """Keys need not be unique, and one may begin with another."""
@@ -99,6 +102,7 @@ class Writing(Contents):
             at=(0.5, lambda: self._time(-1, 0, 1, 2)),
             version=(0.3, lambda: self._version(target, 0.6)),
             thread=(0.05, lambda: None),
+            consent=(0.5 if len(target.get("consent", Use)) < len(Use) else 0.05, self._consent),
         )
 
     def _end(self) -> Json:

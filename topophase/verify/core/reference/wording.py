@@ -10,7 +10,7 @@ from .text import as_written
 
 # As far as the fuzzer writes them: what could end a note, and what stands for it.
 IN_A_NOTE = str.maketrans("()[]\uff09;\uff1b\u061b\r\n\t\u200f\u2028", "''''',,,     ")
-LINE_BREAKS = ("\r\n", "\n", "\u2028")
+LINE_BREAKS = ("\r\n", "\r", "\n", "\u2028")
 HOW_MADE = {
     "system_inference": "inference by ",
     "recognizer_candidate": "unconfirmed recognition by ",

@@ -20,7 +20,7 @@ from .state import (
     observation_faults,
     refuse,
 )
-from .text import blank
+from .text import as_written, blank
 
 STATUS_FAULTS = {
     "forgotten": ["forget"],
@@ -171,6 +171,9 @@ class Writes(Outdated):
         carried = vars(old) | old.text | {"alternatives": None}
         self._add_version(r, carried, fields | {"content": content}, faults)
         old.status, r.idle_since = "superseded", self.now
+        is_same_text = as_written(old.text) == as_written(r.latest.text)
+        if is_same_text and self.embedded and (id, len(r.versions) - 1) in self.embedded:
+            self.embedded.add(r.ref)  # There is nothing new to embed.
         self._drop_notes(id)
         changed = self._invalidate(id)
         self._commit("correct", id, *changed)

@@ -61,6 +61,10 @@ _CASES = [
     _Case(_RECORDS, [_GATHER], [_MORE]),
     _Case(_RECORDS, [_GATHER | {"cue": "this"}], [_GATHER | {"cue": "that"}]),
     _Case(_RECORDS, [_GATHER, _STATE, _REOPEN, _STATE], [_MORE]),
+    # Each has withdrawn a use that the other still has.
+    _Case(
+        [_A], [call("withdraw", "a", uses=["assemble"])], [call("withdraw", "a", uses=["derive"])]
+    ),
     # Candidates.
     _Case(_OPEN, [], [_MORE], _merged(3, warned=1)),
     _Case([_A, _B, _MORE], [], [_GATHER], _merged(3, warned=1)),
@@ -124,6 +128,7 @@ def by_changing_one_record(run: Run) -> None:
             "update": [call("update", "a", content="next", new_id="n", at=at)],
             "end": [call("end", "a", at=at)],
             "withdraw": [call("withdraw", "a", uses=[run.dice.choice(("share", "derive"))])],
+            "withdraw otherwise": [call("withdraw", "a", uses=["assemble"])],
             "extend": [_EXTEND],
             "forget": [_FORGET],
         }

@@ -6,6 +6,7 @@ so what a change to that must reach is known without it.
 
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from itertools import product
 from unittest import mock
 
@@ -129,8 +130,20 @@ def naming_by_object(run: Run) -> None:
         "assemble": lambda old: memory.assemble([old]),
     }
     for (op, make), (name, old) in product(calls.items(), read.items()):
-        run.tally.operations[op] += 1
-        with suppress(Refused):
-            make(old)
-            run.remarks.append(f"{op}, given the {name} that was read before the correction")
-            run.require("staleness", "a refusal", "success")
+        _is_refused(run, op, f"the {name} that was read before the correction", partial(make, old))
+
+    run.do(observe("other"))
+    run.do(call("assemble", "idea", members=["root", "other"]))
+    idea = memory.get("idea")
+    run.do(call("disperse", "idea"))
+    run.do(call("assemble", "idea", members=["other"]))
+    quote = partial(memory.observe, "late", source="notes", quotes=[idea])
+    _is_refused(run, "observe", "a quote of 'idea' as it was before it was dispersed", quote)
+
+
+def _is_refused(run: Run, op: str, given: str, make: Callable[[], object]) -> None:
+    run.tally.operations[op] += 1
+    with suppress(Refused):
+        make()
+        run.remarks.append(f"{op}, given {given}")
+        run.require("staleness", "a refusal", "success")
