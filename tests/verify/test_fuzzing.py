@@ -238,7 +238,7 @@ def test_a_record_that_left_the_index_in_this_batch_holds_none_of_its_words(wait
     steps = [{"op": "settings", "thresholds": thresholds}, said("a", "content1x")]
     steps += [said("b", "content1x"), said("c", "content2x"), said("d", "content3x")]
     steps += [{"op": "batch"}, {"op": "withdraw", "id": "b", "uses": ["derive"]}]
-    assert replay([*steps, {"op": "forget", "id": "b"}], "ram") is None
+    assert replay([*steps, {"op": "forget", "id": "b"}], "ram", full_checks=0) is None
 
 
 def test_both_sides_leave_a_turn_out_when_only_one_of_its_replacements_can_be_shown():

@@ -45,12 +45,13 @@ _MIX = {
 }
 _READS = ("value", "explain", "context", "include", "malform")
 # Orders of steps that a mix would seldom give. `lean` is an update that is drawn from the record
-# outside the ledger, `upset` a change to that record, and `fade` an update that will expire.
+# outside the ledger, `upset` a change to that record, and `fade` an update that will expire. `leap`
+# leaves a gap, and `fill` comes late into it.
 LEDGER_PLOTS = (
     ("observe", "lean", "copy", "lean", "upset", "set", "upset"),
     ("set", "fade", "fade", "fade", "fade", "wait", "wait", "wait"),
     ("set", "batch", "set", "add", "rollback", "batch", "correct", "commit", "forget"),
-    ("copy", "set", "add", "copy", "add", "explain", "context"),
+    ("set", "leap", "fill", "add", "leap", "explain", "fill", "context"),
     ("observe", "lean", "add", "batch", "upset", "rollback", "upset"),
 )
 

@@ -8,7 +8,7 @@ from typing import Any
 from ...findings import Json
 from .differential import DifferentialRun
 from .draws import Style
-from .oracle import HOME
+from .oracle import HOME, SLOTS
 
 _MALFORMED: tuple[Json, ...] = (
     {"op": "add", "delta": "1"},
@@ -66,6 +66,12 @@ class LedgerSteps:
             case "fade":
                 step = self.make(choice(["copy", "add"]))
                 return step | self._window() if "slot" in step else step
+            case "leap":
+                seq = max(self._log, default=0) + 2
+                return slot | {"op": "copy", "from_slot": choice(SLOTS), "seq": seq}
+            case "fill":
+                seq = max(self._log, default=2) - 1
+                return slot | {"op": "set", "value": self._value(), "seq": seq}
             case "upset":
                 return self._upset()
             case "wait":
