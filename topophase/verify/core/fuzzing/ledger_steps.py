@@ -70,7 +70,7 @@ class LedgerSteps:
                 seq = max(self._log, default=0) + 2
                 return slot | {"op": "copy", "from_slot": choice(SLOTS), "seq": seq}
             case "fill":
-                seq = max(self._log, default=2) - 1
+                seq = max([*self._log, 1]) - 1
                 return slot | {"op": "set", "value": self._value(), "seq": seq}
             case "upset":
                 return self._upset()
@@ -175,7 +175,7 @@ class LedgerSteps:
         missing = [seq for seq in range(1, last) if seq not in self._log]
         inference = _inference(self._random.choice([ids[-1:], ["origin"]]))
         options: list[tuple[float, Json]] = [
-            (0.12, {"seq": self._random.randint(1, last + 3)}),
+            (0.12, {"seq": self._random.randint(0, last + 3)}),
             (0.5 if missing else 0, {"seq": self._random.choice(missing or [0])}),
             (0.1, {"valid_to": self._time(1, 2, 3)}),
             (0.04, {"valid_from": self._time(1)}),

@@ -58,7 +58,7 @@ class ReferenceLedger:
             end = max(self.log, default=0) + 1
         slots: dict[str, Slot] = {}
         is_missing = False
-        for seq in range(1, end):
+        for seq in range(0 if 0 in self.log else 1, end):
             if seq not in self.log:
                 # The missing update might have written any slot.
                 is_missing = True
@@ -106,7 +106,7 @@ class ReferenceLedger:
     def _append(self, label: Json, content: Json, seq: int | None = None, **fields: Any) -> Json:
         """Store an update as the next, or as number `seq`. One that is already there stands."""
         last = max(self.log, default=0)
-        seq = seq or last + 1
+        seq = last + 1 if seq is None else seq
         id = f"{self.name}~{seq:019}"
         if id in self.scope._records and self.scope._records[id].label:
             return self.scope.get(id)
