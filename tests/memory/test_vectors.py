@@ -6,7 +6,9 @@ import pytest
 
 from topophase import Backlog, Memory
 from topophase.memory.memory import engine_of
+from topophase.memory.reading import search
 from topophase.memory.vectors import arithmetic, nearest
+from topophase.storage.sqlite import word_index
 from topophase.transfer.doctor import examine, rebuild
 
 MEANINGS = [("cat", "kitten"), ("car", "truck"), ("tea", "coffee")]
@@ -170,3 +172,21 @@ def test_the_cache_of_vectors_follows_another_writer(shared, monkeypatch, room):
             else:
                 kittens.add(writer.observe("a kitten", source="x").id)
             assert set(ids(reader.search("cat", limit=99))) == kittens
+
+
+def test_what_is_embedded_does_not_depend_on_where_the_index_keeps_tied_matches(monkeypatch):
+    embedded = []
+
+    def embedder(texts):
+        embedded.extend(texts)
+        return [[1.0, 0.0] for _ in texts]
+
+    monkeypatch.setattr(search, "_FEWEST_MATCHES", 1)
+    with Memory(embedder=embedder) as memory:
+        with monkeypatch.context() as patch:
+            patch.setattr(word_index, "_MOST_RECENT", 1)  # These two go straight to FTS5.
+            first = memory.observe("nothing yet", speaker="Ann")
+            memory.observe("Ann tea", speaker="Bob")
+        memory.correct(first, "Bob tea")
+        memory.search("Ann tea")
+    assert embedded[-1] == "tea"

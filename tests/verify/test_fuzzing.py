@@ -233,11 +233,14 @@ def test_both_sides_cut_a_text_in_the_middle_of_a_line_break():
 
 
 @pytest.mark.parametrize("waiting", [1, 128], ids=["in FTS5", "recent"])
-def test_a_record_that_left_the_index_in_this_batch_holds_none_of_its_words(waiting):
+@pytest.mark.parametrize(
+    "change", [{"op": "withdraw", "uses": ["derive"]}, {"op": "correct", "content": "!"}]
+)
+def test_a_record_that_lost_its_words_in_this_batch_is_not_counted_for_them(waiting, change):
     thresholds = {"recent_documents": waiting, "holders_looked_up": 2}
     steps = [{"op": "settings", "thresholds": thresholds}, said("a", "content1x")]
-    steps += [said("b", "content1x"), said("c", "content2x"), said("d", "content3x")]
-    steps += [{"op": "batch"}, {"op": "withdraw", "id": "b", "uses": ["derive"]}]
+    steps += [{"op": "observe", "id": "b", "content": "content1x", "source": "notes"}]
+    steps += [said("c", "content2x"), said("d", "content3x"), {"op": "batch"}, change | {"id": "b"}]
     assert replay([*steps, {"op": "forget", "id": "b"}], "ram", full_checks=0) is None
 
 

@@ -110,9 +110,8 @@ def without_speakers(reader: Reader, transaction: ScopeTransaction, query: str) 
     """The query to embed. A name would draw it to whatever greets that person."""
     asked = query_terms(query)
     scores = word_scores(transaction, asked)
-    rows = map(
-        transaction.document, heapq.nlargest(_FEWEST_MATCHES, scores, key=scores.__getitem__)
-    )
+    best = heapq.nsmallest(_FEWEST_MATCHES, scores, key=lambda number: (-scores[number], number))
+    rows = map(transaction.document, best)
     speakers = {row.fields().get("speaker", "") for row in rows if not reader.blocked(row)}
     names = {term for speaker in speakers for term in terms(speaker)}
     if names.issuperset(asked):

@@ -47,7 +47,8 @@ class WordIndex:
     def add(self, document: int, terms: str) -> None:
         """Index a document under these terms, which are joined by spaces."""
         self._levels[-1].terms[document] = terms
-        self._levels[-1].characters += len(terms)
+        # One more, so that an entry with no terms also counts as an addition.
+        self._levels[-1].characters += len(terms) + 1
         self.write_if_large()
 
     def remove(self, document: int, length: int) -> None:

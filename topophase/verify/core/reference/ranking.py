@@ -73,7 +73,7 @@ class Ranking(Recall):
         written = WORD.findall(query)
         dropped = [word for word in written if word[0].isupper() and names >= {*terms(word)}]
         if dropped and len(matches) > self.limits["matches_weighed"]:
-            raise TooCloseError  # Only the best are asked for their speakers, in no set order.
+            raise TooCloseError  # Only the best are asked for their speakers, and they may tie.
         if names >= set(asked_for(query)):
             return words(query)
         return words([word for word in written if word not in dropped])
