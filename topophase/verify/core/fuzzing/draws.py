@@ -40,6 +40,7 @@ class Style:
     same_speaker: float = 0.5
     same_statement: float = 0.5
     careless: float = 1  # A factor on the chance of naming a record or version that does not suit.
+    aim: str | None = None  # The id of a record to name wherever its type fits, suitable or not.
 
     @classmethod
     def drawn(cls, random: Random) -> Self:
@@ -56,6 +57,8 @@ class Style:
 
     def favours(self, name: str) -> bool:
         """True of one name in six. Two rare arguments seldom meet, unless a run insists on both."""
+        if self.aim:
+            return name == "version"
         return self.favourites is not None and crc32(f"{self.favourites}{name}".encode()) % 6 == 0
 
 
@@ -181,11 +184,16 @@ class Draws:
 
     def _misnames(self, probability: float) -> bool:
         """Whether to get a version wrong."""
+        if self._style.aim:
+            return self._chance(0.7)
         is_favoured = self._style.favours("version")
         return self._chance(probability) if is_favoured else self._slips(probability)
 
     def _pick(self, records: list[Json], suits: Predicate = bool) -> Json:
         """Mostly one of these records that suits, and rarely any record or one that is missing."""
+        aimed = [each for each in records if each["id"] == self._style.aim]
+        if aimed and self._chance(0.8):
+            return aimed[0]
         if self._slips(0.04) or not records:
             return self._random.choice([*self._all, {"id": "nobody"}])
         if not self._slips(0.2):
@@ -210,7 +218,7 @@ class Draws:
 
     def _ref(self, record: Json) -> Any:
         """A bare id, or an id with a version."""
-        if self._chance(0.7) if record.get("version", 1) == 1 else self._misnames(0.3):
+        if self._chance(0.7) if record.get("version", 1) == 1 else self._slips(0.3):
             return record["id"]
         return [record["id"], self._version(record, 0.35)]
 

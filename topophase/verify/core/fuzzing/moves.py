@@ -72,6 +72,8 @@ class Moves(Plotting, Reading):
 
     def towards(self, move: str) -> str:
         """This move or, when nothing suits it yet, mostly one that leads there."""
+        if self._style.aim:
+            return move
         return self._prerequisite(move) if self._chance(0.8 if self._candidates else 0.95) else move
 
     def make(self, move: str) -> Json:

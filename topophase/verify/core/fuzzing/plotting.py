@@ -31,6 +31,7 @@ PLOTS = (
     ("say", "repeat", "preview", "mentions", "infer", "revise", "context"),
     ("measure", *("measure", "preview") * 6),
     ("in_a_form",) * 16,
+    ("omit",) * 12,
     ("tag", "tag", "tag", *("sift",) * 6, "keyed", "keyed", "search", "archive"),
     ("tag", "tag", "search", "tag", "renew", "correct", "update", "search", "mentions", "sift"),
     ("say", "amend", "amend", "withdraw", "archive", "restore", "restore", "archive", "restore"),
@@ -69,6 +70,9 @@ class Plotting(Writing, Arranging, Conversing):
         form = self._random.choice(FORMS)
         step = {"op": "observe", "id": self._new_id("o"), "source": self._name("source")}
         return step | {"form": form, "content": self._in_form(form)}
+
+    def _omit(self) -> Json:
+        return {"op": "observe", **self._observe(incomplete=1)}
 
     def _tag(self) -> Json:
         """A record with all that an application might file it by."""
@@ -178,7 +182,8 @@ class Plotting(Writing, Arranging, Conversing):
         )
 
     def _chill(self) -> Json:
-        return {"op": "move", "id": self._pick(self._observations)["id"], "tier": "cold"}
+        aimed = [each for each in self._candidates if each["id"] == self._style.aim]
+        return {"op": "move", "id": self._pick(self._observations + aimed)["id"], "tier": "cold"}
 
     def _warm(self) -> Json:
         return {"op": "move", "id": self._pick(self._tiered)["id"], "tier": "warm"}

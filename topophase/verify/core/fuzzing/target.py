@@ -18,7 +18,7 @@ from .differential import DifferentialRun, core_tally, replay
 from .ledger import LEDGER_PLOTS, LedgerRun, ledger_tally
 from .plotting import PLOTS
 from .shrinking import shrink_steps
-from .walk import Runs
+from .walk import SPOILINGS, Runs
 
 Run = Callable[[Random, Tally, str], None]
 _ON_FILES = 0.08  # The share of the runs, when no back end is named. They are slower.
@@ -46,6 +46,12 @@ def _rehearse(random: Random, tally: Tally, backend: str, plot: tuple[str, ...])
         trial.finish()
 
 
+def _misuse(random: Random, tally: Tally, backend: str, spoiling: tuple[str, ...]) -> None:
+    with closing(DifferentialRun(backend, tally, full_checks=0.02)) as trial:
+        Runs(trial).misuse(random, spoiling)
+        trial.finish()
+
+
 def _ledger(random: Random, tally: Tally, backend: str, steps: int | tuple[str, ...]) -> None:
     """`steps` is how many to take, or else a plot."""
     # A ledger's own tally counts why its slots were unknown, in the place of the guards.
@@ -65,6 +71,7 @@ def _core_runs(number: int) -> Iterator[Run]:
     yield partial(_build_and_break, size=24 if number % 2 else 10)
     for place in range(number * _PLOTS_PER_ROUND, (number + 1) * _PLOTS_PER_ROUND):
         yield partial(_rehearse, plot=PLOTS[place % len(PLOTS)])
+    yield from (partial(_misuse, spoiling=each) for each in SPOILINGS[number % 4 :: 4])
     yield partial(_ledger, steps=100 if number % 4 == 2 else 25)
     yield from (partial(_ledger, steps=plot) for plot in LEDGER_PLOTS[number % 2 :: 2])
     for place in range(number * _TRANSFERS_PER_ROUND, (number + 1) * _TRANSFERS_PER_ROUND):

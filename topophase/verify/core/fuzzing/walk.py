@@ -31,6 +31,22 @@ _THEMES = (
     ("say", "reply", "repeat", "clock", "rebalance", "search", "forget_all", "mentions"),
     ("say", "repeat", "search", "context", "preview"),
 )
+# Ways to make a record unfit for use. It is the one that the last move names.
+SPOILINGS = (
+    ("report", "report", "amend"),
+    ("say", "report", "assemble", "erase_insight"),
+    ("report", "say", "amend", "amend"),
+    ("report", "assemble", "crystallize", "reject"),
+    ("report", "say", "forget"),
+    ("report", "say", "withdraw"),
+    ("say", "report", "chill", "amend"),
+    ("report", "say", "assemble", "crystallize", "erase_insight"),
+)
+# Those that would spoil it in another way, if they succeeded, come last.
+_USES_OF_A_RECORD = (
+    *("relate", "derive", "reply", "assemble", "crystallize", "reopen", "disperse", "reject"),
+    *("extend", "extend", "correct", "correct", "chill", "restore", "move", "update", "end"),
+)
 _OTHER_SCOPE = f"{HOME}-2"  # One name begins with the other, to catch a match on a prefix.
 _ZONES = ("Europe/Lisbon", "Asia/Kathmandu", "America/St_Johns")
 
@@ -166,6 +182,15 @@ class Runs(Walk):
             self._move("reimport", random)
         if random.random() < 0.1:
             self._move("forget_scope", random)
+
+    def misuse(self, random: Random, spoiling: tuple[str, ...]) -> None:
+        """Spoil a record, and then try every write on it, to meet each guard on each operation."""
+        self._style = Style(careless=0)
+        for move in spoiling:
+            self._move(move, random)
+        self._style = Style(careless=0, aim=self.trial.steps[-1].get("id"))
+        for move in _USES_OF_A_RECORD:
+            self._step(move, HOME, random)
 
     def build_and_break(self, random: Random, size: int) -> None:
         """Build a scope, then try one change after another on it, undoing most of them.

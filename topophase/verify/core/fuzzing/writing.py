@@ -12,7 +12,7 @@ _KEY_ENDINGS = ("", "", "/", "/a7", "/A7", "/%", "/\u0436\u0437", "/\U0010fffd")
 class Writing(Contents):
     """The method `_observe` makes the arguments of `observe`, and so on."""
 
-    def _observe(self) -> Json:
+    def _observe(self, incomplete: float = 0.08) -> Json:
         step: Json = {"id": self._new_id("o"), "content": self._text("content")}
         kind = self._random.choice([*Kind, Kind.USER_SELF_REPORT, Kind.SYSTEM_INFERENCE])
         if kind == Kind.USER_SELF_REPORT:
@@ -25,7 +25,7 @@ class Writing(Contents):
         else:
             confidence = self._random.choice([0, 0.25, 0.5, 1])
             needed = {"observer": self._name("observer"), "confidence": confidence}
-        if self._chance(0.08):
+        if self._chance(incomplete):
             # Leave out something that this kind needs, to meet the guards.
             del needed[self._random.choice(list(needed))]
             needed |= self._optional(source=(0.6, lambda: self._marker("source")))
