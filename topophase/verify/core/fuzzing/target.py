@@ -71,7 +71,7 @@ def _core_runs(number: int) -> Iterator[Run]:
     yield partial(_build_and_break, size=24 if number % 2 else 10)
     for place in range(number * _PLOTS_PER_ROUND, (number + 1) * _PLOTS_PER_ROUND):
         yield partial(_rehearse, plot=PLOTS[place % len(PLOTS)])
-    yield from (partial(_misuse, spoiling=each) for each in SPOILINGS[number % 4 :: 4])
+    yield from (partial(_misuse, spoiling=each) for each in SPOILINGS[number % 5 :: 5])
     yield partial(_ledger, steps=100 if number % 4 == 2 else 25)
     yield from (partial(_ledger, steps=plot) for plot in LEDGER_PLOTS[number % 2 :: 2])
     for place in range(number * _TRANSFERS_PER_ROUND, (number + 1) * _TRANSFERS_PER_ROUND):

@@ -31,16 +31,19 @@ _THEMES = (
     ("say", "reply", "repeat", "clock", "rebalance", "search", "forget_all", "mentions"),
     ("say", "repeat", "search", "context", "preview"),
 )
-# Ways to make a record unfit for use. It is the one that the last move names.
+# Ways to make a record unfit for use. It is the one that the move before `AIM` names.
+AIM = "aim"
 SPOILINGS = (
-    ("report", "report", "amend"),
-    ("say", "report", "assemble", "erase_insight"),
-    ("report", "say", "amend", "amend"),
-    ("report", "assemble", "crystallize", "reject"),
-    ("report", "say", "forget"),
-    ("report", "say", "withdraw"),
-    ("say", "report", "chill", "amend"),
-    ("report", "say", "assemble", "crystallize", "erase_insight"),
+    ("report", "report", "amend", AIM),
+    ("report", "infer", AIM, "amend"),
+    ("say", "report", "assemble", "erase_insight", AIM),
+    ("report", "assemble", "crystallize", "reject", AIM),
+    ("report", "summarize", AIM, "amend"),
+    ("report", "say", "forget", AIM),
+    ("expire", "infer", AIM, "amend"),
+    ("report", "say", "withdraw", AIM),
+    ("report", "assemble", "crystallize", AIM, "amend"),
+    ("report", "say", "assemble", "crystallize", "erase_insight", AIM),
 )
 # Those that would spoil it in another way, if they succeeded, come last.
 _USES_OF_A_RECORD = (
@@ -185,10 +188,13 @@ class Runs(Walk):
 
     def misuse(self, random: Random, spoiling: tuple[str, ...]) -> None:
         """Spoil a record, and then try every write on it, to meet each guard on each operation."""
-        self._style = Style(careless=0)
+        self._style, aim = Style(careless=0), None
         for move in spoiling:
-            self._move(move, random)
-        self._style = Style(careless=0, aim=self.trial.steps[-1].get("id"))
+            if move == AIM:
+                aim = self.trial.steps[-1].get("id")
+            else:
+                self._move(move, random)
+        self._style = Style(careless=0, aim=aim)
         for move in _USES_OF_A_RECORD:
             self._step(move, HOME, random)
 
