@@ -7,6 +7,7 @@ from topophase.memory import policy
 from topophase.models.rows import is_late
 from topophase.verify.core.areas import AREAS, files_of
 from topophase.verify.core.fuzzing.differential import core_tally
+from topophase.verify.core.fuzzing.target import MemoryTarget
 from topophase.verify.core.mutation.edits import edits
 from topophase.verify.core.mutation.faults import FAULTS
 from topophase.verify.core.mutation.generated import generated, sample
@@ -40,8 +41,9 @@ def test_a_checker_that_finds_nothing_reports_a_survivor():
     assert hunt("forget skips old versions", seconds=0).checker == "search"
 
 
-def test_a_failure_that_comes_without_the_mutant_too_is_no_catch():
-    with MUTANTS["forget skips old versions"].plant():
+def test_a_failure_that_comes_without_the_mutant_too_is_no_catch(monkeypatch):
+    monkeypatch.setattr(MemoryTarget, "shrink", lambda self, finding: finding)
+    with MUTANTS["a correction reaches no dependent"].plant():
         catch = hunt("rejection misses a twin", ["fuzz"])
     assert (catch.checker, catch.error) == (None, "the fuzzer fails without the mutant too")
 

@@ -49,9 +49,9 @@ class Precaution:
     def __exit__(self, *_: object) -> None:
         Precaution._in_force = None
 
-    @staticmethod
-    def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        self = Precaution._in_force
+    @classmethod
+    def audit(cls, event: str, arguments: tuple[Any, ...]) -> None:
+        self = cls._in_force  # Not by name: the hook outlives this module's globals at exit.
         if self is None or event not in _EVENTS or _is_harmless(event, arguments):
             return
         thread = threading.current_thread()

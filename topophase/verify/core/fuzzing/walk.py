@@ -181,6 +181,8 @@ class Runs(Walk):
             self._move(move, random)
         for moves in (LOOKING, CHANGING, LOOKING, LOOKING):
             self._move(self._one_of(moves, random), random)
+        if self.trial.oracle.has_embedder:
+            self._move(random.choice(["backlog", "reindex"]), random)
         if random.random() < 0.2:
             self._move("reimport", random)
         if random.random() < 0.1:
