@@ -228,7 +228,7 @@ def test_both_sides_keep_the_vector_through_a_correction_that_changes_no_text():
 
 def test_both_sides_cut_a_text_in_the_middle_of_a_line_break():
     steps = [said("a", "content1x\r\n " * 20)]
-    steps += [{"op": "context", "query": "content1x", "max_chars": n} for n in range(120, 140)]
+    steps += [{"op": "context", "query": "content1x", "max_chars": n} for n in range(140, 300)]
     assert replay(steps, "ram") is None
 
 
