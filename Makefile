@@ -29,7 +29,7 @@ bench:
 	@.bench/bin/pip --quiet --disable-pip-version-check install '.[peers]' \
 		'musil; python_version >= "3.12"'
 	@echo '| work | against | result | our time, theirs | target |'; echo '|---|---|---|---|---|'
-	@for part in peers scale machines search; do .bench/bin/python benchmarks/suite/$$part.py || exit; done
+	@for part in peers scale one_scope machines search; do .bench/bin/python benchmarks/suite/$$part.py || exit; done
 
 setup: .venv/installed
 

@@ -16,6 +16,11 @@ def sentence(number, words=20):
     return " ".join(random.Random(number).choices(_WORDS, cum_weights=_ODDS, k=words))
 
 
+def common_words(number, words):
+    """Some of the twenty commonest, each of which is in a tenth to a quarter of the sentences."""
+    return " ".join(random.Random(number).sample(_WORDS[:20], words))
+
+
 def question(number):
     """Four words of that sentence."""
     return " ".join(sentence(number).split()[:4])

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..memory.memory import Memory, engine_of
+from ..memory.filters import Filter
 from ..memory.policy import Indexing, indexing, is_overtaken, may_be_in_prompt
 from ..memory.reading import timeline
 from ..memory.reading.context import HasContext, Page, joined, of_others, room_after
 from ..memory.reading.entries import Entries, Entry, repeat_key
 from ..memory.reading.reader import Reader
 from ..memory.searching import MAX_QUERY, Searcher, searching
-from ..memory.words import plain
+from ..memory.text.records import plain
 from ..models.records import Context
 from ..models.rows import RecordType, Row
 from .repeating import Quotable, of_row, of_tables
@@ -50,7 +51,7 @@ def prompt(
         def is_news(reader: Reader, row: Row) -> bool:
             return repeat_key(row) not in said
 
-        _fill(page, _RELEVANT, searcher.entries(room, is_news), room - reserved)
+        _fill(page, _RELEVANT, searcher.entries(room, Filter(is_news)), room - reserved)
         heading = _RECENT
         for turn in recent:
             if page.add(turn.entry, room, heading, turn.longest):

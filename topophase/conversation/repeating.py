@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from ..memory.memory import Memory, engine_of
 from ..memory.policy import is_turn, may_be_in_prompt
-from ..memory.words import main_text
+from ..memory.reading.remaining import holders_of
+from ..memory.text.records import main_text
 from ..models.errors import Refused
 from ..models.records import Context, Ref
 from ..models.rows import RecordType, Role, Row
@@ -98,16 +99,13 @@ def quoted(
 
 def _sharing_words(transaction: ScopeTransaction, reply: Reply) -> Iterator[Row]:
     """The indexed records that have a telling word of a reply, or all of a sentence with none."""
-
-    @cache
-    def having(term: str) -> set[int]:
-        return set(transaction.having(term, _MOST_HOLDERS))
-
-    terms = sorted(telling(reply.terms), key=lambda term: (-len(term), term))
-    numbers = {number for term in terms[:_MOST_WORDS] for number in having(term)}
-    for sentence in reply.sentences[:_MOST_WORDS]:
-        if len(sentence) > 1 and not telling(sentence):
-            numbers |= set.intersection(*map(having, sentence))
+    terms = sorted(telling(reply.terms), key=lambda term: (-len(term), term))[:_MOST_WORDS]
+    plain = [each for each in reply.sentences[:_MOST_WORDS] if len(each) > 1 and not telling(each)]
+    having = holders_of(transaction, set(terms).union(*plain), _MOST_HOLDERS)
+    numbers = {number for term in terms for number in having[term]}
+    for sentence in plain:
+        numbers |= set.intersection(*(having[term] for term in sentence))
+    transaction.load_documents(numbers)
     return map(transaction.document, sorted(numbers))
 
 

@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..memory.everyday import is_everyday
-from ..memory.words import apart, telling_terms, words
+from ..memory.text.everyday import is_everyday
+from ..memory.text.terms import telling_terms
+from ..memory.text.words import apart, words
 
 Terms = frozenset[str]
 

@@ -4,7 +4,8 @@ from datetime import timedelta
 
 from ..memory.memory import Memory
 from ..memory.refs import Id
-from ..memory.words import plain, query_terms
+from ..memory.text.records import plain
+from ..memory.text.terms import query_terms
 from ..models import arguments as check
 from ..models.errors import InvalidInput
 from ..models.instants import duration

@@ -55,6 +55,7 @@ CALLS = (
     Call("restore", Effect.WRITE, tiers.restore),
     Call("rebalance", Effect.WRITE, tiers.rebalance),
     Call("observe_group", Effect.WRITE),
+    Call("observe_all", Effect.WRITE),
     Call("update", Effect.WRITE, succession.update),
     Call("end", Effect.WRITE, succession.end),
     Call("extend", Effect.WRITE, succession.extend),

@@ -7,10 +7,10 @@ from ..invariants.neighbours import existing
 from ..invariants.subjects import Step
 from ..models import operations as ops
 from ..models.rows import Row
-from ..storage.protocol import AuditRow, ScopeTransaction
+from ..storage.protocol import AuditRow, Entry, ScopeTransaction
 from .decide.draft import Draft
 from .policy import Indexing, indexing
-from .words import row_terms
+from .text.records import index_entry
 
 
 def commit(draft: Draft, transaction: ScopeTransaction) -> tuple[str, ...]:
@@ -74,4 +74,8 @@ def update_index(transaction: ScopeTransaction, before: Row | None, after: Row) 
     if old != Indexing.NOT_AT_ALL:
         transaction.remove_from_index(after.id)
     if new != Indexing.NOT_AT_ALL:
-        transaction.add_to_index(after.id, row_terms(after) if new == Indexing.BY_INDEX else None)
+        transaction.add_to_index(after.id, search_entry(after, new))
+
+
+def search_entry(row: Row, how: Indexing) -> Entry:
+    return index_entry(row) if how == Indexing.BY_INDEX else Entry(None, [])

@@ -102,4 +102,4 @@ def require_known(given: Iterable[str], known: Sequence[str]) -> None:
         if name in ("group", "position"):
             raise InvalidInput(f"{name} is set by observe_group")
         if name not in known:
-            raise unknown("field", name, known)
+            raise unknown("field", check.text("a field's name", name), known)

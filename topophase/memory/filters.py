@@ -6,15 +6,17 @@ from datetime import tzinfo
 from enum import StrEnum
 from typing import Any, TypeAlias
 
+from attrs import frozen
+
 from ..models import arguments as check
 from ..models.errors import InvalidInput, unknown
 from ..models.instants import instant
 from ..models.rows import SHOWN_TIMES, RecordType, Row
 from ..models.states import Form, Phase, Status, Tier
+from . import lookups
 from .reading.reader import Reader
 
 Where: TypeAlias = Mapping[str, Any]
-Filter: TypeAlias = Callable[[Reader, Row], bool]
 _Test: TypeAlias = Callable[[Any], bool]
 
 _STATES: dict[str, type[StrEnum]] = {
@@ -42,9 +44,20 @@ _OPERATORS = ("$eq", "$ne", "$in", "$nin", *_ORDERS, "$exists", "$prefix")
 _JOINS = {"$and": all, "$or": any}
 
 
+@frozen
+class Filter:
+    """`lookup` is how the indexes can find all the records that pass `test`, if they can."""
+
+    test: Callable[[Reader, Row], bool]
+    lookup: lookups.Lookup | None = None
+
+    def __call__(self, reader: Reader, row: Row) -> bool:
+        return self.test(reader, row)
+
+
 def compiled(where: object, zone: tzinfo | None, depth: int = 0) -> Filter:
     if where is None and depth == 0:
-        return lambda reader, row: True
+        return Filter(lambda reader, row: True)
     if not isinstance(where, Mapping):
         raise check.wrong_type("where", "an object of fields and conditions", where)
     if depth > check.MAX_DEPTH:
@@ -60,7 +73,11 @@ def compiled(where: object, zone: tzinfo | None, depth: int = 0) -> Filter:
 
 
 def _joined(join: Callable[[Any], bool], parts: list[Filter]) -> Filter:
-    return lambda reader, row: join(part(reader, row) for part in parts)
+    combined = lookups.all_of if join is all else lookups.any_of
+    return Filter(
+        lambda reader, row: join(part.test(reader, row) for part in parts),
+        combined([part.lookup for part in parts]),
+    )
 
 
 def _on_field(name: str, asked: object, zone: tzinfo | None) -> Filter:
@@ -69,7 +86,10 @@ def _on_field(name: str, asked: object, zone: tzinfo | None) -> Filter:
         raise unknown("field in where", name, [*_STRUCTURE, *_TEXT, "metadata.KEY", *_JOINS])
     has_operators = isinstance(asked, Mapping) and any(str(key)[:1] == "$" for key in asked)
     conditions = asked if isinstance(asked, Mapping) and has_operators else {"$eq": asked}
-    tests = [_test(name, str(key), value, zone) for key, value in conditions.items()]
+    operands = {
+        str(how): _operand(name, str(how), given, zone) for how, given in conditions.items()
+    }
+    tests = [_test(how, operand) for how, operand in operands.items()]
 
     def on_structure(reader: Reader, row: Row) -> bool:
         value = _inside(_structure(reader, row, field), path)
@@ -82,7 +102,9 @@ def _on_field(name: str, asked: object, zone: tzinfo | None) -> Filter:
         value = _inside(row.fields(), [field, *path])
         return all(test(value) for test in tests)
 
-    return on_structure if field in _STRUCTURE else on_text
+    return Filter(
+        on_structure if field in _STRUCTURE else on_text, lookups.on_field(name, operands)
+    )
 
 
 def _inside(value: Any, path: list[str]) -> Any:
@@ -105,8 +127,10 @@ def _structure(reader: Reader, row: Row, field: str) -> Any:
     return None if value == "" else value
 
 
-def _test(name: str, how: str, given: object, zone: tzinfo | None) -> _Test:
-    def operand(value: object) -> Any:
+def _operand(name: str, how: str, given: object, zone: tzinfo | None) -> Any:
+    """What was given for an operator, checked. For the four that test equality, it is a list."""
+
+    def checked(value: object) -> Any:
         if value is not None and name in SHOWN_TIMES:
             return instant(name, value, zone)
         if value is not None and name in _STATES:
@@ -116,20 +140,28 @@ def _test(name: str, how: str, given: object, zone: tzinfo | None) -> _Test:
     if how not in _OPERATORS:
         raise unknown(f"operator for {name[:40]}", how, _OPERATORS)
     if how == "$exists":
-        wanted = check.flag(how, given)
-        return lambda value: (value is not None) == wanted
+        return check.flag(how, given)
     if how == "$prefix":
-        start = check.text(how, given)
-        return lambda value: isinstance(value, str) and value.startswith(start)
+        return check.text(how, given)
     if how in _ORDERS:
-        bound, compare = operand(given), _ORDERS[how]
+        bound = checked(given)
         if _json_type(bound) not in (str, float) or name in _STATES:
             raise InvalidInput(f"{how} on {name[:40]} compares numbers, text or times")
-        return lambda value: _json_type(value) is _json_type(bound) and compare(value, bound)
+        return bound
     listed = check.items(how, given) if how in ("$in", "$nin") else [given]
-    among = [operand(each) for each in listed]
+    return [checked(each) for each in listed]
+
+
+def _test(how: str, operand: Any) -> _Test:
+    if how == "$exists":
+        return lambda value: (value is not None) == operand
+    if how == "$prefix":
+        return lambda value: isinstance(value, str) and value.startswith(operand)
+    if how in _ORDERS:
+        compare = _ORDERS[how]
+        return lambda value: _json_type(value) is _json_type(operand) and compare(value, operand)
     must_match = how in ("$eq", "$in")
-    return lambda value: any(_has(value, each) for each in among) == must_match
+    return lambda value: any(_has(value, each) for each in operand) == must_match
 
 
 def _has(value: Any, wanted: Any) -> bool:

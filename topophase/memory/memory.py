@@ -41,9 +41,9 @@ from .reading.context import HasContext
 from .reads import Reads
 from .refs import Id, RefLike, new_or_given, pointer
 from .searching import MAX_QUERY
+from .text.records import plain
 from .upgrade import finish_upgrade
 from .vectors.embedding import Embedder, Embedding
-from .words import plain
 from .writer import Writer
 
 M = TypeVar("M", bound="Memory")
@@ -134,6 +134,15 @@ class Memory:
         """
         operation = self._parser.observe(content, id=id, tier=tier, **fields)
         return cast(Observation, self._writer.record(operation))
+
+    def observe_all(self, items: Iterable[Mapping[str, Any]]) -> list[str]:
+        """Record many separate observations quickly, all or none, and return their ids.
+
+        Args:
+            items: For each observation, the arguments of `observe` by name. They are taken a few
+                hundred at a time, so a generator can give any number. One may quote an earlier one.
+        """
+        return self._writer.observe_all(self._parser.observations(items))
 
     def observe_group(
         self, items: Iterable[Mapping[str, Any]], *, id: str | None = None

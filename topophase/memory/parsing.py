@@ -3,7 +3,7 @@
 Whatever is malformed is refused here, with `InvalidInput`, before any transaction is opened.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta, tzinfo
 from typing import Any
 
@@ -247,11 +247,24 @@ class Parser:
         ]
         return observations, ties
 
-    def _member(self, item: object, default_id: str) -> ops.Observe:
+    def observations(self, items: object) -> Iterator[ops.Observe]:
+        """For `observe_all`. Each item is checked only when it is reached."""
+        if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+            raise check.wrong_type("items", "a list", items)
+        for position, item in enumerate(items):
+            try:
+                operation = self._member(item, default_id=None)
+            except InvalidInput:
+                with at(f"items[{position}]"):
+                    raise
+            yield operation
+
+    def _member(self, item: object, default_id: str | None) -> ops.Observe:
         if not isinstance(item, Mapping) or "content" not in item:
             raise InvalidInput("an item must be an object of `observe`'s arguments")
-        fields = {check.text("a field's name", name): value for name, value in item.items()}
-        id = stored_id(fields.pop("id", None) or default_id)
+        fields = dict(item)
+        given = fields.pop("id", None)
+        id = new_or_given(given if default_id is None else given or default_id, "obs")
         content, tier = fields.pop("content"), fields.pop("tier", "hot")
         return self._observation(id, content, tier, fields)
 

@@ -28,17 +28,16 @@ from .engine import Engine
 from .fields import Instant
 from .filters import Where, compiled
 from .lookup import find
-from .reading import context, mentions, outdated, snapshot, timeline, trace, views
+from .reading import context, listing, mentions, outdated, snapshot, timeline, trace, views
 from .reading.cache import CachedRows
 from .reading.context import HasContext
 from .reading.export import export_lines
 from .reading.reader import Discloser, Reader
 from .refs import Id, any_id, stored_id
 from .searching import MAX_QUERY, searching
+from .text.terms import required_terms
 from .view_ids import built_in
-from .words import query_terms
 
-_PAGE = 200
 _TRACEABLE = (RecordType.OBSERVATION, RecordType.VIEW, RecordType.CANDIDATE)
 
 
@@ -150,16 +149,11 @@ class Reads:
     ) -> list[Record]:
         after = "" if after is None else any_id(after, "after")
         limit, matches = check.count("limit", limit), compiled(where, self._engine.zone)
-        found: list[Record] = []
         with self._engine.reading(as_of) as (reader, transaction):
-            while len(found) < limit and (
-                rows := transaction.page(after, _PAGE if where else limit)
-            ):
-                passing = (row for row in rows if matches(reader, row))
-                found += map(reader.record, islice(passing, limit - len(found)))
-                after = rows[-1].id
-                transaction.release()
-        return found
+            rows = listing.passing(
+                reader, transaction, matches, after, listing.PAGE if where else limit
+            )
+            return list(map(reader.record, islice(rows, limit)))
 
     def keyed(self, key: str, prefix: bool, after: Id | None, limit: int) -> list[Observation]:
         key = check.text("key", key)
@@ -217,7 +211,7 @@ class Reads:
             return [each for rows in transaction.walk() for row in rows for each in stored(row)]
 
     def mentions(self, query: str) -> list[Record]:
-        asked = set(query_terms(check.text("query", query, MAX_QUERY)))
+        asked = required_terms(check.text("query", query, MAX_QUERY))
         if not asked:
             raise InvalidInput("query must have a word in it; `disclose` lists everything")
         if not self._audit_going_past_the_policy("mentions"):
@@ -231,7 +225,7 @@ class Reads:
 
     def snapshot(self) -> dict[str, list[dict[str, Any]]]:
         with self._engine.reading(with_vectors=True) as (reader, transaction):
-            return dict(snapshot.snapshot(reader, transaction))
+            return snapshot.snapshot(reader, transaction)
 
     def backlog(self) -> Backlog:
         embedding = self._engine.embedding

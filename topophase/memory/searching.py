@@ -1,9 +1,9 @@
 """Readies a query, which may take an embedder, and opens the transaction to search in."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from functools import cache
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ..concurrency.blocks import block
 from ..models import arguments as check
@@ -28,12 +28,11 @@ class Searcher:
 
     reader: Reader
     transaction: ScopeTransaction
-    query: str
-    nearest: search.Nearest | None
+    query: search.Query
 
     def hits(self, limit: int, matches: Filter, include_cold: bool) -> list[Hit]:
         found = search.search(
-            self.reader, self.transaction, self.query, limit, matches, self.nearest, include_cold
+            self.reader, self.transaction, self.query, limit, matches, include_cold
         )
         return [search.hit(self.reader, each) for each in found]
 
@@ -46,7 +45,7 @@ class Searcher:
         limit, key = min(10 + max_chars // _SHORTEST_LINE, _MOST_LINES), cache(repeat_key)
         repeats: dict[Hashable, list[Row]] = {}
         for match in search.search(
-            self.reader, self.transaction, self.query, limit, suits, self.nearest, key=key
+            self.reader, self.transaction, self.query, limit, evolve(matches, test=suits), key=key
         ):
             repeats.setdefault(key(match.row), []).append(match.row)
         entries = Entries(self.transaction, self.reader.now)
@@ -71,10 +70,12 @@ def searching(
         vector = embedding.query(engine.scope, meaning)
     with engine.reading(as_of) as (reader, transaction):
 
-        def nearest(count: int | None) -> list[tuple[int, float]]:
+        def nearest(count: int | None, among: Collection[int] | None) -> list[tuple[int, float]]:
             if not (embedding and vector):
                 return []
-            found = embedding.nearest(transaction, engine.scope, vector, count)
+            found = embedding.nearest(transaction, engine.scope, vector, count, among)
             return [(number, likeness) for number, likeness in found if likeness >= floor]
 
-        yield Searcher(reader, transaction, query, nearest if vector else None)
+        yield Searcher(
+            reader, transaction, search.Query(query, nearest if vector else None, engine.zone)
+        )

@@ -1,9 +1,14 @@
-"""Fills in what rows store about their links, for rows that came without it.
+"""Works out what follows from rows, for those that came without it.
 
-Those are the rows of a store from an earlier release, and the rows of an export. A back end adds
-the columns and marks the scopes. A scope is unmarked in the transaction that settles it, so an
-upgrade that was interrupted goes on when the store is next opened.
+The rows of an export lack what they store about their links. A store from an earlier release may
+too, and its word index has to be made again. A back end changes the tables and marks the scopes. A
+scope is unmarked in the transaction that fills it in, so an upgrade that was interrupted goes on
+when the store is next opened.
 """
+
+from contextlib import suppress
+
+import msgspec
 
 from ..models.rows import Row
 from ..storage.protocol import ScopeTransaction, Store
@@ -13,9 +18,19 @@ from .decide.settling import settle
 
 def finish_upgrade(store: Store) -> None:
     for scope in store.scopes_to_upgrade():
-        with store.writing(scope) as transaction:
-            settle_stored(transaction, after=0)
-            transaction.mark_upgraded()
+        with store.writing(scope, must_last=False) as transaction:
+            if transaction.mark_upgraded():  # Another process may have been quicker.
+                _index(transaction)
+                settle_stored(transaction, after=0)
+
+
+def _index(transaction: ScopeTransaction) -> None:
+    """Fill the empty word index. Vectors are kept, since the text is the same."""
+    for rows in transaction.walk(skip_damaged=True):
+        for row in rows:
+            # Damaged text must not keep the store shut, least of all to the doctor.
+            with suppress(msgspec.DecodeError, AttributeError, TypeError):
+                update_index(transaction, None, row)
 
 
 def settle_stored(transaction: ScopeTransaction, after: int) -> None:

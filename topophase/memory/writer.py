@@ -1,16 +1,18 @@
 """The rest of a write: open a transaction, decide, check, commit, and say what came of it."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from attrs import evolve
 
 from ..invariants.neighbours import existing
 from ..models import operations as ops
-from ..models.errors import refused_as
+from ..models.errors import Refused, at, refused_as
 from ..models.records import Gathering, Observation, Receipt
 from ..storage.protocol import ScopeTransaction
 from . import commit, gathering
 from .calls import decide
+from .chunks import Chunk
 from .decide.draft import Draft
 from .engine import Engine
 from .filters import Filter
@@ -73,6 +75,35 @@ class Writer:
             reader = Reader(transaction, draft.now)
             rows = existing(transaction, [member.id for member in members])
             return [reader.observation(row) for row in rows]
+
+    def observe_all(self, operations: Iterable[ops.Observe]) -> list[str]:
+        ids: list[str] = []
+        chunk = Chunk()
+        with self._engine.store.batch():
+            for operation in operations:
+                chunk.add(operation, f"items[{len(ids)}]")
+                ids.append(operation.id)
+                if chunk.is_full:
+                    self.observe_chunk(chunk)
+            self.observe_chunk(chunk)
+        self._engine.embed_queued()
+        return ids
+
+    def observe_chunk(self, chunk: Chunk) -> None:
+        """Apply these, and empty the chunk. Each is decided and checked just as one alone is.
+
+        They share one savepoint, one look for their ids and one insert for each table.
+        """
+        if not (taken := chunk.take()):
+            return
+        with self._engine.writing() as transaction:
+            transaction.load([operation.id for operation, _ in taken])
+            for operation, place in taken:
+                try:
+                    self._apply(operation, transaction)
+                except Refused:
+                    with at(place):
+                        raise
 
     def gather(self, cue: ops.Pointer, id: str, at_least: int, at_most: int | None) -> Gathering:
         with self._engine.writing() as transaction:

@@ -8,7 +8,7 @@ which each is a savepoint. It belongs to the thread or asyncio task that opened 
 
 `opening.py` picks the back end, `sqlite/` or `postgres/`, from what the caller names. They share
 the rules of transactions in `batches.py`, the lending of connections in `pool.py`, the portable SQL
-in `transaction.py`, the layout of a row in `columns.py` and the compression of cold text in
-`packing.py`. `faults.py` wraps either one so that its writes fail part of the way in.
-`whole_files.py` writes backups and exports.
+in `transaction.py` and `statements.py`, the word index in `word_index.py` and `counts.py`, the
+layout of a row in `columns.py` and the compression of cold text in `packing.py`. `faults.py` wraps
+either one so that its writes fail part of the way in. `whole_files.py` writes backups and exports.
 """

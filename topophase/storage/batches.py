@@ -17,6 +17,7 @@ from ..concurrency.blocks import Hold, block, holding
 from ..concurrency.callers import Caller, caller
 from ..models.errors import StorageError
 from .protocol import BatchToken
+from .transaction import SqlTransaction
 
 # The locks of a batch that this process was forked inside, until it has seen them free. The parent
 # may be waiting for this child, so a write here waits for one of them only briefly.
@@ -37,6 +38,7 @@ class WritingTransaction(Hold):
         self.savepoints: list[_Savepoint] = []
         self.caller = caller()
         self.takes_writes = False
+        self.scopes_with_new_documents: set[str] = set()  # In a batch. Some may have been undone.
         self._key = store, self.caller.thread
         self._process = os.getpid()
 
@@ -80,15 +82,25 @@ class WritingTransaction(Hold):
             self.token.is_committed = True
 
     @block
-    def part(self) -> Iterator[Self]:
+    def part(self, is_batch: bool) -> Iterator[Self]:
         """A write or a batch inside this one. If it fails, only its own changes are undone."""
-        if not self.takes_writes:
+        # A write numbers its rows as it goes, so no other can come in the middle of it.
+        if not self.takes_writes or (self.savepoints and not self.savepoints[-1].is_batch):
             raise already_in_use(self.name, self.caller)
         self.require_open()
-        with holding(_Savepoint(self)) as savepoint:
+        with holding(_Savepoint(self, is_batch)) as savepoint:
             yield self
             self.prepare_to_keep()
             savepoint.keep()
+
+    def finish_write(self, scope: str, transaction: SqlTransaction) -> None:
+        """In a batch, the new documents wait for the commit, to be posted together."""
+        if not transaction.finish():
+            return
+        if self.takes_writes:
+            self.scopes_with_new_documents.add(scope)
+        else:
+            transaction.post_if_due()
 
     def acquire(self) -> None:
         _open[self._key] = self
@@ -151,10 +163,6 @@ class WritingTransaction(Hold):
         """Put it back as it stood. Must be repeatable."""
 
     @abstractmethod
-    def drop_mark(self, mark: Any) -> None:
-        """The savepoint has ended. Must be repeatable."""
-
-    @abstractmethod
     def locks(self) -> Iterable[Hashable]:
         """What another process would have to wait for, as `held_by_parent` names it."""
 
@@ -164,7 +172,8 @@ class _Savepoint(Hold):
     of its own, and a name stands for the latest savepoint that has it.
     """
 
-    def __init__(self, transaction: WritingTransaction) -> None:
+    def __init__(self, transaction: WritingTransaction, is_batch: bool) -> None:
+        self.is_batch = is_batch
         self._transaction = transaction
         self._depth = len(transaction.savepoints)
         self._name = f"part{self._depth}"
@@ -198,7 +207,6 @@ class _Savepoint(Hold):
             self._must_undo = False
             if is_undone:
                 transaction.control(f"RELEASE {self._name}")
-        transaction.drop_mark(self._mark)
         del transaction.savepoints[self._depth :]
 
 

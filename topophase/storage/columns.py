@@ -19,7 +19,7 @@ COLUMNS = (
 )
 PLACEHOLDERS = ", ".join("?" for _ in COLUMNS.split(","))
 
-# Two sorts of record that have a partial index. A query gets it by repeating the very condition.
+# The sorts of record that have a partial index. A query gets it by repeating the very condition.
 # Inferences, and the views that nothing has replaced:
 DERIVED = "(kind = 'system_inference' OR (type = 'view' AND NOT has_successor))"
 # Every record with text that the word index lacks, and some others:
@@ -29,6 +29,18 @@ OUTSIDE_INDEX = (
     " OR type = 'relation' OR type = 'candidate' OR (type = 'view' AND has_successor)"
     " OR consent NOT LIKE '%derive%retrieve%' OR text LIKE '%\"searchable\":%'))"
 )
+# Every record that may be readable but is not in the word index, and some others:
+UNTAGGED = (
+    "(text IS NOT NULL AND (type = 'relation' OR type = 'candidate'"
+    " OR (type = 'view' AND has_successor) OR consent NOT LIKE '%derive%retrieve%'"
+    " OR text LIKE '%\"searchable\":[]%'))"
+)
+# Most records are in none of the indexes below, so most writes do not pay for them.
+USUAL_KIND = "observed_evidence"
+UNUSUAL_KIND = f"kind != '{USUAL_KIND}'"
+TIMED = "occurred_at IS NOT NULL AND tier != 'cold'"
+TIMED_AND_COLD = "occurred_at IS NOT NULL AND tier = 'cold'"
+RECORDED_APART = "(occurred_at IS NULL OR occurred_at != recorded_at)"
 
 _KINDS = {"observation": frozenset(Kind), "relation": frozenset(RelationType)}
 _LINKS = msgspec.json.Decoder(tuple[Link, ...])

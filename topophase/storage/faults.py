@@ -52,10 +52,12 @@ class _FailingTransaction:
         if name not in WRITE_METHODS:
             return method
 
-        def write(*arguments: Any) -> None:
-            method(*arguments)
+        def write(*arguments: Any) -> Any:
+            result = method(*arguments)
+            self._transaction.flush()  # So that the failure has something to undo.
             self.writes += 1
             if self.writes >= self._after:
                 raise InjectedFault
+            return result
 
         return write

@@ -10,13 +10,17 @@ Some terms that recur here:
 - Times are microseconds since 1970, UTC.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from attrs import define
+
 from ..models.rows import Row, Rows
 from ..models.states import Erasure
+from .counts import Counts
 
 
 class AuditRow(NamedTuple):
@@ -27,19 +31,47 @@ class AuditRow(NamedTuple):
     ids: tuple[str, ...]
 
 
-class Posting(NamedTuple):
-    """A term occurs `occurrences` times in this document of `length` terms."""
-
-    document: int
-    occurrences: int
-    length: int
-
-
 class Entry(NamedTuple):
-    """What search holds of a record. With no `length` it is not indexed, and is read instead."""
+    """What search holds of a record. With no `length` it is not indexed, and is read instead.
+
+    The first `length` of its terms are words. The rest are tags, by which it can be looked up but
+    is not ranked.
+    """
 
     length: int | None
     terms: list[str]
+
+
+@define
+class Postings:
+    """What the index says of some terms, and of the scope's documents as a whole."""
+
+    documents: int
+    total_length: int
+    lengths: Counts  # Of at least those documents that have one of the terms.
+    by_term: dict[str, Counts]  # How often each document has it.
+
+    def include(self, entries: Iterable[tuple[int, Entry]]) -> None:
+        """Count these documents too, each of which is given with its number."""
+        asked, lengths = set(self.by_term), {}
+        counts: dict[str, dict[int, int]] = defaultdict(dict)
+        for number, (length, terms) in entries:
+            self.documents += 1
+            self.total_length += length or 0
+            for term in asked.intersection(terms):
+                counts[term][number] = terms.count(term)
+                lengths[number] = length or 0
+        self.lengths.include(lengths)
+        for term, new in counts.items():
+            self.by_term[term].include(new)
+
+
+class Span(NamedTuple):
+    """The records whose `id`, `kind`, `occurred_at` or `recorded_at` is from `low` to `high`."""
+
+    field: str
+    low: str | int
+    high: str | int
 
 
 class VectorSummary(NamedTuple):
@@ -67,6 +99,21 @@ class ScopeTransaction(Rows, Protocol):
 
     def page(self, after: str, limit: int | None, before: str | None = None) -> list[Row]:
         """The latest rows whose ids lie between `after` and `before`, by id."""
+
+    def load(self, ids: Collection[str]) -> None:
+        """Read these records at once, so that `latest` need not ask for each."""
+
+    def ids_of(self, numbers: Collection[int]) -> list[str]:
+        """The ids of the records with these numbers, in no order."""
+
+    def within(self, span: Span, most: int | None) -> list[int] | None:
+        """The numbers of at least the records in the span, from an index.
+
+        `None` if there are over `most` of them, or no index has them.
+        """
+
+    def untagged(self) -> list[int]:
+        """The numbers of at least the records that can be read but are not in the word index."""
 
     def keyed(self, key: str, is_prefix: bool, after: int, limit: int) -> list[Row]:
         """The rows with this `Row.key`, or one that starts so, from after this number on."""
@@ -123,10 +170,10 @@ class ScopeTransaction(Rows, Protocol):
     def standing(self, view_kind: str, now: int, limit: int) -> list[Row]:
         """The newest of the other inferences, and of the other views of this kind. None is cold."""
 
-    def beside(self, number: int, thread: str, at: int) -> tuple[int | None, int | None]:
-        """The numbers of the records just before and after this one in its thread.
+    def beside(self, number: int, thread: str, at: int) -> tuple[list[int], list[int]]:
+        """The numbers of the two records before this one in its thread, and the two after.
 
-        The order is that of `by_time`, and `at` is when this one occurred.
+        The nearer comes first. The order is that of `by_time`, and `at` is when this one occurred.
         """
 
     def audit(self, after: int) -> Iterator[AuditRow]:
@@ -141,11 +188,11 @@ class ScopeTransaction(Rows, Protocol):
     def totals(self) -> tuple[int, int]:
         """How many documents are indexed, and how many terms they have."""
 
-    def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]:
+    def postings(self, terms: Collection[str]) -> Postings:
         """For each of these terms, the indexed documents that have it."""
 
-    def having(self, term: str, limit: int) -> list[int]:
-        """The oldest of the indexed documents that have this term."""
+    def load_documents(self, numbers: Collection[int]) -> None:
+        """Read these at once, so that `document` need not ask for each."""
 
     def document(self, number: int) -> Row:
         """The latest row of the record with this number."""
@@ -162,11 +209,14 @@ class ScopeTransaction(Rows, Protocol):
     def vector_summary(self, space: int) -> VectorSummary:
         """The last serial and the count of the scope's vectors in this space."""
 
-    def vector_serials(self, space: int) -> list[int]:
-        """The serial of each of the scope's vectors in this space."""
+    def vector_serials(self, space: int, after: int) -> list[int]:
+        """The serials, above this one, of the scope's vectors in this space."""
 
     def vectors(self, space: int, serials: Sequence[int]) -> list[tuple[int, bytes]]:
         """The document and the value of each vector with one of these serials."""
+
+    def vectors_of(self, space: int, numbers: Sequence[int]) -> list[tuple[int, bytes]]:
+        """The same for these documents, leaving out those that have none in this space."""
 
     def vector(self, id: str, space: int) -> bytes | None:
         """This record's vector, if it has one in this space."""
@@ -191,8 +241,8 @@ class ScopeTransaction(Rows, Protocol):
     def put_earlier(self, row: Row) -> None:
         """Store a version that is no longer the latest, in place of any copy of that version."""
 
-    def add_to_index(self, id: str, terms: Sequence[str] | None) -> None:
-        """Make a record a document: indexed under these terms or, with `None`, not at all."""
+    def add_to_index(self, id: str, entry: Entry) -> None:
+        """Make a record a document."""
 
     def remove_from_index(self, id: str) -> None:
         """Take a record out of search, with its terms and its vector."""
@@ -200,11 +250,14 @@ class ScopeTransaction(Rows, Protocol):
     def log(self, entry: AuditRow) -> None:
         """Append an entry to the scope's audit."""
 
+    def flush(self) -> None:
+        """Send the database any writes that were held back. No read needs this."""
+
     def mark_erasure_pending(self) -> None:
         """Note that text removed in this transaction must also leave the medium."""
 
-    def mark_upgraded(self) -> None:
-        """Take the scope off the store's `scopes_to_upgrade`."""
+    def mark_upgraded(self) -> bool:
+        """Take the scope off the store's `scopes_to_upgrade`. False if it was not there."""
 
     def drop(self) -> None:
         """Remove the whole scope, with its name."""
@@ -252,7 +305,7 @@ class Store(Protocol):
         """The names of the scopes that hold any record, sorted."""
 
     def scopes_to_upgrade(self) -> list[str]:
-        """Those from an older format, whose new columns the engine has yet to fill in."""
+        """Those from an older format, whose columns and index the engine has yet to fill in."""
 
     def finish_erasure(self) -> Erasure:
         """Try to clear removed text from the medium, and say how far erasure has got."""

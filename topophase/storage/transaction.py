@@ -1,16 +1,20 @@
 """What the transactions of both back ends share: the rows that they have read, and portable SQL."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
 from ..models.errors import StorageError
 from ..models.rows import Role, Row
 from ..models.states import Tier
-from .columns import COLUMNS, DERIVED, OUTSIDE_INDEX, from_columns
-from .protocol import AuditRow, VectorSummary
+from . import columns
+from .columns import COLUMNS, DERIVED, OUTSIDE_INDEX, PLACEHOLDERS, from_columns, to_columns
+from .counts import BLOCK, damaged_index
+from .protocol import AuditRow, Entry, Postings, Span, VectorSummary
+from .statements import ScopeStatements
+from .word_index import IndexSql, Waiting, WordIndex, as_json, measuring
 
 _FORGOTTEN = "SELECT id FROM records WHERE scope = ? AND (erased OR status = 'forgotten')"
 _HAS_ENDED = (
@@ -19,6 +23,48 @@ _HAS_ENDED = (
 )
 SELECT = f"SELECT key, {COLUMNS} FROM records WHERE"
 MIN_INTEGER, MAX_INTEGER = -(2**63), 2**63 - 1  # What SQL can hold. They stand for "no bound".
+NUMBER_STEP = 1  # Numbers need only rise. The fuzzer spreads them over several blocks.
+_MOST_HELD = 1000  # Records that are written before their inserts are sent.
+
+_NEW_LINK = "INSERT INTO links VALUES {}"
+_NEW_AUDIT_ENTRY = "INSERT INTO audit VALUES {}"
+_EARLIER = (
+    f"INSERT INTO versions (scope, {COLUMNS}) VALUES (?, {PLACEHOLDERS})"
+    f" ON CONFLICT (scope, id, version) DO UPDATE SET ({COLUMNS})"
+    f" = (excluded.{COLUMNS.replace(', ', ', excluded.')})"
+)
+# For each field of a `Span`: the partial indexes that together have its records, each with its
+# condition and column. What was recorded when it occurred is found by when it occurred.
+_BY_OCCURRENCE = [
+    ("records_by_time", columns.TIMED, "occurred_at"),
+    ("records_cold_by_time", columns.TIMED_AND_COLD, "occurred_at"),
+]
+_SPANS = {
+    "kind": [("records_by_kind", columns.UNUSUAL_KIND, "kind")],
+    "occurred_at": _BY_OCCURRENCE,
+    "recorded_at": [
+        *_BY_OCCURRENCE,
+        ("records_by_recording", columns.RECORDED_APART, "recorded_at"),
+    ],
+}
+
+
+class Ends(NamedTuple):
+    """Where a scope's records and audit end."""
+
+    newest: int
+    sequence: int
+    last_audited: int | None
+
+
+def record_writes(lookup_columns: str, by_number: str) -> tuple[str, str]:
+    """The statements that insert a record and update one. The scope and the number come first."""
+    names = f"{COLUMNS}, {lookup_columns}"
+    values = ", ".join(f"?{n}" for n, _ in enumerate(names.split(","), 3))
+    return (
+        f"INSERT INTO records (scope, key, {names}) VALUES {{}}",
+        f"UPDATE records SET ({names}) = ({values}) WHERE {by_number} = ?1 AND key = ?2",
+    )
 
 
 class SqlTransaction(ABC):
@@ -33,16 +79,58 @@ class SqlTransaction(ABC):
 
     _by_number = "scope"  # How to name the scope beside a number, to get that index.
 
-    def __init__(self, scope: object, last_audited: int | None = None) -> None:
-        self._scope: Any = scope
+    _index_sql: IndexSql
+    _ids: str  # Tests whether the column before it is in the list of ids `?2`.
+    _numbered = "records WHERE"  # What comes after FROM, to find records by their numbers.
+    _new_record: str  # The statements of `record_writes`.
+    _changed_record: str
+
+    def __init__(self, statements: ScopeStatements) -> None:
+        self._statements = statements
+        self._query, self._change = statements.query, statements.change
+        self._index = WordIndex(statements, self._index_sql)
         self._rows: dict[str, Row | None] = {}  # By id. `None` is known not to exist.
         self._keys: dict[str, int] = {}  # Each record's number, by id.
-        self._last_audited = last_audited  # Looked up when it is wanted, if not given.
+        self._by_key: dict[int, str] = {}
+        self._unlinked: set[str] = set()  # New records that nothing links to.
+        self._removed: list[int] = []  # Documents that have yet to leave the index.
+        self._known_ends: Ends | None = None
+        self._has_filled_block = False
+
+    def finish(self) -> bool:
+        """End a write. Says whether it has added documents that `post_if_due` may have to post."""
+        if self._has_filled_block:
+            self._index.post()  # Or each search in a long batch would read all of it.
+        self.flush()
+        return self._index.added.documents > 0
+
+    def post_if_due(self) -> None:
+        """Call this before the commit."""
+        if self._waiting().is_due:
+            self._index.post()
+            self.flush()
+
+    def flush(self) -> None:
+        self._statements.flush()
+
+    def is_index_sound(self) -> bool:
+        try:
+            return self._index.is_sound()
+        except StorageError:
+            return False
 
     def latest(self, id: str) -> Row | None:
         if id not in self._rows and not self._select("AND id = ?", id):
             self._rows[id] = None
         return self._rows[id]
+
+    def load(self, ids: Collection[str]) -> None:
+        if unread := [id for id in ids if id not in self._rows]:
+            self._select(f"AND id {self._ids}", as_json(unread))
+            self._rows.update((id, None) for id in unread if id not in self._keys)
+
+    def referrers(self, id: str, roles: Collection[Role]) -> list[str]:
+        return [] if id in self._unlinked else self._referrers(id, roles)
 
     def earlier(self, id: str, version: int) -> Row | None:
         wanted = f"SELECT {COLUMNS} FROM versions WHERE scope = ? AND id = ? AND version = ?"
@@ -64,6 +152,34 @@ class SqlTransaction(ABC):
     def release(self) -> None:
         self._rows.clear()
         self._keys.clear()
+        self._by_key.clear()
+        self._unlinked.clear()
+
+    def ids_of(self, numbers: Collection[int]) -> list[str]:
+        among = f"{self._by_number} = ?1 AND key {self._index_sql.numbers}"
+        return [
+            id
+            for (id,) in self._query(f"SELECT id FROM {self._numbered} {among}", as_json(numbers))
+        ]
+
+    def within(self, span: Span, most: int | None) -> list[int] | None:
+        if span.field == "id":
+            parts = ["records WHERE scope = ?1 AND id BETWEEN ?2 AND ?3"]
+        elif span.field == "kind" and str(span.low) <= columns.USUAL_KIND <= str(span.high):
+            return None
+        else:
+            parts = [
+                self._in_scope(index, f"{condition} AND {column} BETWEEN ?2 AND ?3")
+                for index, condition, column in _SPANS[span.field]
+            ]
+        wanted = " UNION ALL ".join(f"SELECT key FROM {part}" for part in parts)
+        limit = MAX_INTEGER if most is None else most + 1
+        found = self._query(f"{wanted} LIMIT ?4", span.low, span.high, limit)
+        return None if len(found) == limit else [number for (number,) in found]
+
+    def untagged(self) -> list[int]:
+        rows = self._in_scope("records_untagged", columns.UNTAGGED)
+        return [number for (number,) in self._query(f"SELECT key FROM {rows}")]
 
     def idle(self, since: int) -> Iterator[list[Row]]:
         condition = f"touched_at <= {max(since, MIN_INTEGER):d} AND tier != 'cold'"
@@ -107,10 +223,41 @@ class SqlTransaction(ABC):
         self.latest(id)  # Reading a row also notes its number.
         return self._keys[id]
 
+    def load_documents(self, numbers: Collection[int]) -> None:
+        if unread := [number for number in numbers if number not in self._by_key]:
+            among = f"{self._by_number} = ?1 AND key {self._index_sql.numbers}"
+            for found in self._query(
+                f"SELECT key, {COLUMNS} FROM {self._numbered} {among}", as_json(unread)
+            ):
+                self._remember(found)
+
     def document(self, number: int) -> Row:
+        if number in self._by_key and (row := self._rows[self._by_key[number]]):
+            return row
         if found := self._select("AND key = ?", number, scope=self._by_number):
             return found[0]
-        raise StorageError("the word index is damaged; run `topophase doctor --rebuild`")
+        raise damaged_index()
+
+    def totals(self) -> tuple[int, int]:
+        return self._index.totals()
+
+    def postings(self, terms: Collection[str]) -> Postings:
+        return self._index.postings(terms)
+
+    def entry(self, id: str) -> Entry | None:
+        return self._index.entry(self.number(id))
+
+    def add_to_index(self, id: str, entry: Entry) -> None:
+        self._index.add(self.number(id), entry)
+        self._limit_held()
+
+    def remove_from_index(self, id: str) -> None:
+        """Documents that leave together mostly share their rows of postings, so this waits."""
+        number = self.number(id)
+        if self._statements.held:
+            self.flush()
+        self._removed.append(number)
+        self._statements.catch_up = self._remove_documents
 
     def unindexed(self) -> list[int]:
         found = self._query(
@@ -126,22 +273,22 @@ class SqlTransaction(ABC):
                 yield AuditRow(op, at, tuple(msgspec.json.decode(ids)))
 
     def last_audited(self) -> int | None:
-        if self._last_audited is None:
-            latest = "SELECT at FROM audit WHERE scope = ? ORDER BY sequence DESC LIMIT 1"
-            for (at,) in self._query(latest):
-                self._last_audited = at
-        return self._last_audited
+        return self._ends().last_audited
 
     def log(self, entry: AuditRow) -> None:
-        self._append_to_audit(entry)
-        self._last_audited = entry.at
+        newest, sequence, _ = self._ends()
+        ids = msgspec.json.encode(entry.ids).decode()
+        self._statements.insert(_NEW_AUDIT_ENTRY, [(sequence + 1, entry.op, entry.at, ids)])
+        self._known_ends = Ends(newest, sequence + 1, entry.at)
+        self._limit_held()
 
     def vector_summary(self, space: int) -> VectorSummary:
         last_serial, size = self._query(f"SELECT max(serial), count(*) {self._in_space}", space)[0]
         return VectorSummary(last_serial, size)
 
-    def vector_serials(self, space: int) -> list[int]:
-        return [serial for (serial,) in self._query(f"SELECT serial {self._in_space}", space)]
+    def vector_serials(self, space: int, after: int) -> list[int]:
+        wanted = f"SELECT serial {self._in_space} AND serial > ?"
+        return [serial for (serial,) in self._query(wanted, space, after)]
 
     def lacking_vectors(self, space: int | None, after: int, limit: int) -> list[Row]:
         return self._select(
@@ -159,7 +306,7 @@ class SqlTransaction(ABC):
     def put(self, row: Row) -> None:
         before = self.latest(row.id)
         if before is None:
-            self._keys[row.id] = self._insert(row)
+            self._insert(row)
         else:
             self._update(self._keys[row.id], row)
         self._rows[row.id] = row
@@ -174,15 +321,15 @@ class SqlTransaction(ABC):
                 if earlier := self.earlier(row.id, version):
                     self.put_earlier(earlier)
 
-    @abstractmethod
-    def put_earlier(self, row: Row) -> None: ...
+    def put_earlier(self, row: Row) -> None:
+        latest = self.latest(row.id) or row
+        self._statements.change_alone(_EARLIER, *to_columns(row, latest.tier))
 
     @abstractmethod
-    def _query(self, statement: str, *values: Any) -> list[Any]:
-        """Run a statement and return its rows. The scope is bound first, and then the values."""
+    def _referrers(self, id: str, roles: Collection[Role]) -> list[str]: ...
 
     @abstractmethod
-    def _append_to_audit(self, entry: AuditRow) -> None: ...
+    def _read_ends(self) -> Ends: ...
 
     @abstractmethod
     def _page_after(self, rows: str, after: int) -> list[Any]:
@@ -193,18 +340,57 @@ class SqlTransaction(ABC):
         """What to put after FROM for the scope's rows that meet a condition, by this index."""
 
     @abstractmethod
-    def _insert(self, row: Row) -> int:
-        """Store a new record, and return its number."""
+    def _before_first_number(self) -> int:
+        """What the numbers of the scope's new records are above. It makes the scope if need be."""
 
     @abstractmethod
+    def _lookup_values(self, row: Row) -> tuple[Any, ...]:
+        """The values of the columns that the back end adds, to find a row by."""
+
+    def _ends(self) -> Ends:
+        if self._known_ends is None:
+            self._known_ends = self._read_ends()
+        return self._known_ends
+
+    def _waiting(self) -> Waiting:
+        return Waiting(*self._query(measuring(self._index_sql))[0])
+
+    def _insert(self, row: Row) -> None:
+        """Numbers are dense within a scope, so that its documents fill the index's blocks."""
+        newest, sequence, last_audited = self._ends()
+        newest = max(newest, self._before_first_number())
+        number = newest + NUMBER_STEP
+        self._has_filled_block |= number // BLOCK != newest // BLOCK
+        self._known_ends = Ends(number, sequence, last_audited)
+        self._keys[row.id], self._by_key[number] = number, row.id
+        self._unlinked.add(row.id)
+        self._statements.insert(
+            self._new_record, [(number, *to_columns(row, row.tier), *self._lookup_values(row))]
+        )
+
     def _update(self, key: int, row: Row) -> None:
-        """Overwrite the record with this number."""
+        values = (key, *to_columns(row, row.tier), *self._lookup_values(row))
+        self._statements.change_alone(self._changed_record, *values)
 
-    @abstractmethod
     def _relink(
-        self, holder: int, gone: Iterable[tuple[str, Role]], new: Iterable[tuple[str, Role]]
+        self, holder: int, gone: Iterable[tuple[str, Role]], new: Collection[tuple[str, Role]]
     ) -> None:
         """Update the index of links for the record numbered `holder`. Each is a target and role."""
+        for target, role in gone:
+            self._statements.change_alone(
+                "DELETE FROM links WHERE (scope, target, role, holder) = (?, ?, ?, ?)",
+                *(target, role, holder),
+            )
+        self._statements.insert(_NEW_LINK, [(target, role, holder) for target, role in new])
+        self._unlinked.difference_update(target for target, _ in new)
+
+    def _remove_documents(self) -> None:
+        numbers, self._removed = self._removed, []
+        self._index.remove(numbers)
+
+    def _limit_held(self) -> None:
+        if max(map(len, self._statements.held.values())) >= _MOST_HELD:
+            self.flush()
 
     @property
     def _in_space(self) -> str:
@@ -235,5 +421,5 @@ class SqlTransaction(ABC):
     def _remember(self, found: Sequence[Any]) -> Row:
         """Decode a result of `SELECT`, and keep the row and its number."""
         row = from_columns(found[1:])
-        self._keys[row.id], self._rows[row.id] = found[0], row
+        self._keys[row.id], self._by_key[found[0]], self._rows[row.id] = found[0], row.id, row
         return row

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import msgspec
 
 from ..invariants import checking
-from ..memory.commit import update_index
+from ..memory.commit import search_entry, update_index
 from ..memory.policy import Indexing, indexing
-from ..memory.words import row_terms
 from ..models.errors import InvalidInput, StorageError
 from ..models.rows import RecordType, Row
 from ..storage.protocol import Entry, ScopeTransaction, Store
@@ -111,7 +110,4 @@ def _misshapen(row: Row) -> str | None:
 
 def _entry(row: Row) -> Entry | None:
     how = indexing(row)
-    if how == Indexing.BY_INDEX:
-        terms = row_terms(row)
-        return Entry(len(terms), terms)
-    return Entry(None, []) if how == Indexing.BY_READING else None
+    return None if how == Indexing.NOT_AT_ALL else search_entry(row, how)

@@ -24,7 +24,7 @@ from typing import Any
 from langgraph.store import base
 
 from ...invariants.forms import interprets
-from ...memory.words import plain
+from ...memory.text.records import plain
 from ...models import arguments as check
 from ...models.errors import InvalidInput
 from ...models.records import Observation

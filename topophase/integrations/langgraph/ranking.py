@@ -11,10 +11,10 @@ from itertools import islice
 
 from ...memory.engine import Engine
 from ...memory.policy import may_be_hit
-from ...memory.reading.bm25 import word_scores
+from ...memory.reading.bm25 import WordScores
 from ...memory.searching import MAX_QUERY
+from ...memory.text.terms import query_terms
 from ...memory.vectors.embedding import Embedding
-from ...memory.words import query_terms
 from ...models import arguments as check
 from ...models.records import Observation
 from ...models.rows import Row
@@ -63,7 +63,7 @@ def _ranked(
     documents, _ = transaction.totals()
     if len(cosines) < documents or transaction.unindexed():
         for term in terms:
-            for number, score in word_scores(transaction, [term]).items():
+            for number, score in WordScores(transaction, [term]).every().items():
                 matched[number] += 1
                 weight[number] += score
     scores = {number: found / len(terms) for number, found in matched.items()} | cosines

@@ -30,16 +30,16 @@ class ColdRecords:
                     self._threads[thread].append((row.occurred_at, number))
                 yield number, row
 
-    def beside(self, number: int) -> tuple[int | None, int | None]:
-        """The numbers of the cold records just before and after this one in its thread."""
-        return self._neighbours.get(number, (None, None))
+    def beside(self, number: int) -> tuple[list[int], list[int]]:
+        """The two cold records before this one in its thread, and the two after, nearest first."""
+        return self._neighbours.get(number, ([], []))
 
     @cached_property
-    def _neighbours(self) -> dict[int, tuple[int | None, int | None]]:
+    def _neighbours(self) -> dict[int, tuple[list[int], list[int]]]:
         found = {}
         for turns in self._threads.values():
             numbers = [number for _, number in sorted(turns)]
-            padded = [None, *numbers, None]
             for place, number in enumerate(numbers):
-                found[number] = padded[place], padded[place + 2]
+                before = numbers[max(0, place - 2) : place]
+                found[number] = before[::-1], numbers[place + 1 : place + 3]
         return found

@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 from ...invariants.neighbours import existing, opponents, successor
 from ...models.rows import RecordType, Role, Row, Rows, is_late
 from ..policy import changed_facts, is_turn, may_be_in_prompt
-from ..words import MAIN_FIELD
+from ..text.records import MAIN_FIELD
 
 _MOST_AGAINST = 5
 

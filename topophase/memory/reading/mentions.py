@@ -6,24 +6,28 @@ from typing import Any
 from ...models.records import Record
 from ...models.rows import Row
 from ...storage.protocol import ScopeTransaction
-from ..words import apart, terms
+from ..text.terms import stems, terms
+from ..text.words import apart, words
 from .reader import Discloser
 
 
-def mentions(reader: Discloser, transaction: ScopeTransaction, asked: set[str]) -> list[Record]:
-    """Each version that has every one of these terms, oldest record first."""
+def mentions(
+    reader: Discloser, transaction: ScopeTransaction, asked: list[list[set[str]]]
+) -> list[Record]:
+    """Each version that has all that `required_terms` gave, oldest record first."""
     return [
         reader.record(latest, row.version)
         for page in transaction.walk()
         for latest in page
         for row in reader.versions(latest)
-        if row.text and asked <= _all_terms(row)
+        if row.text and _has_all(row, asked)
     ]
 
 
-def _all_terms(row: Row) -> set[str]:
+def _has_all(row: Row, asked: list[list[set[str]]]) -> bool:
     text = " ".join(_strings(list(row.fields().values())))
-    return {*terms(text), *terms(apart(text))}
+    own = {*terms(text), *terms(apart(text)), *stems(set(words(text)))}
+    return all(any(way <= own for way in ways) for ways in asked)
 
 
 def _strings(value: Any) -> Iterator[str]:

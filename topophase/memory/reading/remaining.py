@@ -15,8 +15,9 @@ from ...models.rows import CARRIES_TEXT, RecordType, Role, Row, Rows
 from ...storage.protocol import ScopeTransaction
 from ..decide.draft import Draft
 from ..decide.propagation import reach
-from ..everyday import is_everyday
-from ..words import main_text, telling_terms
+from ..text.everyday import is_everyday
+from ..text.records import main_text, unsaid
+from ..text.terms import telling_terms
 from .reader import Reader
 
 MOST_READ = 1000  # Records outside the index.
@@ -40,11 +41,17 @@ def remaining(draft: Draft, transaction: ScopeTransaction) -> Remaining:
     in_chains = [*named, *(row for row in going if row.type == RecordType.OBSERVATION)]
     ids = _in_succession(transaction, in_chains) | _drawn_from(transaction, named)
     words = _Words(draft, transaction, named)
-    for row in named:
-        ids |= words.repeating(row)
-    after = Reader(draft, draft.now)
-    staying = [row for row in existing(draft, ids) if any(v.text for v in after.versions(row))]
-    return Remaining(tuple(sorted(row.id for row in staying)), words.unsearched)
+    repeating = set().union(*map(words.repeating, named))
+    # Those have words, and are not emptied, so they need not be read to see that they keep text.
+    after, found = Reader(draft, draft.now), set(transaction.ids_of(repeating))
+    found |= {row.id for row in existing(draft, ids) if any(v.text for v in after.versions(row))}
+    return Remaining(tuple(sorted(found)), words.unsearched)
+
+
+def holders_of(transaction: ScopeTransaction, terms: set[str], most: int) -> dict[str, set[int]]:
+    """For each term, the oldest indexed documents that say it, not as a key or a speaker."""
+    found = transaction.postings([*terms, *map(unsaid, terms)]).by_term
+    return {term: set(found[term].numbers(most, found[unsaid(term)])) for term in terms}
 
 
 def _in_succession(rows: Rows, start: list[Row]) -> set[str]:
@@ -74,48 +81,33 @@ class _Words:
         self._transaction = transaction
         self._reader = Reader(transaction, draft.now)
         self._size = transaction.totals()[0]
-        self._read: dict[int, tuple[str, set[str]]] = {}
         self._unread_in_index = self._unread_outside = 0
         gone = {transaction.number(row.id) for row in draft.written.values() if row.text is None}
-        self._holders = {
-            term: set(transaction.having(term, MOST_HOLDERS))
-            for term in set().union(*map(self._terms_of, named))
-        }
+        self._named = {row.id: self._terms_of(row) for row in named}
+        self._holders = holders_of(transaction, set().union(*self._named.values()), MOST_HOLDERS)
         self._cut_short = {
             term for term, held in self._holders.items() if len(held) == MOST_HOLDERS
         }
         self._indexed = self._size
         if self._holders:
             self._read_outside_index()
-        for holders in self._holders.values():
-            holders -= gone
+        for held in self._holders.values():
+            held -= gone
 
     @property
     def unsearched(self) -> int:
         return self._unread_in_index + self._unread_outside
 
-    def repeating(self, row: Row) -> set[str]:
-        """The ids of those that share a distinctive word with it, or have most of its words."""
-        own = self._terms_of(row)
+    def repeating(self, row: Row) -> set[int]:
+        """Those that share a distinctive word with it, or have most of its words."""
+        own = self._named[row.id]
         distinctive = self._distinctive(own)
         if self._cut_short & distinctive or (own and own <= self._cut_short):
             self._unread_in_index = self._indexed - MOST_HOLDERS
         enough = max(2, _MOST_OF_IT * len(own))
-        shared = Counter(number for term in own for number in self._holders[term])
-        likely = {number for number, count in shared.items() if count >= enough}
-        likely = likely.union(*(self._holders[term] for term in distinctive))
-        found = set()
-        # The index also has the speaker's name, so each is read to see that it says those words.
-        for id, terms in map(self._id_and_terms, likely):
-            if terms & distinctive or len(terms & own) >= enough:
-                found.add(id)
-        return found
-
-    def _id_and_terms(self, number: int) -> tuple[str, set[str]]:
-        if number not in self._read:
-            row = self._transaction.document(number)
-            self._read[number] = row.id, self._terms_of(row) & self._holders.keys()
-        return self._read[number]
+        shared = Counter(chain.from_iterable(self._holders[term] for term in own))
+        found = {number for number, count in shared.items() if count >= enough}
+        return found.union(*(self._holders[term] for term in distinctive))
 
     def _distinctive(self, terms: Iterable[str]) -> set[str]:
         counts = sorted(

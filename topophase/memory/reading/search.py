@@ -3,45 +3,55 @@
 A neighbour is credited when the query is asked. Its words in an index entry would outlive `forget`.
 """
 
-import heapq
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import chain
+from datetime import tzinfo
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from ...files.dates import MONTHS
-from ...models.instants import moment
 from ...models.records import Hit
 from ...models.rows import Row
 from ...models.states import Tier
 from ...storage.protocol import ScopeTransaction
+from .. import lookups
 from ..filters import Filter
 from ..policy import as_if_restored, is_overtaken, may_be_hit
-from ..words import query_terms, terms
-from .bm25 import word_scores
+from ..text.records import plain
+from ..text.terms import query_terms, terms
+from .bm25 import WordScores
 from .cold import ColdRecords
+from .own_scores import Nearest, OwnScores
+from .periods import period_in
 from .reader import Reader
 
-# The best match by words scores 1.
-BY_VECTOR = 0.7
-FROM_BEFORE, FROM_AFTER = 0.4, 0.3  # An answer follows its question, and leaves out its words.
+# The shares of a match's score that go to the two turns before it, and to the two after.
+TO_BEFORE, TO_AFTER = (0.3, 0.2), (0.3, 0.2)
+TO_ANSWER = (0.7, 0.2)  # An answer follows its question, and leaves out its words.
 FROM_THREAD = 0.5
 OTHER_SPEAKER = 0.6  # When the query names a speaker.
-OTHER_TIME = 0.5  # When it names a month or a year.
-_FEWEST_MATCHES = 40
-_NEAREST = 100
+ONLY_ASKS = 0.8  # For a turn that ends in a question.
+UNDATED = 0.7  # When the query asks when, for a turn with no word for a time.
+_FEWEST_MATCHES = 20
+_MORE_FOR_A_PERIOD = 5  # Times as many matches, of which those in the period are preferred.
+_MOST_MISSES = 20  # Records that a filter turns away, after which the indexes are asked for it.
 _WORD = re.compile(r"(\w+)(?:['\u2019]s)? ?")
-_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
-# "May" and "march" are also verbs, so they count only after "in" or "of", or beside a number.
-_BEFORE_A_MONTH = r"(?<=\bin )|(?<=\bof )|(?<=\b\d )|(?<=\b\d\d )|(?<=\b\d{4} )"
-_MONTH = re.compile(
-    rf"\b(?!may|march)(?:{'|'.join(MONTHS)})\b|(?:{_BEFORE_A_MONTH})(?:may|march)\b"
-    r"|\b(?:may|march)(?=,? \d)"
+_QUESTION_MARKS = ("?", "\uff1f", "\u061f")
+_ASKS_WHEN = re.compile(r"\W*(?:when|how long)\b", re.IGNORECASE)
+_TIME_WORDS = frozenset(
+    terms(
+        "yesterday today tonight tomorrow ago last next recently week weekend month year spring"
+        " summer autumn winter monday tuesday wednesday thursday friday saturday sunday january"
+        " february march april june july august september october november december"
+    )
 )
 
-Nearest = Callable[[int | None], list[tuple[int, float]]]
+
+class Query(NamedTuple):
+    text: str
+    nearest: Nearest | None
+    zone: tzinfo | None  # That of the dates in it.
 
 
 class _Found(NamedTuple):
@@ -57,10 +67,9 @@ class Match(NamedTuple):
 def search(
     reader: Reader,
     transaction: ScopeTransaction,
-    query: str,
+    query: Query,
     limit: int,
     matches: Filter,
-    nearest: Nearest | None,
     include_cold: bool = False,
     key: Callable[[Row], Hashable] = attrgetter("id"),
 ) -> list[Match]:
@@ -68,34 +77,23 @@ def search(
 
     Records with the same `key` count as one towards the limit.
     """
-
-    def admitted(number: int) -> _Found | None:
-        row = transaction.document(number)
-        judged = as_if_restored(row) if include_cold else row
-        allowed = reader.access(judged)
-        if may_be_hit(judged, allowed) and matches(reader, row):
-            return _Found(row, {} if allowed.blocked else row.fields())
-        return None
-
-    def beside(number: int, row: Row, thread: str) -> Iterable[int | None]:
-        if row.tier == Tier.COLD:
-            return cold.beside(number)
-        if row.occurred_at is None:
-            return ()
-        return transaction.beside(number, thread, row.occurred_at)
-
-    asked, cold = query_terms(query), ColdRecords(reader, transaction)
-    by_words = word_scores(transaction, asked, cold.read() if include_cold else ())
-    own = _own_scores(by_words, nearest)
-    ranked = chain(sorted(own, key=lambda number: (-own[number], number)), _remote(own, nearest))
-    passing = ((number, each) for number in ranked if (each := admitted(number)))
-    found = _first(passing, max(limit, _FEWEST_MATCHES), key, reader.now)
-    scores = _in_conversation(found, own, admitted, beside)
-    for number, weight in chain(_by_speaker(found, set(asked)), _by_time(found, query.lower())):
+    asked, period = query_terms(query.text), period_in(query.text, query.zone)
+    records = _Records(reader, transaction, matches, include_cold)
+    own = OwnScores(WordScores(transaction, asked, records.cold()), query.nearest)
+    most = max(limit, _FEWEST_MATCHES)
+    wanted = most * _MORE_FOR_A_PERIOD if period else most
+    found = _first(records.passing(own, wanted + 1), wanted, key, reader.now)
+    if period:
+        timely = {n: own.of(n) * period.weight(each.row.occurred_at) for n, each in found.items()}
+        found = _first(_in_order(found, timely), most, key, reader.now)
+    scores = _in_conversation(found, own, records)
+    for number, weight in chain(_by_speaker(found, set(asked)), _as_answers(found, query.text)):
         scores[number] *= weight
+    if period:
+        for number, each in found.items():
+            scores[number] *= period.weight(each.row.occurred_at)
     _lower(scores, {number for number, each in found.items() if is_overtaken(each.row, reader.now)})
-    best = sorted(scores, key=lambda number: (-scores[number], number))
-    kept = _first(((number, found[number]) for number in best), limit, key, now=None)
+    kept = _first(_in_order(found, scores), limit, key, now=None)
     return [Match(each.row, scores[number]) for number, each in kept.items()]
 
 
@@ -109,8 +107,8 @@ def hit(reader: Reader, match: Match) -> Hit:
 def without_speakers(reader: Reader, transaction: ScopeTransaction, query: str) -> str:
     """The query to embed. A name would draw it to whatever greets that person."""
     asked = query_terms(query)
-    scores = word_scores(transaction, asked)
-    best = heapq.nsmallest(_FEWEST_MATCHES, scores, key=lambda number: (-scores[number], number))
+    best = [n for n, _ in islice(WordScores(transaction, asked).best_first(), _FEWEST_MATCHES)]
+    transaction.load_documents(best)
     rows = map(transaction.document, best)
     speakers = {row.fields().get("speaker", "") for row in rows if not reader.blocked(row)}
     names = {term for speaker in speakers for term in terms(speaker)}
@@ -124,55 +122,93 @@ def without_speakers(reader: Reader, transaction: ScopeTransaction, query: str) 
     return _WORD.sub(unless_a_name, query)
 
 
-def _own_scores(by_words: dict[int, float], nearest: Nearest | None) -> dict[int, float]:
-    """Each document's score for what it says itself, before its neighbours count."""
-    best = max(by_words.values(), default=1)
-    own = {number: score / best for number, score in by_words.items()}
-    near = nearest(_NEAREST) if nearest else []
-    if near:
-        # Embedders differ in how alike they find unrelated texts, so only the spread counts.
-        top = near[0][1]
-        floor = 0.999 * near[-1][1] if len(near) == _NEAREST else 0
-        for number, likeness in near:
-            own[number] = own.get(number, 0) + BY_VECTOR * (likeness - floor) / (top - floor)
-    return own
+class _Records:
+    """Reads the records that a search meets, and admits those that it may return."""
 
+    def __init__(
+        self, reader: Reader, transaction: ScopeTransaction, matches: Filter, include_cold: bool
+    ) -> None:
+        self._reader = reader
+        self._transaction = transaction
+        self._matches = matches
+        self._include_cold = include_cold
+        self._cold = ColdRecords(reader, transaction)
 
-def _remote(own: dict[int, float], nearest: Nearest | None) -> Iterator[int]:
-    """The rest of the vectors, for when a filter has turned away the nearest."""
-    if nearest is None:
-        return
-    for number, likeness in nearest(None):
-        if number not in own:
-            own[number] = likeness * 1e-4
-            yield number
+    def cold(self) -> Iterable[tuple[int, Row]]:
+        return self._cold.read() if self._include_cold else ()
+
+    def admitted(self, number: int) -> _Found | None:
+        row = self._transaction.document(number)
+        judged = as_if_restored(row) if self._include_cold else row
+        allowed = self._reader.access(judged)
+        if may_be_hit(judged, allowed) and self._matches(self._reader, row):
+            return _Found(row, {} if allowed.blocked else row.fields())
+        return None
+
+    def passing(self, own: OwnScores, at_once: int) -> Iterator[tuple[int, _Found]]:
+        """The admitted matches, best first.
+
+        A filter that most of them pass costs nothing more. For any other, it is quicker to rank
+        only what the indexes give for it.
+        """
+        lookup, seen, passed = self._matches.lookup, set(), 0
+        ranked = self._loaded(own.best_first(), at_once)
+        while (number := next(ranked, None)) is not None:
+            if number in seen:
+                continue
+            seen.add(number)
+            if each := self.admitted(number):
+                passed += 1
+                yield number, each
+            elif lookup is not None and len(seen) >= _MOST_MISSES + 10 * passed:
+                among, lookup = lookups.numbers(lookup, self._transaction), None
+                if among is not None:
+                    ranked = self._loaded(own.best_first(among), at_once)
+
+    def around(self, found: dict[int, _Found]) -> dict[int, tuple[list[int], list[int]]]:
+        """For each match that has a thread, the turns before it and those after, nearest first."""
+        sides = {}
+        for number, (row, text) in found.items():
+            if "thread" not in text or row.occurred_at is None:
+                continue
+            if row.tier == Tier.COLD:
+                sides[number] = self._cold.beside(number)
+            else:
+                sides[number] = self._transaction.beside(number, text["thread"], row.occurred_at)
+        self._transaction.load_documents({n for each in sides.values() for n in chain(*each)})
+        return sides
+
+    def _loaded(self, numbers: Iterator[int], at_once: int) -> Iterator[int]:
+        while some := list(islice(numbers, min(at_once, 500))):
+            self._transaction.load_documents(some)
+            yield from some
 
 
 def _in_conversation(
-    found: dict[int, _Found],
-    own: dict[int, float],
-    admitted: Callable[[int], _Found | None],
-    beside: Callable[[int, Row, str], Iterable[int | None]],
+    found: dict[int, _Found], own: OwnScores, records: _Records
 ) -> dict[int, float]:
     """Adds each match's neighbours to `found`, and scores them all."""
+    best_in: dict[str | None, float] = defaultdict(float)
+    for number, (_, text) in found.items():
+        if (thread := text.get("thread")) is not None:
+            best_in[thread] = max(best_in[thread], own.of(number))
     credit: dict[int, float] = defaultdict(float)
-    best_in: dict[str | None, float] = {}
-    for number, (row, text) in list(found.items()):
-        if (thread := text.get("thread")) is None:
-            continue
-        best_in.setdefault(thread, own[number])
-        for other, share in zip(
-            beside(number, row, thread), (FROM_AFTER, FROM_BEFORE), strict=False
-        ):
-            if not other:
-                continue
-            neighbour = found.get(other) or admitted(other)
+    for number, (before, after) in records.around(found).items():
+        said = plain(found[number].text.get("content"))
+        has_question = any(mark in said for mark in _QUESTION_MARKS)
+        shares = [
+            *zip(before, TO_BEFORE, strict=False),
+            *zip(after, TO_ANSWER if has_question else TO_AFTER, strict=False),
+        ]
+        score = own.of(number)
+        for other, share in shares:
+            neighbour = found.get(other) or records.admitted(other)
             if neighbour and neighbour.text:
                 found[other] = neighbour
-                credit[other] += share * own[number]
+                credit[other] += share * score
     scores = {}
     for number, (_, text) in found.items():
-        score = own.get(number, 0)
+        score = own.of(number)
         best_in_thread = best_in.get(text.get("thread"), score)
         scores[number] = score + credit[number] + FROM_THREAD * best_in_thread
     return scores
@@ -186,16 +222,19 @@ def _by_speaker(found: dict[int, _Found], asked: set[str]) -> Iterator[tuple[int
             yield number, OTHER_SPEAKER
 
 
-def _by_time(found: dict[int, _Found], query: str) -> Iterator[tuple[int, float]]:
-    months = {MONTHS.index(name) + 1 for name in _MONTH.findall(query)}
-    years = set(map(int, _YEAR.findall(query)))
-    if not months and not years:
-        return
-    for number, (row, _) in found.items():
-        if row.occurred_at is not None:
-            when = moment(row.occurred_at)
-            if (months and when.month not in months) or (years and when.year not in years):
-                yield number, OTHER_TIME
+def _as_answers(found: dict[int, _Found], query: str) -> Iterator[tuple[int, float]]:
+    """Less for the turns of a conversation that are unlikely to hold an answer."""
+    asks_when = _ASKS_WHEN.match(query)
+    for number, (_, text) in found.items():
+        if "thread" in text and isinstance(said := text.get("content"), str):
+            if said.rstrip().endswith(_QUESTION_MARKS):
+                yield number, ONLY_ASKS
+            if asks_when and _TIME_WORDS.isdisjoint(terms(said)):
+                yield number, UNDATED
+
+
+def _in_order(found: dict[int, _Found], scores: dict[int, float]) -> list[tuple[int, _Found]]:
+    return sorted(found.items(), key=lambda each: (-scores[each[0]], each[0]))
 
 
 def _first(

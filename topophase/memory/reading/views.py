@@ -13,8 +13,9 @@ from ...models.rows import RecordType, Role, Row
 from ...models.states import Blocked, Invariant, Status
 from ..lookup import find
 from ..policy import built_in_view_blocked
+from ..text.records import plain, row_terms
+from ..text.words import words
 from ..view_ids import BuiltIn
-from ..words import plain, row_terms, words
 from .reader import Reader, times
 
 SUMMARY_LENGTH = 120

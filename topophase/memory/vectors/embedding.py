@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,10 +11,10 @@ from ...models.records import Backlog
 from ...models.rows import Row
 from ...storage.protocol import ScopeTransaction, Store
 from ..policy import Indexing, indexing
-from ..words import plain, searched
+from ..text.records import plain, searched
 from . import awaiting
 from .arithmetic import UNRELATED, encoded, likeness
-from .nearest import VectorCache
+from .nearest import VectorCache, among_some
 
 Embedder: TypeAlias = Callable[[list[str]], Any]
 
@@ -106,16 +106,28 @@ class Embedding:
         return Query(space, vectors[0])
 
     def nearest(
-        self, transaction: ScopeTransaction, scope: str, query: Query, count: int | None
+        self,
+        transaction: ScopeTransaction,
+        scope: str,
+        query: Query,
+        count: int | None,
+        among: Collection[int] | None,
     ) -> list[tuple[int, float]]:
         """The documents that are at all like the query, with their cosines, nearest first."""
-        found = self.cosines(transaction, scope, query, count)
+        found = self.cosines(transaction, scope, query, count, among)
         return [each for each in found if each[1] > UNRELATED]
 
     def cosines(
-        self, transaction: ScopeTransaction, scope: str, query: Query, count: int | None = None
+        self,
+        transaction: ScopeTransaction,
+        scope: str,
+        query: Query,
+        count: int | None = None,
+        among: Collection[int] | None = None,
     ) -> list[tuple[int, float]]:
         """The same, with those whose cosine is zero or less."""
+        if among is not None:
+            return among_some(transaction, *query, among, count)
         if (found := transaction.nearest(*query, count)) is not None:
             return found
         may_keep = not self._store.open_batch()

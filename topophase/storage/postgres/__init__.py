@@ -6,8 +6,8 @@ scope's row in the table `scopes`, so writers of one scope run one after another
 different scopes run side by side. A batch keeps each such lock until `writing.py` ends it.
 `connection.py` deals with poolers, interrupts and forks.
 
-`transaction.py` has the statements on one scope, against the tables in `schema.py`. The word index
-is a plain table of postings. Vectors are plain arrays, which pgvector ranks if it is installed.
+`transaction.py` has the statements on one scope, against the tables in `schema.py`, and
+`statements.py` sends them. Vectors are plain arrays, which pgvector ranks if it is installed.
 Erasure is only logical here: the rows go, but a client cannot reach dead tuples or the server's
 log. `address.py` parses the URL, and `inspection.py` checks the tables against each other.
 """

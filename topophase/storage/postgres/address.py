@@ -9,6 +9,9 @@ from psycopg.conninfo import conninfo_to_dict
 
 from ...models.errors import InvalidInput
 
+# Creating or checking a schema locks each partition and index, and a server with its default
+# settings has room for some thousands of locks.
+MOST_PARTITIONS = 64
 _MALFORMED = "the postgresql:// URL is malformed; percent-encode any @ / ? & or % in the password"
 
 
@@ -18,6 +21,7 @@ class Address:
 
     settings: dict[str, str] = field(repr=False)
     schema: str
+    partitions: int = 0  # Of each table, by a hash of the scope. With 0, it is whole.
 
     def __str__(self) -> str:
         host, port, database = (self.settings.get(key, "") for key in ("host", "port", "dbname"))
@@ -26,18 +30,20 @@ class Address:
 
 
 def address(url: str) -> Address:
-    """Parse a URL. `schema=` is our own parameter, and the others are libpq's."""
+    """Parse a URL. `schema=` and `partitions=` are ours, and the other parameters are libpq's."""
     rest = url.partition("://")[2]
     # Otherwise libpq would take part of the password for the host, and name it in its errors.
     if re.search(r"[@/].*@", rest, re.DOTALL) or not url.isprintable():
         raise InvalidInput(_MALFORMED)
     user, at, place = rest.rpartition("@")
     place, _, query = place.partition("?")
-    schema = "topophase"
+    schema, partitions = "topophase", None
     libpq_pairs = []
     for pair in query.split("&"):
         if pair.startswith("schema="):
             schema = unquote(pair.removeprefix("schema="))
+        elif pair.startswith("partitions="):
+            partitions = pair.removeprefix("partitions=")
         elif pair:
             libpq_pairs.append(pair)
     libpq_url = f"postgresql://{user}{at}{place}"
@@ -51,4 +57,7 @@ def address(url: str) -> Address:
         raise InvalidInput(_MALFORMED)
     if not re.fullmatch("[a-z_][a-z0-9_]{0,62}", schema):
         raise InvalidInput("schema= takes up to 63 lower-case letters, digits and underscores")
-    return Address({key: str(value) for key, value in settings.items()}, schema)
+    if partitions is not None and partitions not in map(str, range(2, MOST_PARTITIONS + 1)):
+        raise InvalidInput(f"partitions= takes a whole number from 2 to {MOST_PARTITIONS}")
+    as_text = {key: str(value) for key, value in settings.items()}
+    return Address(as_text, schema, int(partitions or 0))

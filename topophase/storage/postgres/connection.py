@@ -58,9 +58,11 @@ class Connection:
             return TransactionStatus.UNKNOWN
         return TransactionStatus(self._raw.pgconn.transaction_status)
 
-    def run(self, statement: str, values: Sequence[Any] = ()) -> list[Any]:
+    def run(
+        self, statement: str, values: Sequence[Any] = (), may_prepare: bool = True
+    ) -> list[Any]:
         """Run a statement whose parameters are `$1`, `$2`, and return any rows that it gives."""
-        return self._execute(statement, values, prepare=None)
+        return self._execute(statement, values, prepare=None if may_prepare else False)
 
     def control(self, statements: str) -> list[Any]:
         """Run statements such as `COMMIT`, which take no values and are never prepared."""

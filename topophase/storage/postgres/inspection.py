@@ -6,16 +6,14 @@ from ...models.errors import StorageError
 from ..columns import COLUMNS, from_columns
 from .schema import SCOPED_TABLES
 from .session import Session
+from .transaction import PostgresTransaction
 
-# What the tables `links` and `postings` should hold, worked out from the records and documents.
+# What the table `links` should hold, worked out from the records themselves.
 _HELD_LINKS = (
     "SELECT DISTINCT scope, link ->> 1, link ->> 0, key"
     " FROM records, json_array_elements(links::json) AS link"
 )
-_HELD_POSTINGS = (
-    "SELECT scope, term, key, count(*), length FROM documents,"
-    " unnest(string_to_array(terms, ' ')) AS term GROUP BY scope, term, key, length"
-)
+_NO_SCOPE = "scope NOT IN (SELECT scope FROM scopes)"
 STRAY_VECTORS = """
     vectors WHERE 4 * cardinality(vector) IS DISTINCT FROM
     (SELECT length(probe) FROM spaces WHERE key = space) OR NOT EXISTS (SELECT FROM documents
@@ -25,12 +23,12 @@ STRAY_VECTORS = """
 _WRONG = {
     "links are missing from the index of links": f"({_HELD_LINKS} EXCEPT TABLE links) AS _",
     "the index of links has links of no record": f"(TABLE links EXCEPT {_HELD_LINKS}) AS _",
-    "words are missing from the word index": f"({_HELD_POSTINGS} EXCEPT TABLE postings) AS _",
-    "the word index has words of no record": f"(TABLE postings EXCEPT {_HELD_POSTINGS}) AS _",
-    "the word index has entries that belong to no record": """(SELECT scope, key FROM documents
-        EXCEPT SELECT scope, key FROM records) AS _""",
+    "the word index has entries that belong to no record": f"""(
+        (SELECT scope, key FROM documents EXCEPT SELECT scope, key FROM records)
+        UNION ALL SELECT scope, block FROM postings WHERE {_NO_SCOPE}
+        UNION ALL SELECT scope, block FROM blocks WHERE {_NO_SCOPE}) AS _""",
     "vectors are the wrong size, or belong to no indexed record": STRAY_VECTORS,
-    "rows belong to no scope": "records WHERE scope NOT IN (SELECT scope FROM scopes)",
+    "rows belong to no scope": f"records WHERE {_NO_SCOPE}",
     "earlier versions belong to no record": """versions AS old WHERE NOT EXISTS (SELECT FROM records
         WHERE (scope, id) = (old.scope, old.id) AND version > old.version)""",
     "records are not stored as their tier says": """records
@@ -46,14 +44,9 @@ def flaws(session: Session) -> Iterator[str]:
     for flaw, rows in _WRONG.items():
         if count := session.run(f"SELECT count(*) FROM {rows}")[0][0]:
             yield f"{flaw} ({count:,})"
-    # The stored totals may lag by just what this transaction has yet to add to them.
-    for scope, documents_behind, terms_behind in session.run(
-        "SELECT scope, coalesce(n, 0) - documents, coalesce(total, 0) - terms FROM scopes LEFT JOIN"
-        " (SELECT scope, count(length) AS n, sum(length) AS total FROM documents GROUP BY scope)"
-        " AS counted USING (scope)"
-    ):
-        if (documents_behind, terms_behind) != session.locked.get(scope, (0, 0)):
-            yield f"scope {scope!r} has the wrong word statistics"
+    for (scope,) in session.run("SELECT scope FROM scopes"):
+        if not PostgresTransaction(session, scope).is_index_sound():
+            yield f"the word index of scope {scope!r} disagrees with its documents"
     for table in ("records", "versions"):
         session.control(f"DECLARE every_row CURSOR FOR SELECT scope, {COLUMNS} FROM {table}")
         while page := session.control("FETCH 100 FROM every_row"):
@@ -71,11 +64,10 @@ def reset_indexes(session: Session) -> None:
     Other writers wait, and readers go on seeing the old indexes.
     """
     session.control(
-        "LOCK scopes IN EXCLUSIVE MODE; UPDATE scopes SET documents = 0, terms = 0;"
-        " DELETE FROM documents; DELETE FROM postings; DELETE FROM links;"
+        "LOCK scopes IN EXCLUSIVE MODE;"
+        " DELETE FROM documents; DELETE FROM postings; DELETE FROM blocks; DELETE FROM links;"
         f" INSERT INTO links {_HELD_LINKS}"
     )
-    session.locked = dict.fromkeys(session.locked, (0, 0))
 
 
 def live_bytes(session: Session) -> bytes:

@@ -5,13 +5,15 @@ import zlib
 from psycopg import errors
 
 from ...models.errors import StorageError
+from .. import columns
 from ..columns import DERIVED, OUTSIDE_INDEX
 from .address import Address
 from .connection import Connection
 from .session import WRITING
 
-FORMAT_VERSION = 2
-SCOPED_TABLES = ("records", "versions", "links", "audit", "documents", "postings", "vectors")
+FORMAT_VERSION = 3
+INDEX_TABLES = ("documents", "postings", "blocks")
+SCOPED_TABLES = ("records", "versions", "links", "audit", "vectors", *INDEX_TABLES)
 
 # "C" orders text by code point, as SQLite and Python do.
 _NAME = 'text COLLATE "C" NOT NULL'
@@ -29,53 +31,45 @@ _ROW = f"""
 BY_NUMBER, BY_TEXT = 'scope COLLATE "POSIX"', "scope COLLATE ucs_basic"
 BY_SORT = 'scope COLLATE "default"'  # For the indexes that have only one sort of record.
 LOOKUP_START = 500  # Bytes. An index entry cannot be much longer.
+# Where a table that may be partitioned says so.
+_SPLIT = "/* by scope */"
+# The tables of version 1 that are still in use.
 _VERSION_1 = f"""
 CREATE SEQUENCE numbers;
 CREATE TABLE topophase_format AS SELECT 1 AS version;
 CREATE TABLE spaces (key bigint NOT NULL DEFAULT nextval('numbers'), name text, probe bytea);
 CREATE TABLE scopes (
-    scope {_NAME} PRIMARY KEY, generation bigint NOT NULL DEFAULT nextval('numbers'),
-    documents bigint NOT NULL DEFAULT 0, terms bigint NOT NULL DEFAULT 0
-) WITH (fillfactor = 50);
-CREATE TABLE records (
-    {_ROW}, key bigint NOT NULL DEFAULT nextval('numbers'),
-    thread_hash bytea, group_hash bytea, lookup bytea,
-    PRIMARY KEY (scope, id)
+    scope {_NAME} PRIMARY KEY, generation bigint NOT NULL DEFAULT nextval('numbers')
 );
+CREATE TABLE records (
+    {_ROW}, key bigint NOT NULL, thread_hash bytea, group_hash bytea, lookup bytea,
+    PRIMARY KEY (scope, id)
+) {_SPLIT};
 CREATE INDEX ON records ({BY_NUMBER}, key);
 CREATE INDEX ON records ({BY_TEXT}, occurred_at, key)
     WHERE occurred_at IS NOT NULL AND tier != 'cold';
 CREATE INDEX ON records ({BY_TEXT}, thread_hash, occurred_at, key) WHERE thread_hash IS NOT NULL;
 CREATE INDEX ON records ({BY_TEXT}, group_hash) WHERE group_hash IS NOT NULL;
 CREATE INDEX ON records ({BY_TEXT}, substr(lookup, 1, {LOOKUP_START})) WHERE lookup IS NOT NULL;
-CREATE TABLE versions ({_ROW}, PRIMARY KEY (scope, id, version));
+CREATE TABLE versions ({_ROW}, PRIMARY KEY (scope, id, version)) {_SPLIT};
 CREATE TABLE links (
     scope {_NAME}, target {_NAME}, role {_NAME}, holder bigint,
     PRIMARY KEY (scope, target, role, holder)
-);
+) {_SPLIT};
 CREATE TABLE audit (
     scope {_NAME}, sequence bigint, op text NOT NULL, at bigint NOT NULL, ids text NOT NULL,
     PRIMARY KEY (scope, sequence)
-);
-CREATE TABLE documents (
-    scope {_NAME}, key bigint, length int, terms text, PRIMARY KEY (scope, key)
-);
-CREATE INDEX ON documents ({BY_NUMBER}) WHERE length IS NULL;
-CREATE TABLE postings (
-    scope {_NAME}, term {_NAME}, document bigint, occurrences int NOT NULL, length int NOT NULL,
-    PRIMARY KEY (scope, term, document)
-);
+) {_SPLIT};
 CREATE TABLE vectors (
     scope {_NAME}, document bigint, space bigint NOT NULL, vector real[] NOT NULL,
     serial bigint NOT NULL DEFAULT nextval('numbers'), PRIMARY KEY (scope, document)
-);
+) {_SPLIT};
 CREATE INDEX ON vectors ({BY_NUMBER}, space, serial);
 """
 _NEW_COLUMNS = """
     ADD overtaken_at bigint, ADD has_successor boolean NOT NULL DEFAULT FALSE,
     ADD was_dispersed boolean NOT NULL DEFAULT FALSE
 """
-# The engine fills in the new columns, for the scopes that have links which bear on them.
 _FROM_1 = f"""
 ALTER TABLE scopes ADD needs_upgrade boolean NOT NULL DEFAULT FALSE;
 ALTER TABLE records {_NEW_COLUMNS};
@@ -83,27 +77,65 @@ ALTER TABLE versions {_NEW_COLUMNS};
 CREATE INDEX ON records ({BY_SORT}, key) WHERE {DERIVED};
 CREATE INDEX ON records ({BY_SORT}, key) WHERE {OUTSIDE_INDEX};
 CREATE INDEX ON scopes ({BY_SORT}) WHERE needs_upgrade;
-UPDATE scopes SET needs_upgrade = TRUE WHERE scope IN (SELECT scope FROM links);
-UPDATE topophase_format SET version = 2;
+"""
+# `word_index.py` explains the three tables. `waiting` is the length of `terms` until it is posted.
+_NEW_IN_3 = f"""
+CREATE TABLE documents (
+    scope {_NAME}, key bigint, length int, waiting int, terms text, PRIMARY KEY (scope, key)
+) {_SPLIT};
+CREATE INDEX ON documents ({BY_NUMBER}) WHERE length IS NULL;
+CREATE INDEX ON documents ({BY_SORT}, key) WHERE waiting IS NOT NULL;
+CREATE TABLE postings (
+    scope {_NAME}, block bigint, term {_NAME}, counts bytea NOT NULL,
+    PRIMARY KEY (scope, block, term)
+) {_SPLIT};
+CREATE TABLE blocks (
+    scope {_NAME}, block bigint, documents bigint NOT NULL, terms bigint NOT NULL,
+    lengths bytea NOT NULL, PRIMARY KEY (scope, block)
+) {_SPLIT};
+CREATE INDEX ON records ({BY_SORT}, key) WHERE {columns.UNTAGGED};
+CREATE INDEX ON records ({BY_SORT}, kind) WHERE {columns.UNUSUAL_KIND};
+CREATE INDEX ON records ({BY_SORT}, occurred_at) WHERE {columns.TIMED_AND_COLD};
+CREATE INDEX ON records ({BY_SORT}, recorded_at) WHERE {columns.RECORDED_APART};
+UPDATE topophase_format SET version = 3;
+"""
+# The engine then indexes each scope again, and fills in the columns of version 2.
+_FROM_2 = f"""
+DROP TABLE documents, postings;
+ALTER TABLE scopes DROP documents, DROP terms;
+ALTER TABLE records ALTER key DROP DEFAULT;
+{_NEW_IN_3}
+UPDATE scopes SET needs_upgrade = TRUE;
 """
 # From each version to the present one; 0 is a schema with no tables.
-_UPGRADES = {0: _VERSION_1 + _FROM_1, 1: _FROM_1}
+_UPGRADES = {0: _VERSION_1 + _FROM_1 + _NEW_IN_3, 1: _FROM_1 + _FROM_2, 2: _FROM_2}
 
 
-def prepare(connection: Connection, where: Address, create: bool, settings: str) -> None:
-    """Create or upgrade the tables. A schema that is not ours is left untouched."""
+def prepare(connection: Connection, where: Address, create: bool, settings: str) -> int:
+    """Create or upgrade the tables, and return how many partitions each has.
+
+    A schema that is not ours is left untouched.
+    """
     if connection.encoding != "UTF8":
         raise StorageError(f"cannot open {where}: the database's encoding must be UTF8")
     version = _version(connection, where)
-    if version == FORMAT_VERSION:
-        return
     if not version and not create:
         raise StorageError(f"there is no store at {where}")
+    if version:
+        _partitions(connection, where)  # A wrong number must not cost an upgrade.
+    if version != FORMAT_VERSION:
+        _upgrade(connection, where, version, settings)
+    return _partitions(connection, where)
+
+
+def _upgrade(connection: Connection, where: Address, version: int, settings: str) -> None:
     connection.control(f"{WRITING}; {settings}")
     lock = zlib.crc32(f"topophase {where.schema}".encode())
     connection.control(f"SELECT pg_advisory_xact_lock({lock})")
     # Another host may have been quicker.
     if upgrade := _UPGRADES.get(_version(connection, where)):
+        if where.partitions:
+            upgrade = _partitioned(upgrade, where.partitions)
         # Even IF NOT EXISTS needs a right that the owner of a ready-made schema may lack.
         if not connection.run("SELECT 1 FROM pg_namespace WHERE nspname = $1", [where.schema]):
             connection.control(f'CREATE SCHEMA "{where.schema}"')
@@ -117,6 +149,31 @@ def prepare(connection: Connection, where: Address, create: bool, settings: str)
                 "tables, to upgrade it"
             ) from None
     connection.control("COMMIT")
+
+
+def _partitioned(creation: str, count: int) -> str:
+    """The same statements, with each scope's rows in one of `count` parts of each table."""
+    parts = (
+        f"CREATE TABLE {table}_{n} PARTITION OF {table}"
+        f" FOR VALUES WITH (MODULUS {count}, REMAINDER {n});"
+        for table in SCOPED_TABLES
+        for n in range(count)
+    )
+    return creation.replace(_SPLIT, "PARTITION BY HASH (scope)") + "".join(parts)
+
+
+def _partitions(connection: Connection, where: Address) -> int:
+    """How many each table has. Raises if the URL asks for another number."""
+    ((count,),) = connection.run(
+        "SELECT count(*) FROM pg_inherits WHERE inhparent = $1::regclass",
+        [f'"{where.schema}".records'],
+    )
+    if where.partitions not in (0, count):
+        raise StorageError(
+            f"{where} has {count or 'no'} partitions, which is settled when a schema is created; "
+            "leave out partitions=, or use `topophase copy` to a new schema"
+        )
+    return int(count)
 
 
 def pgvector_schema(connection: Connection) -> str | None:

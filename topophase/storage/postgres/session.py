@@ -1,9 +1,8 @@
-"""One transaction on the server: its statements, and what it has yet to write at commit."""
+"""One transaction on the server: its statements, and the scopes that it has locked."""
 
 import re
 from collections.abc import Hashable
 from functools import lru_cache
-from itertools import count
 from typing import Any
 
 from psycopg import errors
@@ -25,10 +24,12 @@ def settings(where: Address, timeout: float) -> str:
     """The statements that follow each `BEGIN`, in the same round trip."""
     # Unless it is named last, `pg_temp` comes first, and may have another client's tables.
     # Every statement has an index. A plan made while a table was empty must not outlast that.
-    return (
+    usual = (
         f'SET LOCAL search_path = "{where.schema}", pg_temp; {lock_timeout(timeout)};'
         " SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
     )
+    # A plan that is made for one scope locks one partition, and suits its present size.
+    return f"{usual}; SET LOCAL plan_cache_mode = force_custom_plan" if where.partitions else usual
 
 
 def lock_timeout(seconds: float) -> str:
@@ -40,8 +41,7 @@ class Session:
 
     def __init__(self, connection: Connection, where: Address, timeout: float) -> None:
         self.connection = connection
-        # The scopes that it has locked, each with the documents and terms to add to its totals.
-        self.locked: dict[str, tuple[int, int]] = {}
+        self.locked: set[str] = set()  # Scopes.
         # Those whose rows may have been made only to be locked. If they stay empty, they must go.
         self.maybe_empty: set[str] = set()
         self.writes = 0
@@ -49,8 +49,8 @@ class Session:
         self._timeout = timeout
 
     def run(self, statement: str, *values: Any) -> list[Any]:
-        """Run a statement whose parameters are `?` or `$1`, `$2`, and return any rows it gives."""
-        return self.connection.run(_numbered(statement), values)
+        """Run a statement whose parameters are `?`, `?1` or `$1`, and return any rows it gives."""
+        return self.connection.run(_numbered(statement, self._where.partitions > 0), values)
 
     def control(self, statements: str) -> list[Any]:
         return self.connection.control(statements)
@@ -77,30 +77,13 @@ class Session:
     def lock_name(self, scope: str) -> Hashable:
         return str(self._where), scope
 
-    def add_to_totals(self, scope: str, documents: int, terms: int) -> None:
-        """Note a change to the scope's totals, for `finish` to write.
-
-        It waits because each update of one row in one transaction is slower than the last.
-        """
-        documents_before, terms_before = self.locked[scope]
-        self.locked[scope] = documents_before + documents, terms_before + terms
-
     def empty_scopes(self) -> list[str]:
         """The scopes whose rows were made only to be locked."""
         any_record = "SELECT 1 FROM records WHERE scope = ? LIMIT 1"
         return [scope for scope in self.maybe_empty if not self.run(any_record, scope)]
 
     def finish(self) -> None:
-        """Just before the commit, write the totals and delete the rows of scopes left empty."""
-        for scope, (documents, terms) in self.locked.items():
-            if documents or terms:
-                self.run(
-                    "UPDATE scopes SET documents = documents + $2, terms = terms + $3"
-                    " WHERE scope = $1",
-                    scope,
-                    documents,
-                    terms,
-                )
+        """Just before the commit, delete the rows of scopes left empty."""
         for scope in self.maybe_empty:
             self.run(
                 "DELETE FROM scopes"
@@ -115,16 +98,27 @@ class Session:
         # `WHERE false` locks a row that is already there without changing or returning it.
         is_new = self.run(
             "INSERT INTO scopes (scope) VALUES (?)"
-            " ON CONFLICT (scope) DO UPDATE SET terms = 0 WHERE false RETURNING 1",
+            " ON CONFLICT (scope) DO UPDATE SET generation = 0 WHERE false RETURNING 1",
             scope,
         )
         if not (is_new or was_in_doubt):
             self.maybe_empty.discard(scope)
-        self.locked[scope] = 0, 0
+        self.locked.add(scope)
 
 
 @lru_cache(maxsize=256)
-def _numbered(statement: str) -> str:
-    """The statement with `$1`, `$2` and so on in place of each `?`."""
-    numbers = count(1)
-    return re.sub(r"\?", lambda _: f"${next(numbers)}", statement)
+def _numbered(statement: str, is_partitioned: bool) -> str:
+    """The statement with `$1`, `$2` and so on. As in SQLite, a bare `?` follows the highest yet."""
+    highest = 0
+
+    def number(found: re.Match[str]) -> str:
+        nonlocal highest
+        own = int(found[1] or highest + 1)
+        highest = max(highest, own)
+        return f"${own}"
+
+    numbered = re.sub(r"[?$](\d*)", number, statement)
+    if is_partitioned:
+        # The server finds the partition only if the scope is compared in its own collation.
+        return re.sub(r"scope COLLATE \S+ = \$1\b", r"scope = $1 AND \g<0>", numbered)
+    return numbered

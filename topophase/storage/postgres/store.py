@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import psycopg
+from attrs import evolve
 from psycopg import errors
 
 from ...concurrency.blocks import block
@@ -43,7 +44,9 @@ class PostgresStore:
             with self._failures.translated("open"), self._lend(READING) as loan:
                 self._pgvector = schema.pgvector_schema(loan.connection)
                 loan.connection.control("COMMIT")
-                schema.prepare(loan.connection, self._where, create, self._settings)
+                partitions = schema.prepare(loan.connection, self._where, create, self._settings)
+            self._where = evolve(self._where, partitions=partitions)
+            self._settings = settings(self._where, timeout)
         except BaseException:
             self._pool.close()
             raise
@@ -59,7 +62,9 @@ class PostgresStore:
     @block
     def writing(self, scope: str, must_last: bool = True) -> Iterator[PostgresTransaction]:
         with self._atomic(scope) as own, self._failures.translated("write to", NOT_WRITTEN):
-            yield PostgresTransaction(own.session, scope, self._pgvector)
+            transaction = PostgresTransaction(own.session, scope, self._pgvector)
+            yield transaction
+            own.finish_write(scope, transaction)
 
     def batch(self) -> AbstractContextManager[object]:
         return self._atomic(None)
@@ -155,7 +160,7 @@ class PostgresStore:
             if scope is not None and own.takes_writes:
                 with self._failures.translated("write to", NOT_WRITTEN):
                     own.session.lock(scope)
-            with own.part():
+            with own.part(is_batch=scope is None):
                 yield own
             return
         if other := PostgresWriting.of_this_thread(self):

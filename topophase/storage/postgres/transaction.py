@@ -3,26 +3,49 @@
 import hashlib
 import struct
 from array import array
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
-
-import msgspec
 
 from ...models.rows import Role, Row
 from ...models.states import Tier
-from ..columns import COLUMNS, PLACEHOLDERS, to_columns
-from ..protocol import AuditRow, Entry, Position, Posting
-from ..transaction import MAX_INTEGER, MIN_INTEGER, SqlTransaction
+from ..columns import COLUMNS
+from ..protocol import Position
+from ..transaction import MAX_INTEGER, MIN_INTEGER, Ends, SqlTransaction, record_writes
+from ..word_index import IndexSql, Waiting, as_json, measuring
 from .schema import BY_NUMBER, BY_SORT, BY_TEXT, LOOKUP_START, SCOPED_TABLES
 from .session import Session
+from .statements import PostgresStatements
 
-_LOOKUP_COLUMNS = "thread_hash, group_hash, lookup"
+_IN_LIST = "= ANY(ARRAY(SELECT json_array_elements_text($2::json))::{}[])"
+# Given `term = ANY(...)`, PostgreSQL 15 may walk the whole block. OFFSET keeps this a loop.
+_ASKED = (
+    "json_array_elements_text($2::json) AS asked, LATERAL (SELECT term, counts FROM postings"
+    " WHERE scope = $1 AND block = {} AND term = asked OFFSET 0) AS found"
+)
+_INDEX_SQL = IndexSql(
+    numbers=_IN_LIST.format("bigint"),
+    in_every_block=(
+        f"SELECT block, term, counts FROM blocks, {_ASKED.format('blocks.block')} WHERE scope = $1"
+    ),
+    in_one_block=f"SELECT term, counts FROM {_ASKED.format('$3')}",
+    deletion=(
+        f"DELETE FROM postings WHERE scope = $1 AND block = $3 AND term {_IN_LIST.format('text')}"
+    ),
+    waiting=f"documents WHERE {BY_SORT} = $1 AND waiting IS NOT NULL",
+    by_document="scope",
+)
+_LAST_AUDITED = "SELECT sequence, at FROM audit WHERE scope = $1 ORDER BY sequence DESC LIMIT 1"
+_NEWEST = f"SELECT max(key) FROM records WHERE {BY_NUMBER} = $1"
+# All that a write needs to know of its scope, in one round trip.
+_ENDS = (
+    f"SELECT coalesce(({_NEWEST}), 0), coalesce(sequence, 0), at, waiting.*"
+    f" FROM ({measuring(_INDEX_SQL)}) AS waiting LEFT JOIN ({_LAST_AUDITED}) AS last ON TRUE"
+)
 _IN_THREAD = (
     f"SELECT key FROM records WHERE {BY_TEXT} = $1 AND thread_hash = $2 AND (occurred_at, key)"
 )
 _BESIDE = "SELECT " + ", ".join(
-    f"({_IN_THREAD} {side} ($3, $4) ORDER BY occurred_at {order}, key {order} LIMIT 1)"
+    f"ARRAY({_IN_THREAD} {side} ($3, $4) ORDER BY occurred_at {order}, key {order} LIMIT 2)"
     for side, order in [("<", "DESC"), (">", "ASC")]
 )
 _ARRAY_HEADER = struct.Struct(">5i")
@@ -32,20 +55,15 @@ class PostgresTransaction(SqlTransaction):
     """A `ScopeTransaction` on PostgreSQL. `pgvector` is that extension's schema, if it has one."""
 
     _by_number = BY_NUMBER
+    _index_sql = _INDEX_SQL
+    _ids = _IN_LIST.format("text")
+    _new_record, _changed_record = record_writes("thread_hash, group_hash, lookup", BY_NUMBER)
 
-    def __init__(self, session: Session, name: str, pgvector: str | None) -> None:
-        super().__init__(name)
+    def __init__(self, session: Session, name: str, pgvector: str | None = None) -> None:
+        super().__init__(PostgresStatements(session, name))
         self._session = session
         self._pgvector = pgvector
-
-    def referrers(self, id: str, roles: Collection[Role]) -> list[str]:
-        found = self._query(
-            f"SELECT (SELECT id FROM records WHERE {BY_NUMBER} = $1 AND key = holder) FROM links"
-            " WHERE scope = $1 AND target = $2 AND role = ANY($3) GROUP BY holder ORDER BY holder",
-            id,
-            [str(role) for role in roles],
-        )
-        return [holder for (holder,) in found if holder is not None]
+        self._waiting_before: Waiting | None = None
 
     def keyed(self, key: str, is_prefix: bool, after: int, limit: int) -> list[Row]:
         # As bytes, a prefix with FF after it comes after all the text that starts with it.
@@ -86,7 +104,7 @@ class PostgresTransaction(SqlTransaction):
             scope=BY_TEXT,
         )
 
-    def beside(self, number: int, thread: str, at: int) -> tuple[int | None, int | None]:
+    def beside(self, number: int, thread: str, at: int) -> tuple[list[int], list[int]]:
         ((before, after),) = self._query(_BESIDE, _hashed(thread), at, number)
         return before, after
 
@@ -97,35 +115,6 @@ class PostgresTransaction(SqlTransaction):
         )
         return Position(generation, changes) if changes else Position(None, 0)
 
-    def totals(self) -> tuple[int, int]:
-        stored = self._query("SELECT documents, terms FROM scopes WHERE scope = ?")
-        documents, terms = stored[0] if stored else (0, 0)
-        new_documents, new_terms = self._session.locked.get(self._scope, (0, 0))
-        return documents + new_documents, terms + new_terms
-
-    def postings(self, terms: Collection[str]) -> dict[str, list[Posting]]:
-        found: dict[str, list[Posting]] = {term: [] for term in terms}
-        # Given `term = ANY(...)`, PostgreSQL 15 may walk the whole scope. OFFSET keeps this a loop.
-        for term, document, occurrences, length in self._query(
-            "SELECT term, document, occurrences, length FROM unnest($2::text[]) AS asked,"
-            " LATERAL (SELECT * FROM postings WHERE scope = $1 AND term = asked OFFSET 0) AS found",
-            list(found),
-        ):
-            found[term].append(Posting(document, occurrences, length))
-        return found
-
-    def having(self, term: str, limit: int) -> list[int]:
-        wanted = "SELECT document FROM postings WHERE scope = ? AND term = ? ORDER BY 1 LIMIT ?"
-        return [number for (number,) in self._query(wanted, term, limit)]
-
-    def entry(self, id: str) -> Entry | None:
-        wanted = "SELECT length, terms FROM documents WHERE scope = ? AND key = ?"
-        found = self._query(wanted, self.number(id))
-        if not found:
-            return None
-        length, terms = found[0]
-        return Entry(length, (terms or "").split())
-
     def spaces(self) -> list[tuple[int, str, bytes]]:
         return self._session.run("SELECT key, name, probe FROM spaces ORDER BY key")
 
@@ -134,6 +123,15 @@ class PostgresTransaction(SqlTransaction):
             f"SELECT document, array_send(vector) {self._in_space} AND serial = ANY(?)",
             space,
             list(serials),
+        )
+        return [(document, _from_array(sent)) for document, sent in found]
+
+    def vectors_of(self, space: int, numbers: Sequence[int]) -> list[tuple[int, bytes]]:
+        found = self._query(
+            "SELECT document, array_send(vector) FROM vectors"
+            f" WHERE scope = $1 AND document {_INDEX_SQL.numbers} AND space = $3",
+            as_json(numbers),
+            space,
         )
         return [(document, _from_array(sent)) for document, sent in found]
 
@@ -172,7 +170,7 @@ class PostgresTransaction(SqlTransaction):
         return int(found[0][0])
 
     def put_vector(self, id: str, space: int, vector: bytes) -> None:
-        self._write(
+        self._change(
             "INSERT INTO vectors VALUES (?, ?, ?, ?::real[]) ON CONFLICT (scope, document)"
             " DO UPDATE SET (space, vector, serial) ="
             " (excluded.space, excluded.vector, excluded.serial)",
@@ -181,75 +179,53 @@ class PostgresTransaction(SqlTransaction):
             _as_array(vector),
         )
 
-    def put_earlier(self, row: Row) -> None:
-        latest = self.latest(row.id) or row
-        replaced = ", ".join(f"excluded.{name.strip()}" for name in COLUMNS.split(","))
-        self._write(
-            f"INSERT INTO versions (scope, {COLUMNS}) VALUES (?, {PLACEHOLDERS})"
-            f" ON CONFLICT (scope, id, version) DO UPDATE SET ({COLUMNS}) = ({replaced})",
-            *to_columns(row, latest.tier),
-        )
-
-    def add_to_index(self, id: str, terms: Sequence[str] | None) -> None:
-        length = None if terms is None else len(terms)
-        joined = None if terms is None else " ".join(terms)
-        counts = Counter(terms or ())
-        self._write(
-            "WITH listed AS (INSERT INTO documents VALUES ($1, $2, $3, $4))"
-            " INSERT INTO postings SELECT $1, term, $2, times::int, $3"
-            " FROM unnest(string_to_array($5, ' '), string_to_array($6, ' '))"
-            " AS counted (term, times)",
-            self.number(id),
-            length,
-            joined,
-            " ".join(counts),
-            " ".join(map(str, counts.values())),
-        )
-        if terms is not None:
-            self._session.add_to_totals(self._scope, 1, len(terms))
-
-    def remove_from_index(self, id: str) -> None:
-        found = self._write(
-            "WITH gone AS (DELETE FROM documents WHERE scope = $1 AND key = $2 RETURNING *),"
-            " vector AS (DELETE FROM vectors WHERE scope = $1 AND document = $2),"
-            " words AS (DELETE FROM postings WHERE scope = $1 AND document = $2"
-            " AND term = ANY((SELECT string_to_array(terms, ' ') FROM gone)::text[]))"
-            " SELECT length FROM gone WHERE length IS NOT NULL",
-            self.number(id),
-        )
-        for (length,) in found:
-            self._session.add_to_totals(self._scope, -1, -length)
-
-    def _append_to_audit(self, entry: AuditRow) -> None:
-        self._write(
-            "INSERT INTO audit VALUES ($1, 1 + coalesce((SELECT sequence FROM audit"
-            " WHERE scope = $1 ORDER BY sequence DESC LIMIT 1), 0), $2, $3, $4)",
-            entry.op,
-            entry.at,
-            msgspec.json.encode(entry.ids).decode(),
-        )
-
     def mark_erasure_pending(self) -> None:
         """Does nothing: dead tuples and the server's log are out of a client's reach."""
 
-    def mark_upgraded(self) -> None:
-        self._write("UPDATE scopes SET needs_upgrade = FALSE WHERE scope = ?")
+    def mark_upgraded(self) -> bool:
+        marked = "UPDATE scopes SET needs_upgrade = FALSE WHERE scope = ? AND needs_upgrade"
+        return bool(self._change(f"{marked} RETURNING 1"))
 
     def drop(self) -> None:
         for table in (*SCOPED_TABLES, "scopes"):
-            self._write(f"DELETE FROM {table} WHERE scope = ?")
-        del self._session.locked[self._scope]
+            self._change(f"DELETE FROM {table} WHERE scope = ?")
+        self._session.locked.remove(self._statements.scope)
 
-    def _query(self, statement: str, *values: Any) -> list[Any]:
-        return self._session.run(statement, self._scope, *values)
+    def _referrers(self, id: str, roles: Collection[Role]) -> list[str]:
+        found = self._query(
+            f"SELECT (SELECT id FROM records WHERE {BY_NUMBER} = $1 AND key = holder) FROM links"
+            " WHERE scope = $1 AND target = $2 AND role = ANY($3) GROUP BY holder ORDER BY holder",
+            id,
+            [str(role) for role in roles],
+        )
+        return [holder for (holder,) in found if holder is not None]
 
-    def _write(self, statement: str, *values: Any) -> list[Any]:
-        """`_query` for a statement that changes something, which the session counts."""
-        self._session.writes += 1
-        return self._query(statement, *values)
+    def _read_ends(self) -> Ends:
+        ((newest, sequence, at, documents, characters),) = self._query(_ENDS)
+        self._waiting_before = Waiting(documents, characters)
+        return Ends(newest, sequence, at)
+
+    def _waiting(self) -> Waiting:
+        """Near enough, and with no round trip."""
+        if (before := self._waiting_before) is None:
+            return super()._waiting()
+        added = self._index.added
+        return Waiting(before.documents + added.documents, before.characters + added.characters)
+
+    def _before_first_number(self) -> int:
+        return 0
+
+    def _lookup_values(self, row: Row) -> tuple[bytes | None, ...]:
+        """They are bytes, since this text can hold NUL and be longer than an index allows."""
+        fields = {} if row.tier == Tier.COLD else row.fields()
+        thread_hash = _hashed(fields["thread"]) if "thread" in fields else None
+        group_hash = _hashed(fields["group"]) if "group" in fields else None
+        lookup = None if row.key is None else row.key.encode()
+        return thread_hash, group_hash, lookup
 
     def _in_scope(self, index: str | None, condition: str) -> str:
-        return f"records WHERE {BY_SORT if index else BY_NUMBER} = ? AND {condition}"
+        scope = {None: BY_NUMBER, "records_by_time": BY_TEXT}.get(index, BY_SORT)
+        return f"records WHERE {scope} = ?1 AND {condition}"
 
     def _page_after(self, rows: str, after: int) -> list[Any]:
         # Of the next 500 records, those that start within the first `PAGE_BYTES`.
@@ -265,56 +241,6 @@ class PostgresTransaction(SqlTransaction):
             f" AS page WHERE coalesce(before, 0) < {self.PAGE_BYTES} ORDER BY key",
             after,
         )
-
-    def _insert(self, row: Row) -> int:
-        found = self._write(
-            f"INSERT INTO records (scope, {COLUMNS}, {_LOOKUP_COLUMNS})"
-            f" VALUES (?, {PLACEHOLDERS}, ?, ?, ?) RETURNING key",
-            *to_columns(row, row.tier),
-            *_lookup_values(row),
-        )
-        return int(found[0][0])
-
-    def _update(self, key: int, row: Row) -> None:
-        self._session.writes += 1
-        self._session.run(
-            f"UPDATE records SET ({COLUMNS}, {_LOOKUP_COLUMNS}) = ({PLACEHOLDERS}, ?, ?, ?)"
-            f" WHERE {BY_NUMBER} = ? AND key = ?",
-            *to_columns(row, row.tier),
-            *_lookup_values(row),
-            self._scope,
-            key,
-        )
-
-    def _relink(
-        self, holder: int, gone: Iterable[tuple[str, Role]], new: Iterable[tuple[str, Role]]
-    ) -> None:
-        for target, role in gone:
-            self._write(
-                "DELETE FROM links WHERE (scope, target, role, holder) = (?, ?, ?, ?)",
-                target,
-                role,
-                holder,
-            )
-        if added := list(new):
-            self._write(
-                "INSERT INTO links SELECT $1, *, $4 FROM unnest($2::text[], $3::text[])",
-                [target for target, _ in added],
-                [str(role) for _, role in added],
-                holder,
-            )
-
-
-def _lookup_values(row: Row) -> tuple[bytes | None, ...]:
-    """The values for `_LOOKUP_COLUMNS`.
-
-    They are bytes, since this text can hold NUL and be longer than an index allows.
-    """
-    fields = {} if row.tier == Tier.COLD else row.fields()
-    thread_hash = _hashed(fields["thread"]) if "thread" in fields else None
-    group_hash = _hashed(fields["group"]) if "group" in fields else None
-    lookup = None if row.key is None else row.key.encode()
-    return thread_hash, group_hash, lookup
 
 
 def _hashed(text: str) -> bytes:

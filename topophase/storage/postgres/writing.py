@@ -1,7 +1,6 @@
 """A transaction that writes, on a connection that has begun it."""
 
 from collections.abc import Hashable, Iterable
-from typing import TypeAlias
 
 import psycopg
 from psycopg.pq import TransactionStatus
@@ -9,8 +8,8 @@ from psycopg.pq import TransactionStatus
 from ..batches import WritingTransaction
 from .failures import CONFLICTS, NOT_WRITTEN, Failures
 from .session import Session
+from .transaction import PostgresTransaction
 
-_Mark: TypeAlias = dict[str, tuple[int, int]]
 _TRIES = 3
 
 
@@ -42,6 +41,8 @@ class PostgresWriting(WritingTransaction):
 
     def commit(self) -> None:
         with self._failures.translated("write to", NOT_WRITTEN):
+            for scope in self.scopes_with_new_documents & self.session.locked:
+                PostgresTransaction(self.session, scope).post_if_due()
             self.session.finish()
         try:
             self._connection.control("COMMIT")
@@ -74,14 +75,11 @@ class PostgresWriting(WritingTransaction):
     def changes(self) -> int:
         return self.session.writes
 
-    def mark(self) -> _Mark:
-        return dict(self.session.locked)
+    def mark(self) -> set[str]:
+        return set(self.session.locked)
 
-    def undo_to(self, mark: _Mark) -> None:
-        self.session.locked = dict(mark)
-
-    def drop_mark(self, mark: _Mark) -> None:
-        """A mark is only a copy."""
+    def undo_to(self, mark: set[str]) -> None:
+        self.session.locked = set(mark)
 
     def locks(self) -> Iterable[Hashable]:
         return map(self.session.lock_name, self.session.locked)

@@ -9,6 +9,7 @@ from ...models.errors import StorageError
 from ..columns import COLUMNS, from_columns
 from . import schema
 from .connection import Connection
+from .transaction import SQLiteTransaction
 
 # What the table `links` should hold, worked out from the records themselves.
 _HELD_LINKS = (
@@ -27,18 +28,13 @@ _COUNTS = {
         WHERE (scope, target, role, holder) = (held.scope, held.target, held.role, held.holder))""",
     "the index of links has entries that no record holds": f"""
         SELECT max(0, (SELECT count(*) FROM links) - (SELECT count(*) FROM ({_HELD_LINKS})))""",
-    "the word index has entries that belong to no record": """
-        SELECT (SELECT count(*) FROM
-            (SELECT rowid AS document FROM words UNION ALL SELECT document FROM recent_words)
-            WHERE document NOT IN (SELECT key FROM documents WHERE length IS NOT NULL))
+    "the word index has entries that belong to no record": f"""
+        SELECT (SELECT count(*) FROM postings WHERE {_NO_SCOPE})
+        + (SELECT count(*) FROM blocks WHERE {_NO_SCOPE})
         + (SELECT count(*) FROM documents WHERE NOT EXISTS (SELECT * FROM records
             WHERE (records.key, records.scope) = (documents.key, documents.scope)))""",
     "vectors are the wrong size, or belong to no indexed record": f"""
         SELECT count(*) FROM vectors WHERE {_STRAY_VECTOR}""",
-    "scopes have the wrong word statistics": """
-        SELECT count(*) FROM scopes LEFT JOIN
-            (SELECT scope, count(length) AS n, sum(length) AS total FROM documents GROUP BY scope)
-        ON scope = key WHERE (documents, terms) != (coalesce(n, 0), coalesce(total, 0))""",
     "rows belong to no scope": f"""
         SELECT (SELECT count(*) FROM records WHERE {_NO_SCOPE})
         + (SELECT count(*) FROM audit WHERE {_NO_SCOPE})""",
@@ -58,14 +54,15 @@ def flaws(connection: Connection) -> Iterator[str]:
     try:
         for name in sorted(schema.object_names() - schema.names_in(connection)):
             yield f"the table or index {name} is missing"
-        # Without a query first, FTS5 checks what this connection last saw of the index.
-        connection.run("SELECT rowid FROM words LIMIT 1")
         for (report,) in connection.run("PRAGMA integrity_check(10)"):
             if report != "ok":
                 yield f"SQLite reports: {' '.join(str(report).split())[:200]}"
         for flaw, counting in _COUNTS.items():
             if count := connection.get(counting):
                 yield f"{flaw} ({count:,})"
+        for (name,) in connection.run("SELECT name FROM scopes"):
+            if not SQLiteTransaction(connection, name).is_index_sound():
+                yield f"the word index of scope {name!r} disagrees with its documents"
         for table in ("records", "versions"):
             for _, name, *values in _rows(connection, table):
                 try:
@@ -98,8 +95,7 @@ def drop_stray_vectors(connection: Connection) -> None:
 def reset_indexes(connection: Connection) -> None:
     """Rebuild the index of links, and empty the word index for the engine to fill again."""
     connection.run(
-        f"""DROP TABLE IF EXISTS postings; DROP TABLE IF EXISTS words; {schema.WORDS}
-        DELETE FROM recent_words; DELETE FROM documents; UPDATE scopes SET documents = 0, terms = 0;
+        f"""{schema.WORD_INDEX}
         DELETE FROM links; INSERT OR IGNORE INTO links {_HELD_LINKS}; REINDEX;
         INSERT INTO owed_erasures DEFAULT VALUES"""
     )

@@ -7,11 +7,12 @@ from functools import cache
 import apsw
 
 from ...models.errors import StorageError
+from .. import columns
 from ..columns import DERIVED, OUTSIDE_INDEX
 from ..packing import pack
 from .connection import Connection
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 APPLICATION_ID = int.from_bytes(b"ToPh")
 
 # Times are microseconds since 1970, UTC. `links` and `text` are JSON. A cold record has its text
@@ -28,15 +29,25 @@ _BY_TIME = """
 CREATE INDEX records_by_time ON records (scope, occurred_at)
     WHERE occurred_at IS NOT NULL AND tier != 'cold';
 """
-WORDS = """
-CREATE VIRTUAL TABLE words USING fts5 (terms, tokenize = 'ascii', columnsize = 0);
-INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
-CREATE VIRTUAL TABLE postings USING fts5vocab (words, instance);
+# `word_index.py` explains these. `waiting` is the length of `terms` until the document is posted.
+WORD_INDEX = """
+DROP TABLE IF EXISTS documents; DROP TABLE IF EXISTS postings; DROP TABLE IF EXISTS blocks;
+CREATE TABLE documents (
+    key INTEGER PRIMARY KEY, scope INTEGER NOT NULL, length INTEGER, waiting INTEGER, terms TEXT
+) STRICT;
+CREATE INDEX documents_unindexed ON documents (scope) WHERE length IS NULL;
+CREATE INDEX documents_waiting ON documents (scope, key, waiting) WHERE waiting IS NOT NULL;
+CREATE TABLE postings (
+    scope INTEGER, block INTEGER, term TEXT, counts BLOB NOT NULL, PRIMARY KEY (scope, block, term)
+) STRICT, WITHOUT ROWID;
+CREATE TABLE blocks (
+    scope INTEGER NOT NULL, block INTEGER NOT NULL, documents INTEGER NOT NULL,
+    terms INTEGER NOT NULL, lengths BLOB NOT NULL, UNIQUE (scope, block)
+) STRICT;
 """
 _NEW_IN_2 = """
 CREATE INDEX records_by_age ON records (scope);
 CREATE INDEX records_by_lookup ON records (scope, lookup) WHERE lookup IS NOT NULL;
-CREATE TABLE recent_words (document INTEGER PRIMARY KEY, terms TEXT NOT NULL) STRICT;
 CREATE TABLE spaces (key INTEGER PRIMARY KEY, name TEXT NOT NULL, probe BLOB NOT NULL) STRICT;
 CREATE TABLE vectors (
     serial INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER NOT NULL UNIQUE,
@@ -47,11 +58,9 @@ CREATE INDEX records_by_group ON records (scope, text ->> 'group')
     WHERE text ->> 'group' IS NOT NULL;
 """
 
+# The tables of version 2 that are still in use.
 _VERSION_2 = f"""
-CREATE TABLE scopes (
-    key INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,
-    documents INTEGER NOT NULL DEFAULT 0, terms INTEGER NOT NULL DEFAULT 0
-) STRICT;
+CREATE TABLE scopes (key INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE) STRICT;
 CREATE TABLE records (
     key INTEGER PRIMARY KEY, scope INTEGER NOT NULL, {_ROW}, lookup TEXT, UNIQUE (scope, id)
 ) STRICT;
@@ -66,9 +75,6 @@ CREATE TABLE audit (
     scope INTEGER, sequence INTEGER, op TEXT NOT NULL, at INTEGER NOT NULL, ids TEXT NOT NULL,
     PRIMARY KEY (scope, sequence)
 ) STRICT, WITHOUT ROWID;
-CREATE TABLE documents (key INTEGER PRIMARY KEY, scope INTEGER NOT NULL, length INTEGER) STRICT;
-CREATE INDEX documents_unindexed ON documents (scope) WHERE length IS NULL;
-{WORDS}
 CREATE TABLE owed_erasures (key INTEGER PRIMARY KEY AUTOINCREMENT) STRICT;
 {_NEW_IN_2}
 PRAGMA application_id = {APPLICATION_ID};
@@ -89,7 +95,6 @@ DROP INDEX records_by_time;
 {_BY_TIME}
 {_NEW_IN_2}
 """
-# The engine fills in the new columns, for the scopes that have links which bear on them.
 _FROM_2 = f"""
 ALTER TABLE records ADD overtaken_at INTEGER;
 ALTER TABLE records ADD has_successor INTEGER NOT NULL DEFAULT 0;
@@ -101,11 +106,26 @@ ALTER TABLE scopes ADD needs_upgrade INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX records_derived ON records (scope) WHERE {DERIVED};
 CREATE INDEX records_outside_index ON records (scope) WHERE {OUTSIDE_INDEX};
 CREATE INDEX scopes_to_upgrade ON scopes (name) WHERE needs_upgrade;
-UPDATE scopes SET needs_upgrade = 1 WHERE key IN (SELECT scope FROM links);
 """
-_SCHEMA = _VERSION_2 + _FROM_2
+_NEW_IN_4 = f"""
+{WORD_INDEX}
+CREATE INDEX records_untagged ON records (scope) WHERE {columns.UNTAGGED};
+CREATE INDEX records_by_kind ON records (scope, kind) WHERE {columns.UNUSUAL_KIND};
+CREATE INDEX records_cold_by_time ON records (scope, occurred_at) WHERE {columns.TIMED_AND_COLD};
+CREATE INDEX records_by_recording ON records (scope, recorded_at) WHERE {columns.RECORDED_APART};
+"""
+# The old word index was FTS5. Its pages are overwritten as they are freed, and the log is emptied
+# after the commit. The engine then indexes each scope again, and fills in the columns of version 3.
+_FROM_3 = f"""
+DROP TABLE IF EXISTS postings; DROP TABLE IF EXISTS words; DROP TABLE IF EXISTS recent_words;
+ALTER TABLE scopes DROP documents; ALTER TABLE scopes DROP terms;
+{_NEW_IN_4}
+UPDATE scopes SET needs_upgrade = 1;
+INSERT INTO owed_erasures DEFAULT VALUES;
+"""
+_SCHEMA = _VERSION_2 + _FROM_2 + _NEW_IN_4
 # From each version to the present one; 0 is an empty database.
-_UPGRADES = {0: _SCHEMA, 1: _FROM_1 + _FROM_2, 2: _FROM_2}
+_UPGRADES = {0: _SCHEMA, 1: _FROM_1 + _FROM_2 + _FROM_3, 2: _FROM_2 + _FROM_3, 3: _FROM_3}
 
 
 def prepare(connection: Connection, name: str, timeout: float) -> None:

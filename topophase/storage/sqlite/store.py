@@ -23,7 +23,6 @@ from .erasure import Eraser
 from .failures import Failures
 from .transaction import SQLiteTransaction
 from .watcher import Watcher
-from .word_index import WordIndex
 from .writing import SQLiteWriting
 
 # SQLite keeps a closed connection's descriptor for as long as the file is open, so the way to have
@@ -65,12 +64,14 @@ class SQLiteStore:
     def reading(self, scope: str) -> Iterator[SQLiteTransaction]:
         own = self._own()
         with self._failures.translated("read"), self._reader(own) as connection:
-            yield SQLiteTransaction(connection, scope, own.words if own else WordIndex(connection))
+            yield SQLiteTransaction(connection, scope)
 
     @block
     def writing(self, scope: str, must_last: bool = True) -> Iterator[SQLiteTransaction]:
         with self._atomic(False, must_last) as own, self._failures.translated("write to"):
-            yield SQLiteTransaction(own.connection, scope, own.words)
+            transaction = SQLiteTransaction(own.connection, scope)
+            yield transaction
+            own.finish_write(scope, transaction)
 
     def batch(self) -> AbstractContextManager[object]:
         return self._atomic(is_batch=True)
@@ -109,14 +110,11 @@ class SQLiteStore:
     def flaws(self) -> list[str]:
         own = self._own()
         with self._failures.translated("read"), self._reader(own) as connection:
-            if own:
-                own.words.write()
             return list(inspection.flaws(connection))
 
     @block
     def rebuilding(self) -> Iterator[None]:
         with self._atomic(is_batch=True) as own, self._failures.translated("write to"):
-            own.words.discard()
             inspection.reset_indexes(own.connection)
             yield
             inspection.drop_stray_vectors(own.connection)
@@ -165,7 +163,7 @@ class SQLiteStore:
     ) -> AbstractContextManager[SQLiteWriting]:
         """All or nothing: a savepoint inside the caller's batch, or else a transaction."""
         own = self._own()
-        return own.part() if own else self._transaction(is_batch, must_last)
+        return own.part(is_batch) if own else self._transaction(is_batch, must_last)
 
     @block
     def _transaction(self, is_batch: bool, must_last: bool) -> Iterator[SQLiteWriting]:

@@ -10,7 +10,7 @@ from ..batches import WAIT_FOR_PARENT, WritingTransaction, forked_inside_batch, 
 from .connection import Connection
 from .erasure import empty_log
 from .failures import Failures
-from .word_index import WordIndex
+from .transaction import SQLiteTransaction
 
 
 class SQLiteWriting(WritingTransaction):
@@ -26,7 +26,6 @@ class SQLiteWriting(WritingTransaction):
     ) -> None:
         super().__init__(store, failures.name)
         self.connection = connection
-        self.words = WordIndex(connection)
         self.survives_fork = file is None  # The child goes on with its own copy of what is in RAM.
         self._failures = failures
         self._file = file
@@ -47,7 +46,8 @@ class SQLiteWriting(WritingTransaction):
 
     def commit(self) -> None:
         with self._failures.translated("write to"):
-            self.words.write()
+            for scope in self.scopes_with_new_documents:
+                SQLiteTransaction(self.connection, scope).post_if_due()
             self.connection.run("COMMIT")
 
     def roll_back(self) -> None:
@@ -78,17 +78,11 @@ class SQLiteWriting(WritingTransaction):
     def changes(self) -> int:
         return self.connection.changes
 
-    def mark(self) -> int:
-        depth = len(self.savepoints) + 1
-        with self._failures.translated("write to"):
-            self.words.open_level(depth)
-        return depth
+    def mark(self) -> None:
+        """Nothing that has to be undone waits in memory."""
 
-    def undo_to(self, mark: int) -> None:
-        self.words.undo_level(mark)
-
-    def drop_mark(self, mark: int) -> None:
-        self.words.keep_level(mark)
+    def undo_to(self, mark: None) -> None:
+        pass
 
     def locks(self) -> Iterable[Hashable]:
         return [self._file]

@@ -8,9 +8,14 @@ AREAS = {
         *("memory/decide/*.py", "memory/gathering.py", "models/rows.py", "fsm/memory/guards.py"),
         *("invariants/forms.py", "invariants/neighbours.py", "invariants/preconditions.py"),
     ),
-    "reading": ("memory/reading/*.py", "memory/filters.py", "memory/policy.py"),
+    "reading": (
+        "memory/reading/*.py",
+        "memory/filters.py",
+        "memory/lookups.py",
+        "memory/policy.py",
+    ),
     "transfer": ("transfer/*.py",),
-    "index": ("storage/sqlite/word_index.py", "memory/vectors/nearest.py"),
+    "index": ("storage/word_index.py", "storage/counts.py", "memory/vectors/nearest.py"),
     "ledger": ("tracking/following.py", "tracking/ledger.py", "tracking/table.py"),
 }
 ROOT = Path(__file__).parents[2]

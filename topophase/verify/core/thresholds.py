@@ -20,15 +20,22 @@ class Threshold(NamedTuple):
     tried: tuple[int, ...]  # What the fuzzer chooses from, when it does not leave the real value.
 
 
-_INDEX = "storage.sqlite.word_index"
+_INDEX = "storage.word_index"
 THRESHOLDS = {
     # No result may depend on these.
-    "recent_documents": Threshold(_INDEX, "_MOST_RECENT", (1, 1, 2, 3, 6)),
-    "recent_characters": Threshold(_INDEX, "_LONGEST_RECENT", (1, 25)),
-    "buffered_documents": Threshold(_INDEX, "_MOST_CHANGES", (1, 2)),
-    "buffered_characters": Threshold(_INDEX, "_MOST_CHARACTERS", (1, 30)),
-    "terms_for_rebuild": Threshold(_INDEX, "_FEWEST_FOR_REBUILD", (1, 4)),
-    "page_records": Threshold("memory.reads", "_PAGE", (1, 3)),
+    "recent_documents": Threshold(_INDEX, "_MOST_WAITING", (1, 1, 2, 3, 6)),
+    "recent_characters": Threshold(_INDEX, "_LONGEST_WAITING", (1, 60)),
+    "buffered_documents": Threshold(_INDEX, "_MOST_AT_ONCE", (1, 2)),
+    "buffered_characters": Threshold(_INDEX, "_LONGEST_AT_ONCE", (1, 30)),
+    "number_step": Threshold("storage.transaction", "NUMBER_STEP", (3, 700, 2048, 5000)),
+    "inserts_held": Threshold("storage.transaction", "_MOST_HELD", (1, 2)),
+    "places_listed": Threshold("storage.counts", "_LONGEST_LIST", (1, 2, 4)),
+    "postings_scored": Threshold("memory.reading.bm25", "_MOST_SCORED", (1, 1, 10)),
+    "steps_allowed": Threshold("memory.reading.bm25", "_FEWEST_STEPS", (1, 5, 12)),
+    "filter_misses": Threshold("memory.reading.search", "_MOST_MISSES", (1, 1, 2)),
+    "few_looked_up": Threshold("memory.lookups", "_FEW", (1, 2)),
+    "chunk_records": Threshold("memory.chunks", "_MOST_RECORDS", (1, 2, 3)),
+    "page_records": Threshold("memory.reading.listing", "PAGE", (1, 1, 3)),
     "page_rows": Threshold("storage.transaction.SqlTransaction", "PAGE_ROWS", (1, 3)),
     "hot_cache_bytes": Threshold("memory.reading.cache", "MAX_BYTES", (1, 2000)),
     "vector_cache_bytes": Threshold("memory.vectors.nearest", "MAX_BYTES", (1, 4000)),
@@ -43,12 +50,13 @@ THRESHOLDS = {
     "page_bytes": Threshold("storage.transaction.SqlTransaction", "PAGE_BYTES", (1,)),
     "doubts_shown": Threshold("memory.reading.entries", "_MOST_AGAINST", (1, 2)),
     "matches_weighed": Threshold("memory.reading.search", "_FEWEST_MATCHES", (1, 2, 4)),
-    "nearest_vectors": Threshold("memory.reading.search", "_NEAREST", (1, 2, 4)),
+    "nearest_vectors": Threshold("memory.reading.own_scores", "_NEAREST", (1, 2, 4)),
     "holders_of_rare_word": Threshold("memory.reading.remaining", "_FEW", (1, 2)),
     "holders_looked_up": Threshold("memory.reading.remaining", "MOST_HOLDERS", (2, 3)),
     "read_outside_index": Threshold("memory.reading.remaining", "MOST_READ", (1, 3)),
     "summary_length": Threshold("memory.reading.views", "SUMMARY_LENGTH", (9, 10, 19)),
 }
+_NO_LONGER_USED = {"terms_for_rebuild"}  # Tapes from earlier releases may name it.
 
 
 @contextmanager
@@ -58,6 +66,8 @@ def changed(values: object) -> Iterator[None]:
         raise check.wrong_type("thresholds", "an object of names and numbers", values)
     with ExitStack() as stack:
         for name, value in values.items():
+            if name in _NO_LONGER_USED:
+                continue
             if name not in THRESHOLDS:
                 raise unknown("threshold", name, THRESHOLDS)
             if check.count(name, value) < 1:

@@ -2,8 +2,8 @@
 
 import os
 
+from ...memory.text.words import words
 from ...memory.vectors.embedding import PROBE
-from ...memory.words import words
 
 SIZE = 256
 

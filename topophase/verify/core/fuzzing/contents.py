@@ -67,7 +67,7 @@ class Contents(Draws):
         return {"locator": self._marker("locator"), "media_type": "a7/b7", "sha256": "7" * 64}
 
     def _key(self) -> str:
-        """A key for a JSON object. `mentions` reads it, while search and `remaining` must not."""
+        """A key for a JSON object. Search and `mentions` read it, while `remaining` must not."""
         earlier = self._markers_of("content")
         return (
             self._random.choice(earlier) if earlier and self._chance(0.1) else self._marker("field")

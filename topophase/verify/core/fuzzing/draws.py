@@ -162,6 +162,8 @@ class Draws:
         if self._chance(0.06) and (said := self._said()):
             old: str = self._random.choice(said)["content"]
             return self._random.choice([old, old, f"{old} {new}"])
+        if self._chance(0.12):  # Search weighs a turn by whether it asks, and says when.
+            new += self._random.choice(["?", "? plan", " today"])
         if not self._chance(self._style.wordy):
             return new
         pool = [*self._markers_of("content") * 2, *self._markers_of("speaker")[:2], *_PLAIN_WORDS]

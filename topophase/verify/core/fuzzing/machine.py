@@ -58,7 +58,7 @@ class MemoryMachine(Walk, RuleBasedStateMachine):
     update = _rule("update", "update", "extend")
     end = _rule("end")
     converse = _rule("converse", *CONVERSATION)
-    gather = _rule("gather", "gather", "gather", "observe_group")
+    gather = _rule("gather", "gather", "gather", "observe_group", "observe_all")
     withdraw = _rule("withdraw")
     forget = _rule("forget", "forget", "forget", "forget_all")
     derive = _rule("derive")

@@ -23,6 +23,7 @@ ODDS = {
     "end": 2,
     "extend": 2,
     "observe_group": 1,
+    "observe_all": 1.5,
     "gather": 3,
     "withdraw": 3,
     "forget": 4,
@@ -55,6 +56,7 @@ ODDS = {
 BUILDING = (
     *("observe", "observe_group", "correct", "update", "derive", "relate", "assemble"),
     *("crystallize", "gather", "say", "reply", "repeat", "infer", "summarize", "measure"),
+    "observe_all",
 )
 CHANGING = (
     *("correct", "update", "end", "extend", "withdraw", "forget", "forget_all", "reopen"),

@@ -17,6 +17,10 @@ _ASIDES = (
     "2027",
     "june july january",
     "2023 2024 2025",
+    "1 january",
+    "31 december",
+    "28 december 2025",
+    "3 january 2026",
 )
 
 
@@ -100,7 +104,7 @@ class Reading(Filtering):
             parts = [*parts[: self._random.choice([0, 4, 4, 4])], self._random.choice(speakers)]
         if not parts or self._chance(0.3):
             parts.append(self._random.choice(_ASIDES))
-        query = " ".join(parts)
+        query = " ".join(["when", *parts] if self._chance(0.15) else parts)
         return self._random.choice([query, query.upper(), query.capitalize()])
 
     def _narrowing(self, filtered: float) -> Json:
@@ -134,7 +138,7 @@ class Reading(Filtering):
         def bound() -> str:
             return self._time(-1, 0, 1)
 
-        groups = [step["id"] for step in self._past if "items" in step]
+        groups = [step["id"] for step in self._past if step["op"] == "observe_group"]
         return self._as_of() | self._optional(
             start=(0.3, bound),
             end=(0.3, bound),

@@ -79,6 +79,16 @@ class Writing(Contents):
             valid_to=(0.05, lambda: None),
         )
 
+    def _observe_all(self) -> Json:
+        """A later item may quote an earlier one, or take its id."""
+        items = [self._observe() for _ in range(self._random.choice([0, 1, 2, 3, 5]))]
+        for position, item in enumerate(items[1:], 1):
+            if not self._slips(0.05):
+                item["id"] += f".{position}"
+            if self._chance(0.3):
+                item["quotes"] = [self._random.choice(items[:position])["id"]]
+        return {"items": items}
+
     def _observe_group(self) -> Json:
         items = [self._observe() for _ in range(self._random.choice([1, 2, 2, 4]))]
         first_keeps_id = self._chance(0.3)

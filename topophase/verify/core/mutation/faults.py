@@ -8,9 +8,10 @@ from typing import Any
 from attrs import frozen
 
 from ....invariants import neighbours, preconditions
-from ....memory import clock, commit, filters, policy
+from ....memory import clock, commit, filters, lookups, policy
 from ....memory.decide import phases, pinning, propagation, records, settling, succession, tiers
 from ....memory.reading import entries, outdated, remaining, search, trace, views
+from ....memory.reading.best_first import BestFirst
 from ....memory.reading.cache import HotCache
 from ....memory.reading.reader import Reader
 from ....memory.writer import Writer
@@ -18,8 +19,9 @@ from ....models import rows
 from ....storage.sqlite.connection import Connection
 from ....storage.sqlite.erasure import empty_log
 from ....storage.sqlite.transaction import SQLiteTransaction
-from ....storage.sqlite.word_index import WordIndex
 from ....storage.sqlite.writing import SQLiteWriting
+from ....storage.statements import ScopeStatements
+from ....storage.word_index import WordIndex
 from .patching import rewritten
 
 
@@ -130,26 +132,31 @@ FAULTS = (
     _fault("search does not ask the policy", policy.may_be_hit, "allowed.findable", "True"),
     _fault("a filter reads blocked text", filters._on_field, "reader.blocked(row)", "False"),
     _fault("a neighbour need not be findable", search._in_conversation,
-           "admitted(other)", "_Found(transaction.document(other), {'thread': thread})"),
-    _fault("a vector is left behind", SQLiteTransaction.remove_from_index,
+           "records.admitted(other)",
+           "_Found(records._transaction.document(other), {'thread': ''})"),
+    _fault("a vector is left behind", WordIndex.remove,
            "FROM vectors WHERE", "FROM vectors WHERE 0 AND"),
     _fault("a correction is not indexed", commit.update_index,
            " and before.text == after.text", ""),
     _fault("records without derive cannot be found", policy.indexing,
            "else Indexing.BY_READING", "else Indexing.NOT_AT_ALL"),
     _fault("an index entry is left behind", SQLiteTransaction.remove_from_index,
-           "self._words.remove(key, length)", "pass"),
-    _fault("an undone write's words are indexed", WordIndex.undo_level,
-           "del self._levels[depth:]", "self.keep_level(depth)"),
-    _fault("the row cache is not cleared", SQLiteTransaction.__init__, "scope, last_audited)",
-           "scope, last_audited); self._rows, self._keys ="
+           "self._removed.append(number)", "pass"),
+    _fault("a read misses the inserts that are held back", ScopeStatements.query,
+           "self.held or ", ""),
+    _fault("posting drops a term's earlier documents", WordIndex._post, " if count else {}",
+           " if False else {}"),
+    _fault("a filter misses what is not indexed", lookups.numbers, "transaction.untagged()", ""),
+    _fault("ranking stops too soon", BestFirst.walk, "*unsettled", "*(0 for _ in unsettled)"),
+    _fault("the row cache is not cleared", SQLiteTransaction.__init__, "(connection, scope))",
+           "(connection, scope)); self._rows, self._keys ="
            " globals().setdefault('_kept', {}).setdefault((connection, name), ({}, {}))"),
     _fault("the hot cache outlives a write", HotCache.find, "revision != current.revision",
            "current.revision is None"),
     _fault("a clock that is behind turns time back", clock.scope_time,
            "return last_audited", "return now"),
     _fault("a clock far ahead stops time", clock.scope_time, "<= MAX_SKEW", "<= 10**18"),
-    _fault("the scope is left out of a link query", SQLiteTransaction.referrers,
+    _fault("the scope is left out of a link query", SQLiteTransaction._referrers,
            "WHERE scope = ? AND", "WHERE (1 OR ?) AND"),
     _fault("the scope is left out of the audit", SQLiteTransaction.audit,
            "scope = ?", "(1 OR ?)"),
@@ -162,8 +169,8 @@ FAULTS = (
     _fault("deleted text stays in free space", Connection._open,
            "(_SETTINGS)", '(_SETTINGS + "; PRAGMA secure_delete = OFF")'),
     _fault("the log is not emptied", empty_log, "(TRUNCATE)", "(PASSIVE)"),
-    _fault("nothing is taken out of FTS5", WordIndex._store,
-           'run_each(f"DELETE FROM {table} WHERE rowid = ?", gone)', "pass"),
+    _fault("nothing is taken out of the postings", WordIndex.remove,
+           "self._unpost(block, documents)", "pass"),
     _fault("a view's third source is not linked", records.derive, "op.sources", "op.sources[:2]"),
     _fault("an ending skips the first of three versions", succession._end,
            "range(1, ", "range(max(1, row.version - 1), "),

@@ -31,6 +31,10 @@ class ReferenceScope(Forgetting):
             self._records, self._audit, self.embedded = pickle.loads(before)
             raise
 
+    def observe_all(self, items: list[Json]) -> list[str]:
+        with self._all_or_nothing():
+            return [self.observe(**item)["id"] for item in items]
+
     def observe_group(self, items: list[Json], *, id: str) -> list[Json]:
         own = [item.get("id", f"{id}.{n}") for n, item in enumerate(items)]
         at = min((item["occurred_at"] for item in items if "occurred_at" in item), default=self.now)

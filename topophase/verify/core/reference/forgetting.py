@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from .reads import indexed_terms
+from .reads import searched_text
 from .state import Json, Record, closure, given
-from .text import EVERYDAY, TOO_COMMON, terms
+from .text import EVERYDAY, TOO_COMMON, spellings, terms
 from .tiers import Tiers
 from .writes import receipt
 
@@ -38,7 +38,7 @@ class Forgetting(Tiers):
         """The records that repeat the words of these, and how many were not looked at."""
         most, few = self.limits["holders_looked_up"], self.limits["holders_of_rare_word"]
         every = self._records.values()
-        indexed = {r.id: indexed_terms(r) for r in every if self._is_indexed(r)}
+        indexed = {r.id: spellings(searched_text(r)) for r in every if self._is_indexed(r)}
         outside = [r for r in every if self._may_say_more_than_its_entry(r)]
         read = {r.id: main_words(r) for r in outside[: self.limits["read_outside_index"]]}
         found: set[str] = set()
@@ -57,11 +57,8 @@ class Forgetting(Tiers):
             distinctive = {*unusual[:1], *(w for w in shared if len(holders[w]) <= few)}
             distinctive |= {word for word in shared[:3] if len(holders[word]) <= quarter}
             for r in self._each(set().union(*holders.values())):
-                seen, said = {word for word in own if r.id in holders[word]}, own & main_words(r)
-                if all(
-                    some & distinctive or (len(some) >= 2 and 10 * len(some) >= 6 * len(own))
-                    for some in (seen, said)
-                ):
+                said = {word for word in own if r.id in holders[word]}
+                if said & distinctive or (len(said) >= 2 and 10 * len(said) >= 6 * len(own)):
                     found.add(r.id)
             cut_short = {word for word in own if len(looked_up[word]) == most}
             if cut_short & distinctive or cut_short == own:

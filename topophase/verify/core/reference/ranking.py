@@ -7,14 +7,16 @@ different sums come out all but equal, the model cannot tell which is first, and
 import math
 import re
 from collections.abc import Callable, Hashable
+from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from .filters import passes
 from .reads import indexed_terms, main_text, searched_text
 from .recall import Recall
 from .state import Json, Record, TooCloseError
-from .text import WORD, asked_for, terms, words
+from .text import WORD, as_written, asked_for, terms, word_list, words
 
 MONTHS = (
     "january february march april may june july august september october november december"
@@ -122,35 +124,60 @@ class Ranking(Recall):
         """The matches and their neighbours, each with a share of the scores around it."""
         credits: dict[str, list[tuple[float, Score]]] = {r.id: [] for r in matches}
         for r in matches:
-            for other, comes_after in self._beside(r):
+            asks = "?" in as_written(main_text(r))
+            shares = {-2: 0.2, -1: 0.3, 1: 0.7 if asks else 0.3, 2: 0.2}
+            for other, later in self._beside(r):
                 if admits(other):
-                    credits.setdefault(other.id, []).append(
-                        (0.4 if comes_after else 0.3, own[r.id])
-                    )
+                    credits.setdefault(other.id, []).append((shares[later], own[r.id]))
         scores = {}
         for r in self._each(credits):
             thread, alone = self._shown_field(r, "thread"), own.get(r.id, Score(0))
             in_thread = [own[m.id] for m in matches if self._shown_field(m, "thread") == thread]
             best = alone if thread is None else max(in_thread, key=lambda score: score.value)
             parts = [(1, alone), *sorted(credits[r.id], key=lambda part: part[0]), (0.5, best)]
-            scores[r.id] = Score(sum(share * score.value for share, score in parts), tuple(parts))
+            order = r.id if credits[r.id][2:] else None  # Three floats add up differently by order.
+            scores[r.id] = Score(
+                sum(share * score.value for share, score in parts), (*parts, order)
+            )
         return scores
 
-    def _weighed(self, scores: Scores, query: str) -> Scores:
-        """Less for another speaker, month or year than the query names."""
-        speakers = {r.id: self._shown_field(r, "speaker") for r in self._each(scores)}
-        named = {each for each in speakers.values() if {*terms(each)} & {*asked_for(query)}}
+    def _timeliness(self, r: Record, query: str) -> float | None:
+        """How well its time suits the year, month and day of a query. `None` if that has none."""
         months = {n for n, month in enumerate(MONTHS, 1) if month in words(query) - {"may"}}
         months |= {5} if "in may" in query.lower() else set()
         years = {int(word) for word in words(query) if re.fullmatch("20[0-9]{2}", word)}
+        if not months and not years:
+            return None
+        if r.type != "observation":
+            return 1
+
+        def fits(day: datetime) -> bool:
+            return day.month in (months or {day.month}) and day.year in (years or {day.year})
+
+        said = datetime.fromisoformat(r.latest.occurred_at).astimezone(ZoneInfo(self.zone))
+        weight = 1 if fits(said) else 0.3
+        listed = word_list(query)
+        days = [int(a) for a, b in pairwise(listed) if b in MONTHS and a.isdigit() and not a[2:]]
+        if not days or len(months) > 1:
+            return weight
+        meant = [said + timedelta(days=shift) for shift in (-3, -2, -1, 0, 1)]
+        return 1 if any(fits(each) and each.day == days[0] for each in meant) else weight / 2
+
+    def _weighed(self, scores: Scores, query: str) -> Scores:
+        """Less for another speaker or time than the query names, and for an unlikely answer."""
+        speakers = {r.id: self._shown_field(r, "speaker") for r in self._each(scores)}
+        named = {each for each in speakers.values() if {*terms(each)} & {*asked_for(query)}}
         weighed = {}
         for r in self._each(scores):
-            weight = 0.6 if named and speakers[r.id] not in {*named, None} else 1.0
-            if r.type == "observation":
-                year, month = map(int, r.latest.occurred_at.split("-")[:2])
-                if month not in (months or {month}) or year not in (years or {year}):
-                    weight /= 2
-            weighed[r.id] = Score(scores[r.id].value * weight, (scores[r.id], weight))
+            weights = [0.6 if named and speakers[r.id] not in {*named, None} else 1.0]
+            said = self._shown_field(r, "content")
+            if self._shown_field(r, "thread") is not None and isinstance(said, str):
+                weights.append(0.8 if said.rstrip().endswith("?") else 1)
+                is_undated = word_list(query)[:1] == ["when"] and "today" not in words(said)
+                weights.append(0.7 if is_undated else 1)
+            weights.append(self._timeliness(r, query) or 1)
+            factors = tuple(weight for weight in weights if weight != 1)
+            weighed[r.id] = Score(scores[r.id].value * math.prod(factors), (scores[r.id], factors))
         return weighed
 
     def _overtaken_last(self, scores: Scores) -> Scores:
@@ -182,16 +209,25 @@ class Ranking(Recall):
             beyond = [r for r in counted if keys[most:] and key(r) == keys[most]]
             return records[: [r.id for r in records].index(beyond[0].id)] if beyond else records
 
-        own, remote = self._own_scores(query, include_cold, min_similarity or 0)
-        matches = [r for r in self._each(own) if admits(r)]
-        most = max(limit, self.limits["matches_weighed"])
-        if len(matches) > most:
+        def best(scores: Scores, most: int) -> list[Record]:
+            """What is overtaken has a limit of its own."""
+            if len(scores) <= most:
+                return self._each(scores)
             if remote:
                 raise TooCloseError  # It depends on how far down the engine has looked.
-            matches = self._best_first({r.id: own[r.id] for r in matches})
-            overtaken = [r.id for r in matches if self._is_overtaken(r)]
-            matches = within(matches, most, [r for r in matches if r.id not in overtaken])
-            matches = [r for r in matches if r.id not in overtaken[most:]]
+            ranked = self._best_first(scores)
+            overtaken = [r.id for r in ranked if self._is_overtaken(r)]
+            ranked = within(ranked, most, [r for r in ranked if r.id not in overtaken])
+            return [r for r in ranked if r.id not in overtaken[most:]]
+
+        own, remote = self._own_scores(query, include_cold, min_similarity or 0)
+        admitted = {r.id: own[r.id] for r in self._each(own) if admits(r)}
+        most = max(limit, self.limits["matches_weighed"])
+        if any(self._timeliness(r, query) for r in self._each(admitted)):
+            # Of five times as many, those that suit the period are preferred.
+            weights = {r.id: self._timeliness(r, query) or 1 for r in best(admitted, 5 * most)}
+            admitted = {id: Score(own[id].value * w, (own[id], w)) for id, w in weights.items()}
+        matches = best(admitted, most)
         scores = self._with_conversation(matches, own, admits)
         scores = self._overtaken_last(self._weighed(scores, query))
         hits = self._best_first(scores)

@@ -5,7 +5,7 @@ from typing import Any
 
 from .policy import Policy, in_order
 from .state import TEXT_FIELDS, Json, Record, Ref, all_words, both_ways, closure, given, ids, refuse
-from .text import as_written, asked_for, terms, word_list
+from .text import TOO_COMMON, as_written, spellings, terms, word_list
 
 PHASES = ["dispersed", "assembling", "crystallized"]
 BUILT_IN = ["text", "summary", "tokens", "search_index", "graph"]
@@ -23,11 +23,15 @@ def main_text(r: Record) -> Any:
 
 def searched_text(r: Record) -> Any:
     text, keys = main_text(r), r.latest.text.get("searchable")
-    return [text.get(key) for key in keys] if keys is not None and isinstance(text, dict) else text
+    if keys is None or not isinstance(text, dict):
+        return text
+    return [{key: text[key]} for key in keys if key in text]
 
 
 def indexed_terms(r: Record) -> list[str]:
-    return terms([searched_text(r), r.latest.text.get("speaker")])
+    """A measured form's keys are not the user's, and are left out."""
+    has_own_keys = r.type != "observation" or r.form == "structured"
+    return spellings([searched_text(r), r.latest.text.get("speaker")], has_own_keys)
 
 
 class Reads(Policy):
@@ -176,7 +180,9 @@ class Reads(Policy):
         return self._past_the_policy("disclose", set())
 
     def mentions(self, query: str) -> list[Json]:
-        return self._past_the_policy("mentions", set(asked_for(query)))
+        return self._past_the_policy(
+            "mentions", set(terms(query)) - TOO_COMMON or set(terms(query))
+        )
 
     def export(self) -> list[Json]:
         lines: list[Json] = []

@@ -19,10 +19,10 @@ class Recall(Reads):
         has_words = r.type != "relation" and is_stated and r.latest.text.get("searchable") != []
         return has_words and self._is_findable(r, include_cold)
 
-    def _beside(self, r: Record) -> list[tuple[Record, bool]]:
-        """The observations just before and after a match in its thread, if they may be presented.
+    def _beside(self, r: Record) -> list[tuple[Record, int]]:
+        """The observations within two turns of a match in its thread, if they may be presented.
 
-        Each is given with whether it comes after. The cold ones make a line of their own,
+        Each is given with how many turns later it comes. The cold ones make a line of their own,
         which has only what could be found.
         """
         thread = r.latest.text.get("thread")
@@ -35,8 +35,8 @@ class Recall(Reads):
             line = [o for o in line if o.tier != "cold"]
         line.sort(key=lambda o: o.latest.occurred_at)
         place = [o.id for o in line].index(r.id)
-        near = [(o, n > place) for n, o in enumerate(line) if abs(n - place) == 1]
-        return [(o, comes_after) for o, comes_after in near if "present" in o.consent]
+        near = [(o, n - place) for n, o in enumerate(line) if abs(n - place) in (1, 2)]
+        return [(o, later) for o, later in near if "present" in o.consent]
 
     def records(self, after: str = "", limit: int = 100, where: Json | None = None) -> list[Json]:
         shown = [self.get(id) for id in sorted(self._records) if id > after]

@@ -31,7 +31,7 @@ TEXT_FIELDS = {
 LIMITS = {
     "page_bytes": 500_000,
     "doubts_shown": 5,
-    "matches_weighed": 40,
+    "matches_weighed": 20,
     "nearest_vectors": 100,
     "holders_of_rare_word": 10,
     "holders_looked_up": 1000,

@@ -5,9 +5,18 @@ import re
 from typing import Any
 
 WORD = re.compile(r"[^\W_]+")
-TOO_COMMON = {"the", "is", "in", "of"}
-STEMS = {"plans": "plan", "value": "valu"}
-EVERYDAY = {"plan", "photo", "rise", "drop"}
+TOO_COMMON = {"the", "is", "in", "of", "when"}
+_STEMMED = """
+    plans plan, value valu, said sai, reading read, loudness loud, duration durat, change chang,
+    durationms durationm, participants particip, levelchange levelchang, intensity intens,
+    january januari, today todai, emotion emot, emotions emot, emotiony emotioni, moods mood,
+    moody moodi, feeling feel, feelings feel, feelingy feelingi, sentiments sentiment,
+    sentimenty sentimenti, intents intent, intenty intenti, intention intent, intentions intent,
+    intentiony intentioni
+"""
+STEMS = dict(pair.split() for pair in _STEMMED.split(","))
+TWO_PARTS = re.compile(r"([^\W_]+)[-._/]([^\W_]+)")  # As in `a7-b7`, `2.5` and `pitch_hz`.
+EVERYDAY = {"plan", "photo", "rise", "drop", "todai"}
 
 
 def word_list(value: Any, keys: bool = False) -> list[str]:
@@ -24,10 +33,20 @@ def terms(value: Any, keys: bool = False) -> list[str]:
     return [STEMS.get(word, word) for word in word_list(value, keys)]
 
 
+def spellings(value: Any, keys: bool = False) -> list[str]:
+    """Its terms, and one more for each two words that are joined."""
+    pairs = TWO_PARTS.findall(_flattened(value, keys).lower())
+    joined = [f"{a}.{b}" if (a[-1] + b[0]).isdigit() else a + b for a, b in pairs]
+    return terms(value, keys) + [STEMS.get(word, word) for word in joined]
+
+
 def asked_for(query: str) -> list[str]:
     """The terms that a query looks for, each once."""
-    every = list(dict.fromkeys(terms(query)))
-    return [term for term in every if term not in TOO_COMMON] or every
+    every = list(dict.fromkeys(spellings(query)))
+    # A common word counts if it is the only one in capitals, or among words that are not.
+    capitals = [word for word in query.split() if word.isupper()]
+    named = set() if query.isupper() and capitals[1:] else {word.lower() for word in capitals}
+    return [term for term in every if term not in TOO_COMMON - named] or every
 
 
 def as_written(value: Any) -> str:

@@ -80,6 +80,7 @@ FAMILIES: Mapping[str, Table] = {
 }
 # The writes that have no rule of their own, so that there is nothing in them for a search to take.
 OUTSIDE = {
+    "observe_all": "It is several `observe`s in one transaction.",
     "observe_group": "It is several `observe`s and `relate`s in one transaction.",
     "gather": "It is a search for members, and then one `assemble`.",
     "forget_scope": "It is no operation: the store drops the whole scope.",

@@ -12,7 +12,7 @@ from ....memory.policy import may_be_hit, version_access
 from ....memory.reading.context import Page
 from ....memory.reading.entries import Entries
 from ....memory.reading.reader import Reader
-from ....memory.words import MAIN_FIELD
+from ....memory.text.records import MAIN_FIELD
 from ....models.rows import RecordType, Row, Rows
 from ...findings import Json
 from .properties import Place

@@ -15,7 +15,7 @@ from ....memory.memory import Memory, engine_of
 from ....models.errors import InvalidInput, StorageError
 from ....models.rows import Link, Role
 from ....models.states import Status
-from ....storage.protocol import ScopeTransaction
+from ....storage.protocol import Entry, ScopeTransaction
 from ....transfer.copying import copy_store
 from ....transfer.doctor import examine, rebuild, size
 from ....transfer.files import export_file, import_file
@@ -39,7 +39,7 @@ def _indexed_under(terms: list[str] | None) -> Damage:
     def change(rows: ScopeTransaction, id: str) -> None:
         rows.remove_from_index(id)
         if terms:
-            rows.add_to_index(id, terms)
+            rows.add_to_index(id, Entry(len(terms), terms))
 
     return change
 
@@ -62,7 +62,7 @@ _DAMAGES = [
     _Damage("lose the index entry", _indexed_under(None), "index", "missing"),
     _Damage("lose the entry with no terms", _indexed_under(None), "index", "missing", _UNINDEXED),
     _Damage("index other terms", _indexed_under(["other"]), "index", "wrong"),
-    _Damage("index the cold text", lambda t, id: t.add_to_index(id, ["x"]), "index", "left", _COLD),
+    _Damage("index the cold text", lambda t, id: t.add_to_index(id, Entry(1, ["x"])), "index", "left", _COLD),
     _Damage("swap the status", _changed(status=Status.FRESH), "row", "status"),
     _Damage("put a time out of range", _changed(valid_to=2**61), "row", "years"),
     _Damage("make a list the label", _changed(label="[1]"), "row", "label"),

@@ -5,7 +5,7 @@ depends on this list, so it can change. It leaves out words that are often what 
 forgotten, such as those of health, money, family and belief.
 """
 
-from .words import terms
+from .terms import terms
 
 _WORDS = """
 able above absolutely accept achieve across actually add advice after afternoon again against ago

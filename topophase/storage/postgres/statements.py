@@ -1,0 +1,60 @@
+"""Sends the inserts that an operation has held back, in as few round trips as may be."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, count
+from typing import Any
+
+from ..statements import Inserts, ScopeStatements
+from .session import Session
+
+_MOST_ROWS = 500  # For one table in one statement, which may have 65,535 values in all.
+_MOST_PREPARED = 4  # Rows. A larger insert seldom has the same shape twice.
+
+
+class PostgresStatements(ScopeStatements):
+    def __init__(self, session: Session, scope: str) -> None:
+        super().__init__(scope)
+        self._session = session
+
+    def execute(self, statement: str, values: tuple[Any, ...]) -> list[Any]:
+        return self._session.run(statement, *values)
+
+    def insert_all(self, inserts: Inserts) -> None:
+        for part in _in_parts(inserts):
+            shape = tuple((statement, len(rows), len(rows[0])) for statement, rows in part.items())
+            values = list(chain.from_iterable(chain.from_iterable(part.values())))
+            if max(map(len, part.values())) <= _MOST_PREPARED:
+                self._session.connection.run(_usual(shape), values)
+            else:
+                self._session.connection.run(_as_one(shape), values, may_prepare=False)
+
+    def count_change(self) -> None:
+        self._session.writes += 1
+
+
+def _in_parts(inserts: Inserts) -> Iterator[Inserts]:
+    for start in range(0, max(map(len, inserts.values())), _MOST_ROWS):
+        yield {
+            statement: rows[start : start + _MOST_ROWS]
+            for statement, rows in inserts.items()
+            if len(rows) > start
+        }
+
+
+def _as_one(shape: tuple[tuple[str, int, int], ...]) -> str:
+    """One statement that makes all these inserts. Each is given with its rows and columns."""
+    numbers = count(1)
+
+    def row(columns: int) -> str:
+        return "(" + ",".join(f"${next(numbers)}" for _ in range(columns)) + ")"
+
+    *others, last = (
+        statement.format(",".join(row(columns) for _ in range(rows)))
+        for statement, rows, columns in shape
+    )
+    named = ", ".join(f"part{n} AS ({statement})" for n, statement in enumerate(others))
+    return f"WITH {named} {last}" if others else last
+
+
+_usual = lru_cache(maxsize=256)(_as_one)

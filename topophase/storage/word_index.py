@@ -1,0 +1,258 @@
+"""One scope's inverted index, in three plain tables that both back ends have.
+
+`documents` has the terms of each document, so that they can be found again to be erased. `postings`
+has a row for each term in each block of documents, with how often each of them has it. `blocks`
+has their lengths. `counts.py` says what a block is, and how such numbers are stored.
+
+To rewrite a row for each word of each write would be slow. So a new document is only marked as
+*waiting*, and a search reads the waiting ones. They are posted together when there are enough.
+A removal never waits for a later transaction, since it may be an erasure.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import msgspec
+
+from .counts import BLOCK, Counts, decoded, with_counts, with_places, without
+from .protocol import Entry, Postings
+from .statements import ScopeStatements
+
+_MOST_WAITING = 128  # Documents.
+_LONGEST_WAITING = 50_000  # Characters of terms, in all of those.
+# More documents or characters than these are posted, or removed, a part at a time.
+_MOST_AT_ONCE = BLOCK + 1000
+_LONGEST_AT_ONCE = 2_000_000
+
+_NEW_DOCUMENT = "INSERT INTO documents (scope, key, length, terms, waiting) VALUES {}"
+_NEW_POSTING = (
+    "INSERT INTO postings VALUES {}"
+    " ON CONFLICT (scope, block, term) DO UPDATE SET counts = excluded.counts"
+)
+_NEW_BLOCK = (
+    "INSERT INTO blocks VALUES {} ON CONFLICT (scope, block) DO UPDATE"
+    " SET (documents, terms, lengths) = (excluded.documents, excluded.terms, excluded.lengths)"
+)
+
+
+class IndexSql(NamedTuple):
+    """What differs between the back ends. In each, the scope is `?1`, and a list is JSON."""
+
+    numbers: str  # Tests whether the column before it is in the list `?2`.
+    in_every_block: str  # The block, term and counts for the terms `?2`.
+    in_one_block: str  # The term and counts for the terms `?2` in the block `?3`.
+    deletion: str  # Deletes those.
+    waiting: str  # What comes after FROM for the scope's waiting documents.
+    by_document: str  # How to name the scope beside a document's number, to get that index.
+
+
+class _Document(NamedTuple):
+    number: int
+    length: int
+    terms: str
+
+
+class WordIndex:
+    """It lives for one operation."""
+
+    def __init__(self, statements: ScopeStatements, sql: IndexSql) -> None:
+        self._database = statements
+        self._sql = sql
+        self.added = Waiting(0, 0)
+
+    def add(self, number: int, entry: Entry) -> None:
+        if entry.length is None:
+            self._database.insert(_NEW_DOCUMENT, [(number, None, None, None)])
+            return
+        terms = " ".join(entry.terms)
+        self._database.insert(_NEW_DOCUMENT, [(number, entry.length, terms, len(terms))])
+        self.added = Waiting(self.added.documents + 1, self.added.characters + len(terms))
+
+    def remove(self, numbers: Collection[int]) -> None:
+        """Take these documents out, with their vectors."""
+        change, among, scope = self._database.change, self._sql.numbers, self._sql.by_document
+        sizes = self._database.query(
+            f"SELECT key, coalesce(length(terms), 0) FROM documents"
+            f" WHERE {scope} = ?1 AND key {among} ORDER BY key",
+            as_json(numbers),
+        )
+        for part in map(as_json, _in_parts(sizes)):
+            change(f"DELETE FROM vectors WHERE {scope} = ?1 AND document {among}", part)
+            gone = change(
+                f"DELETE FROM documents WHERE {scope} = ?1 AND key {among}"
+                " RETURNING key, length, terms, waiting",
+                part,
+            )
+            posted = [
+                _Document(number, length, terms)
+                for number, length, terms, waiting in gone
+                if length is not None and waiting is None
+            ]
+            for block, documents in _by_block(posted):
+                self._unpost(block, documents)
+
+    def post(self) -> None:
+        """Post every waiting document."""
+        query, waiting = self._database.query, self._sql.waiting
+        following = f"SELECT key, waiting FROM {waiting} ORDER BY key LIMIT ?2"
+        while sizes := query(following, _MOST_AT_ONCE):
+            last = next(_in_parts(sizes))[-1]
+            found = query(f"SELECT key, length, terms FROM {waiting} AND key <= ?2", last)
+            for block, documents in _by_block(map(_Document._make, found)):
+                self._post(block, documents)
+            self._database.change(
+                f"UPDATE documents SET waiting = NULL WHERE scope = ?1 AND key {self._sql.numbers}",
+                as_json(number for number, _, _ in found),
+            )
+
+    def totals(self) -> tuple[int, int]:
+        ((documents, terms),) = self._database.query(
+            "SELECT sum(documents), sum(terms) FROM (SELECT documents, terms FROM blocks"
+            f" WHERE scope = ?1 UNION ALL SELECT 1, length FROM {self._sql.waiting}) AS parts"
+        )
+        return int(documents or 0), int(terms or 0)
+
+    def postings(self, terms: Collection[str]) -> Postings:
+        query = self._database.query
+        blocks = query("SELECT block, documents, terms, lengths FROM blocks WHERE scope = ?1")
+        waiting = query(f"SELECT key, length, terms FROM {self._sql.waiting}")
+        found = Postings(
+            documents=sum(each[1] for each in blocks),
+            total_length=sum(each[2] for each in blocks),
+            lengths=Counts({each[0]: each[3] for each in blocks}),
+            by_term={term: Counts() for term in terms},
+        )
+        if blocks and terms:
+            for block, term, counts in query(self._sql.in_every_block, as_json(terms)):
+                found.by_term[term].blocks[block] = counts
+        found.include((number, Entry(length, own.split())) for number, length, own in waiting)
+        return found
+
+    def entry(self, number: int) -> Entry | None:
+        wanted = "SELECT length, terms FROM documents WHERE scope = ?1 AND key = ?2"
+        for length, terms in self._database.query(wanted, number):
+            return Entry(length, (terms or "").split())
+        return None
+
+    def is_sound(self) -> bool:
+        """Whether `postings` and `blocks` hold just what the posted documents say."""
+        query = self._database.query
+        posted = "FROM documents WHERE scope = ?1 AND length IS NOT NULL AND waiting IS NULL"
+        blocks = query(
+            f"SELECT key / {BLOCK} FROM records WHERE scope = ?1"
+            " UNION SELECT block FROM blocks WHERE scope = ?1"
+            " UNION SELECT block FROM postings WHERE scope = ?1"
+        )
+        for (block,) in blocks:
+            span = block * BLOCK, (block + 1) * BLOCK
+            found = query(f"SELECT key, length, terms {posted} AND key >= ?2 AND key < ?3", *span)
+            documents = [_Document(number, length, own or "") for number, length, own in found]
+            wanted_rows = "SELECT term, counts FROM postings WHERE scope = ?1 AND block = ?2"
+            stored = query(wanted_rows, block)
+            count, total, lengths = self._block(block)
+            if (count, total) != (len(documents), sum(each.length for each in documents)):
+                return False
+            if decoded(lengths) != {n % BLOCK: length for n, length, _ in documents if length}:
+                return False
+            wanted = {term: with_places(b"", each) for term, each in _inverted(documents).items()}
+            if _all_decoded(dict(stored)) != _all_decoded(wanted):
+                return False
+        return True
+
+    def _post(self, block: int, documents: list[_Document]) -> None:
+        count, total, lengths = self._block(block)
+        places = _inverted(documents)
+        stored = self._stored(block, places) if count else {}
+        self._database.insert(
+            _NEW_POSTING,
+            [
+                (block, term, with_places(stored.get(term, b""), places[term]))
+                for term in sorted(places)
+            ],
+        )
+        lengths = with_counts(lengths, {each.number % BLOCK: each.length for each in documents})
+        total += sum(each.length for each in documents)
+        self._database.insert(_NEW_BLOCK, [(block, count + len(documents), total, lengths)])
+
+    def _unpost(self, block: int, documents: list[_Document]) -> None:
+        places = _inverted(documents)
+        left = {
+            term: without(counts, set(places[term]))
+            for term, counts in self._stored(block, places).items()
+        }
+        self._database.change(
+            self._sql.deletion, as_json(term for term in left if not left[term]), block
+        )
+        self._database.insert(_NEW_POSTING, [(block, *each) for each in left.items() if each[1]])
+        count, total, lengths = self._block(block)
+        count, total = count - len(documents), total - sum(each.length for each in documents)
+        lengths = without(lengths, {each.number % BLOCK for each in documents})
+        if count > 0:
+            self._database.insert(_NEW_BLOCK, [(block, count, total, lengths)])
+        else:
+            self._database.change("DELETE FROM blocks WHERE scope = ?1 AND block = ?2", block)
+
+    def _block(self, block: int) -> tuple[int, int, bytes]:
+        """How many documents it has, how many terms, and each one's length."""
+        wanted = "SELECT documents, terms, lengths FROM blocks WHERE scope = ?1 AND block = ?2"
+        found: list[tuple[int, int, bytes]] = self._database.query(wanted, block)
+        return found[0] if found else (0, 0, b"")
+
+    def _stored(self, block: int, terms: Iterable[str]) -> dict[str, bytes]:
+        return dict(self._database.query(self._sql.in_one_block, as_json(sorted(terms)), block))
+
+
+class Waiting(NamedTuple):
+    """How much waits to be posted."""
+
+    documents: int
+    characters: int
+
+    @property
+    def is_due(self) -> bool:
+        return self.documents >= _MOST_WAITING or self.characters >= _LONGEST_WAITING
+
+
+def measuring(sql: IndexSql) -> str:
+    """The query for `Waiting`. It stops counting when that is due."""
+    some = f"SELECT waiting FROM {sql.waiting} LIMIT {_MOST_WAITING}"
+    return f"SELECT count(*), coalesce(sum(waiting), 0) FROM ({some}) AS some_waiting"
+
+
+def as_json(values: Iterable[Any]) -> str:
+    return msgspec.json.encode(list(values)).decode()
+
+
+def _inverted(documents: list[_Document]) -> dict[str, list[int]]:
+    """The places of the documents that have each term, as many times as they have it."""
+    places = defaultdict(list)
+    for number, _, terms in documents:
+        place = number % BLOCK
+        for term in terms.split():
+            places[term].append(place)
+    return places
+
+
+def _by_block(documents: Iterable[_Document]) -> Iterator[tuple[int, list[_Document]]]:
+    for block, own in groupby(sorted(documents), key=lambda each: each.number // BLOCK):
+        yield block, list(own)
+
+
+def _in_parts(sizes: list[tuple[int, int]]) -> Iterator[list[int]]:
+    """These documents' numbers, given with their sizes, in lists that fit in memory."""
+    part: list[int] = []
+    characters = 0
+    for number, size in sizes:
+        part.append(number)
+        characters += size
+        if len(part) >= _MOST_AT_ONCE or characters >= _LONGEST_AT_ONCE:
+            yield part
+            part, characters = [], 0
+    if part:
+        yield part
+
+
+def _all_decoded(by_term: Mapping[str, bytes]) -> dict[str, dict[int, int]]:
+    return {term: decoded(counts) for term, counts in by_term.items()}
