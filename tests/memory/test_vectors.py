@@ -8,7 +8,7 @@ from topophase import Backlog, Memory
 from topophase.memory.memory import engine_of
 from topophase.memory.reading import search
 from topophase.memory.vectors import arithmetic, nearest
-from topophase.storage.sqlite import word_index
+from topophase.storage import word_index
 from topophase.transfer.doctor import examine, rebuild
 
 MEANINGS = [("cat", "kitten"), ("car", "truck"), ("tea", "coffee")]
@@ -184,7 +184,7 @@ def test_what_is_embedded_does_not_depend_on_where_the_index_keeps_tied_matches(
     monkeypatch.setattr(search, "_FEWEST_MATCHES", 1)
     with Memory(embedder=embedder) as memory:
         with monkeypatch.context() as patch:
-            patch.setattr(word_index, "_MOST_RECENT", 1)  # These two go straight to FTS5.
+            patch.setattr(word_index, "_MOST_WAITING", 1)  # These two are posted at once.
             first = memory.observe("nothing yet", speaker="Ann")
             memory.observe("Ann tea", speaker="Bob")
         memory.correct(first, "Bob tea")

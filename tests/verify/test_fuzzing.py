@@ -11,7 +11,7 @@ from hypothesis.stateful import run_state_machine_as_test
 from topophase.memory import filters
 from topophase.memory.fields import OBSERVATION_FIELDS
 from topophase.memory.vectors.nearest import VectorCache
-from topophase.storage.sqlite import word_index
+from topophase.storage import word_index
 from topophase.storage.sqlite.connection import Connection
 from topophase.tapes.lines import CONTROLS, METHODS, read_tape
 from topophase.verify.campaign import first_failure
@@ -89,7 +89,7 @@ def test_a_seeded_run_reaches_what_only_size_or_a_file_would(default_run):
 
 
 def test_the_thresholds_are_put_back(default_run):
-    assert word_index._MOST_RECENT > 100
+    assert word_index._MOST_WAITING > 100
 
 
 def test_a_run_on_a_file_holds():

@@ -100,7 +100,8 @@ class SqlTransaction(ABC):
     def finish(self) -> bool:
         """End a write. Says whether it has added documents that `post_if_due` may have to post."""
         if self._has_filled_block:
-            self._index.post()  # Or each search in a long batch would read all of it.
+            # Or each search in a long batch would read all of it.
+            self._index.post(below=self._ends().newest // BLOCK * BLOCK)
         self.flush()
         return self._index.added.documents > 0
 

@@ -23,7 +23,7 @@ from .statements import ScopeStatements
 _MOST_WAITING = 128  # Documents.
 _LONGEST_WAITING = 50_000  # Characters of terms, in all of those.
 # More documents or characters than these are posted, or removed, a part at a time.
-_MOST_AT_ONCE = BLOCK + 1000
+_MOST_AT_ONCE = BLOCK
 _LONGEST_AT_ONCE = 2_000_000
 
 _NEW_DOCUMENT = "INSERT INTO documents (scope, key, length, terms, waiting) VALUES {}"
@@ -93,11 +93,11 @@ class WordIndex:
             for block, documents in _by_block(posted):
                 self._unpost(block, documents)
 
-    def post(self) -> None:
-        """Post every waiting document."""
+    def post(self, below: int = 2**63 - 1) -> None:
+        """Post the waiting documents whose numbers are below this one."""
         query, waiting = self._database.query, self._sql.waiting
-        following = f"SELECT key, waiting FROM {waiting} ORDER BY key LIMIT ?2"
-        while sizes := query(following, _MOST_AT_ONCE):
+        following = f"SELECT key, waiting FROM {waiting} AND key < ?2 ORDER BY key LIMIT ?3"
+        while sizes := query(following, below, _MOST_AT_ONCE):
             last = next(_in_parts(sizes))[-1]
             found = query(f"SELECT key, length, terms FROM {waiting} AND key <= ?2", last)
             for block, documents in _by_block(map(_Document._make, found)):
