@@ -83,7 +83,7 @@ def test_progress_counts_bytes():
 @pytest.mark.parametrize(
     ("data", "advice"),
     [
-        (b"PK\x03\x04", "save it as CSV"),
+        (b"PK\x03\x04 xl/workbook.xml", "save it as CSV"),
         (b"\xd0\xcf\x11\xe0", "save it as CSV"),
         (gzip.compress(b"x"), "unpack it first"),
         (b"SQLite format 3\0", "open it with --db"),

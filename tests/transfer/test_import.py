@@ -195,7 +195,7 @@ def test_a_tape_can_be_repeated_and_then_grow(memory):
         ("id,note\n1,x\n", ":1: .*--column content=NAME.*'id', 'note'"),
         ("text,message\n1,x\n", "'text' or 'message'"),
         ("content,Content\n1,x\n", ":1: two columns"),
-        (b"PK\x03\x04 and so on", "save it as CSV"),
+        (b"PK\x03\x04 xl/workbook.xml", "save it as CSV"),
         (lines(*ROWS) + '{"content": "x"\n{"content": "y"}', ":3: this is not JSON"),
         (lines(*ROWS, {"content": "x"}), ":3: .*--column speaker=NAME, or give --source"),
         (lines(*ROWS, {"content": "x", "source": "x", "consnet": []}), ":3: .*means consent"),

@@ -12,7 +12,8 @@ from ..memory.memory import Memory, engine_of
 from ..models.errors import InvalidInput, TopoPhaseError
 from ..transfer.copying import copy_store
 from ..transfer.doctor import size
-from ..transfer.files import export_file, import_file, opened
+from ..transfer.files import export_file, opened
+from ..transfer.importing import Importing
 from ..transfer.report import Imported
 from .doctor import counting
 from .output import QUIET, WARNING, json_option, many, progress, say, say_json
@@ -40,7 +41,8 @@ def _columns(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, list[st
     multiple=True,
     callback=_columns,
     metavar="FIELD=NAME",
-    help="The column or key NAME holds this field, as in content=Comment. Can be repeated.",
+    help="The column or key NAME holds this field, as in content=Comment, or scope=user_id for a "
+    "scope each. Can be repeated.",
 )
 @click.option("--source", metavar="TEXT", help="The source of rows that name none.")
 @click.option("--thread", metavar="NAME", help="The thread of rows that name none.")
@@ -58,6 +60,9 @@ def import_(
 ) -> None:
     """Add observations from CSV, JSON, a chat log, a tape or an export.
 
+    ChatGPT's and Claude's conversations.json, OpenAI Responses items, LangChain messages, mem0's
+    results and the MCP memory server's file need no options.
+
     All is added or nothing is. Rows whose ids are already there, or were forgotten, are left out
     and reported. Give - to read standard input.
     """
@@ -65,9 +70,11 @@ def import_(
     with ExitStack() as stack:
         streams = [sys.stdin.buffer if f == "-" else stack.enter_context(opened(f)) for f in files]
         memory = stack.enter_context(Memory(db, scope=scope, timezone=timezone))
+        importing = Importing(memory, **options, has_several=len(files) > 1)
         try:
             with memory.batch():
-                reports = [_import(memory, stream, options) for stream in streams]
+                reports = [_import(importing, stream) for stream in streams]
+                importing.check_columns()
         except TopoPhaseError as error:
             error.add_note("Nothing was imported.")
             raise
@@ -78,16 +85,11 @@ def import_(
             _tell(name, scope, report)
 
 
-def _import(memory: Memory, stream: IO[bytes], options: dict[str, Any]) -> Imported:
+def _import(importing: Importing, stream: IO[bytes]) -> Imported:
     total = os.fstat(stream.fileno()).st_size if stream.seekable() else 0
     of = f" of {total / 1e6:,.1f}" if total else ""
     with progress(total or None) as advance:
-        return import_file(
-            memory,
-            stream,
-            **options,
-            progress=lambda done: advance(done, f"read {done / 1e6:,.1f}{of} MB"),
-        )
+        return importing.read(stream, lambda done: advance(done, f"read {done / 1e6:,.1f}{of} MB"))
 
 
 def _tell(name: str, scope: str, report: Imported) -> None:
@@ -103,6 +105,9 @@ def _tell(name: str, scope: str, report: Imported) -> None:
         say((f"Skipped {len(report.forgotten):,} forgotten: {some(report.forgotten, 50)}", WARNING))
     if report.without_text:
         say(f"Skipped {many(report.without_text, 'message')} with no text.")
+    if report.dropped:
+        counts = (f"{kind} ({count:,})" for kind, count in sorted(report.dropped.items()))
+        say(f"Dropped: {', '.join(counts)}")
     if report.kept_as_metadata:
         say(f"Kept as metadata: {some(report.kept_as_metadata)}")
     if report.ignored:

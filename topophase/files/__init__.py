@@ -9,4 +9,5 @@ data, `csv_quotes` notices rows that stray quotes have joined, and `csv_shifts` 
 an unquoted comma has moved. None of them repairs a file. They refuse it, or warn of a doubt.
 
 `headings` and `dates` read what is inside a row: the names of its columns, and its times.
+`foreign` names a file that is neither a table nor JSON.
 """

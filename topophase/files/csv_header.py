@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..models.errors import InvalidInput
+from .foreign import NoHeader
 from .headings import Vocabulary, plain
 
 LINES_NEEDED = 70  # Those that can be the header, and some rows to compare it with.
@@ -40,6 +41,10 @@ class HeaderFinder:
         self._name = name
         self._first_line = first_line
         self._vocabulary = vocabulary
+
+    def names_content(self) -> bool:
+        """Whether any line could be the header."""
+        return any(map(self._candidate, range(min(len(self._lines), _TITLE_LINES))))
 
     def find(self, warn: Callable[[str], None]) -> Header:
         offsets = range(min(len(self._lines), _TITLE_LINES))
@@ -211,7 +216,7 @@ class HeaderFinder:
         if fullest := max(readings, key=lambda cells: len(_filled(cells)), default=None):
             seen = ", ".join(repr(cell[:30]) for cell in fullest[:12])
             message += f" The first row has {seen}. If that is data, add a header above it."
-        return InvalidInput(message)
+        return NoHeader(message)
 
 
 def form(cell: str) -> str:

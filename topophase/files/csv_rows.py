@@ -29,14 +29,32 @@ class _Record(NamedTuple):
     cells: list[str]
 
 
+class _Start(NamedTuple):
+    """The lines in which the header is looked for, the number of the first, and those after."""
+
+    head: list[str]
+    line: int
+    rest: Iterator[str]
+
+    def finder(self, source: Source, vocabulary: Vocabulary) -> HeaderFinder:
+        return HeaderFinder(self.head, source.name, self.line, vocabulary)
+
+
 def rows(
-    source: Source, vocabulary: Vocabulary, warn: Callable[[str], None] = lambda _: None
+    source: Source,
+    vocabulary: Vocabulary,
+    warn: Callable[[str], None] = lambda _: None,
+    otherwise: Vocabulary | None = None,
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row's place, and its cells by heading.
 
     Some faults show only against the rest of the file, so an error may come after its row.
+    `otherwise` is the vocabulary for a table whose header is not known by the first.
     """
-    delimiter, records = from_header_on(source, vocabulary, warn)
+    start = _start(source)
+    if otherwise and not start.finder(source, vocabulary).names_content():
+        vocabulary = otherwise
+    delimiter, records = _from_header_on(source, start, vocabulary, warn)
     header = next(records)
     headings = headings_of(header)
     content_column = [plain(name) in vocabulary.content for name in headings].index(True)
@@ -62,6 +80,10 @@ def from_header_on(
     source: Source, vocabulary: Vocabulary, warn: Callable[[str], None]
 ) -> tuple[str, Iterator[_Record]]:
     """The delimiter, and the records, of which the header is the first."""
+    return _from_header_on(source, _start(source), vocabulary, warn)
+
+
+def _start(source: Source) -> _Start:
     first_line = source.line
     # Windows' `copy` ends a file with ^Z.
     lines = (line.rstrip("\x1a") for line in source.lines())
@@ -71,9 +93,15 @@ def from_header_on(
             too_long.append(line)
             break
         head.append(line)
-    offset, delimiter, _ = HeaderFinder(head, source.name, first_line, vocabulary).find(warn)
-    rest = chain(head[offset:], too_long, lines)
-    return delimiter, _records(source, rest, first_line + offset, delimiter)
+    return _Start(head, first_line, chain(too_long, lines))
+
+
+def _from_header_on(
+    source: Source, start: _Start, vocabulary: Vocabulary, warn: Callable[[str], None]
+) -> tuple[str, Iterator[_Record]]:
+    offset, delimiter, _ = start.finder(source, vocabulary).find(warn)
+    lines = chain(start.head[offset:], start.rest)
+    return delimiter, _records(source, lines, start.line + offset, delimiter)
 
 
 def headings_of(header: _Record) -> list[str]:

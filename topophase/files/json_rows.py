@@ -17,6 +17,7 @@ from .source import Source
 # What a wrapper can hold beside its rows is bounded too.
 _MOST_KEYS = 1000
 _LONGEST_BESIDE = 10_000
+MAX_LARGE = 256 << 20  # Characters, in an object that has one of the keys in `Shapes.large`.
 _DECODER = json.JSONDecoder(object_pairs_hook=without_repeats)
 
 
@@ -30,12 +31,32 @@ class Item(NamedTuple):
     list_key: str = ""
 
 
+class Shapes(NamedTuple):
+    """What the caller knows of objects that other programs write.
+
+    Attributes:
+        is_whole: Whether an object is one value, though it has a list that would make it a wrapper.
+        is_wrapper: Whether an object that is no row, and no other wrapper, has rows under `lists`.
+        lists: The keys of those lists. An object that is too large to ask about is a wrapper.
+        large: An object with one of these keys may be over the limit for a row.
+    """
+
+    is_whole: Callable[[dict[str, Any]], bool] = lambda _: False
+    is_wrapper: Callable[[dict[str, Any]], bool] = lambda _: False
+    lists: Collection[str] = ()
+    large: Collection[str] = ()
+
+
+_NO_SHAPES = Shapes()
 # A key of an object, its value, and the line of the key.
 _Member: TypeAlias = tuple[str, Any, int]
 
 
 def items(
-    source: Source, lists: Collection[str], is_row: Callable[[list[str]], bool]
+    source: Source,
+    lists: Collection[str],
+    is_row: Callable[[list[str]], bool],
+    shapes: Shapes = _NO_SHAPES,
 ) -> Iterator[Item]:
     """Every row in the rest of `source`.
 
@@ -47,7 +68,7 @@ def items(
     stream = JSONStream(source)
     for first in _outer_values(stream):
         if first[0] == "start_map":
-            yield from _row_or_wrapper(stream, lists, is_row)
+            yield from _row_or_wrapper(stream, lists, is_row, shapes)
         else:
             yield Item(stream.place, stream.value(first))
 
@@ -62,34 +83,46 @@ def _outer_values(stream: JSONStream) -> Iterator[Event]:
 
 
 def _row_or_wrapper(
-    stream: JSONStream, lists: Collection[str], is_row: Callable[[list[str]], bool]
+    stream: JSONStream, lists: Collection[str], is_row: Callable[[list[str]], bool], shapes: Shapes
 ) -> Iterator[Item]:
     """The rows that the object which has just started stands for."""
-    place, start = stream.place, stream.position
-    parts = _parts(stream, lists)
+    source, place, start = stream.source, stream.place, stream.position
+    usual_limit = source.limit
+    parts = _parts(stream, (*lists, *shapes.lists), shapes.large)
     held = []
     stream.row_line = start.line
     for part in parts:
         held.append(part)
         if stream.is_over_limit(start):
             stream.row_line = None
-            yield from _unwrap(stream.source, start.line, chain(held, parts), {}, lists)
+            keys = {each.list_key for each in held if isinstance(each, Item)}
+            streamed = shapes.lists if keys and keys.isdisjoint(lists) else lists
+            yield from _unwrap(source, start.line, chain(held, parts), {}, streamed)
+            source.limit = usual_limit
             return
     whole = stream.as_object(_pairs(held))
-    stream.row_line = None
+    stream.row_line, source.limit = None, usual_limit
 
     with_rows = [key for key in lists if isinstance(whole.get(key), list)]
-    if with_rows and not is_row(list(whole)):
+    if not with_rows:
+        with_rows = [key for key in shapes.lists if isinstance(whole.get(key), list)]
+        if with_rows and not shapes.is_wrapper(whole):
+            with_rows = []
+    if with_rows and not is_row(list(whole)) and not shapes.is_whole(whole):
         around = {key: value for key, value in whole.items() if key not in with_rows}
-        yield from _unwrap(stream.source, start.line, held, around, lists)
+        yield from _unwrap(source, start.line, held, around, with_rows)
     else:
         yield Item(place, whole)
 
 
-def _parts(stream: JSONStream, lists: Collection[str]) -> Iterator[_Member | Item]:
+def _parts(
+    stream: JSONStream, lists: Collection[str], large: Collection[str]
+) -> Iterator[_Member | Item]:
     """An object's members. A list under a key in `lists` comes empty, and its elements follow."""
     for key in stream.keys():  # noqa: SIM118
         line = stream.line
+        if key in large:
+            stream.source.limit = max(stream.source.limit, MAX_LARGE)
         if key == "op" and not stream.is_in_list:
             # A tape's line. To parse it as far as the limit would take seconds.
             stream.source.check_line()
@@ -127,7 +160,8 @@ def _unwrap(
     keys_before = 0
     for part in parts:
         if isinstance(part, Item):
-            yield part._replace(around=around)
+            if part.list_key in lists:
+                yield part._replace(around=around)
             continue
         key, value, line = part
         if key in lists and isinstance(value, list):

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import IO
 
 from ..models.errors import InvalidInput, pass_on_timeout
+from .foreign import binary_kind, not_read
 
 MAX_ROW = 16 * 1024 * 1024  # Characters. JSON can spell one character with twelve.
 # A byte-order mark in the middle is left by joining two files, and ^Z by Windows' `copy`.
@@ -16,12 +17,7 @@ BLANK = r"[\s\ufeff\x1a]"
 
 _CHUNK = 1 << 16
 _LEADING_BLANKS = re.compile(f"^{BLANK}+")
-_NOT_TEXT = {
-    b"PK\x03\x04": "a spreadsheet or zip file; save it as CSV",
-    b"\xd0\xcf\x11\xe0": "a spreadsheet; save it as CSV",
-    b"\x1f\x8b": "compressed; unpack it first",
-    b"SQLite format 3\0": "a database; if it is a backup, open it with --db and export from it",
-}
+_HEAD = 1 << 14
 # What `json.detect_encoding` answers when the file starts with a byte-order mark.
 _MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")
 
@@ -40,7 +36,7 @@ class Source:
     an error recommends.
 
     `line` is the number of the line that will be read next. `limit` is the most characters that
-    one row can have, and may be changed between rows.
+    one row can have, and may be changed between rows. `head` is the start of the text.
     """
 
     def __init__(
@@ -62,12 +58,12 @@ class Source:
 
         chunks = self._chunks(file, progress)
         head = next(chunks, b"")
-        for signature, description in _NOT_TEXT.items():
-            if head.startswith(signature):
-                raise InvalidInput(f"{self.place}: this is {description}")
+        if kind := binary_kind(head):
+            raise not_read(self.place, kind)
         detected = json.detect_encoding(head)
         if not encoding or detected in _MARKED_ENCODINGS:
             encoding = detected
+        self.head = _LEADING_BLANKS.sub("", _decoded(head[:_HEAD], encoding))
         stream = _ChunkStream(chain([head], chunks))
         self._text = io.TextIOWrapper(stream, encoding, errors=_MARK_UNDECODABLE)
 
@@ -167,6 +163,13 @@ class _ChunkStream(io.BufferedIOBase):
 
     def read1(self, size: int = -1) -> bytes:
         return next(self._chunks, b"")
+
+
+def _decoded(head: bytes, encoding: str) -> str:
+    try:
+        return head.decode(encoding, "replace")
+    except UnicodeError:  # Reading will say so, with the line.
+        return ""
 
 
 def _check_encoding(encoding: str) -> None:

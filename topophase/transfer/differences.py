@@ -31,6 +31,8 @@ def differences(call: str, entry: Entry, row: Row, rows: Rows, history: History)
     first = first_version(rows, row)
     if isinstance(operation, ops.Observe) and row.type == RecordType.OBSERVATION:
         differs = _of_observation(operation, first, row)
+        if differs.get("content") and entry.earlier_content == first.fields()["content"]:
+            differs["content"] = False
         if entry.time_column and not is_dated(first):
             differs["occurred_at"] = False
         if differs.get("valid_to") and (

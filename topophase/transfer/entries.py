@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from attrs import define, field
 
 # Names that tell one conversation from another, though they are not taken as its thread.
 _CHAT_ID = re.compile(r"(chat|session|channel|room|conversation|thread)_?(id)?", re.IGNORECASE)
+
+OnChange: TypeAlias = Literal["refuse", "keep", "correct"]
 
 
 class Chat(NamedTuple):
@@ -39,6 +41,11 @@ class Entry:
         time_column: The column such as `ts` that gave its time, and is also in its metadata.
             Earlier releases left such a row undated.
         in_utc: The arguments that come from a column such as `timestamp_utc`.
+        earlier_content: Its pieces of text as earlier releases joined them.
+        scope: The scope that it names, if the user asked for that.
+        user: The name of its column such as `user_id` and the value, unless the user has said what
+            that column is.
+        on_change: What to do if its id is there with another text.
     """
 
     arguments: dict[str, Any]
@@ -46,6 +53,16 @@ class Entry:
     assumed: set[str] = field(factory=set)
     time_column: str | None = None
     in_utc: set[str] = field(factory=set)
+    earlier_content: str | None = None
+    scope: str | None = None
+    user: tuple[str, str] | None = None
+    on_change: OnChange = "refuse"
+
+    def assume(self, name: str, value: str) -> None:
+        """Give it an argument, if the row does not."""
+        if name not in self.arguments:
+            self.arguments[name] = value
+            self.assumed.add(name)
 
 
 def chat_of_row(

@@ -23,6 +23,7 @@ COUNTER = re.compile(r"[A-Za-z_#-]{0,10}\d{1,7}")
 WIDEST_OFFSET = 26 * 3600 * 10**6
 WAY_OUT = "if this is another message, give it an id of its own"
 
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")  # A spreadsheet drops them.
 
 
@@ -42,6 +43,8 @@ class ForgottenRows:
         number = _number(id)
         if number is None or not id.isprintable():
             return None
+        if _UUID.fullmatch(number):
+            return self._match_copy(entry, number, transaction)
         holder = transaction.latest(id)
         if holder is None:
             return self._match_new(entry, place, self._numbered(number, transaction))
@@ -56,6 +59,13 @@ class ForgottenRows:
             self._warnings.pop("same id", None)
         for message in self._warnings.values():
             warn(self._report, message)
+
+    def _match_copy(self, entry: Entry, uuid: str, transaction: ScopeTransaction) -> str | None:
+        """A chat that was branched from another has copies of its messages, with their UUIDs."""
+        if entry.on_change == "refuse" or transaction.latest(entry.arguments["id"]):
+            return None  # Only in an export are the ids known to be made so.
+        originals = self._numbered(uuid, transaction)
+        return next((one.id for one in originals if not time_gap(entry, one, self._history)), None)
 
     def _match_new(self, entry: Entry, place: str, namesakes: list[Row]) -> str | None:
         gaps = {first.id: time_gap(entry, first, self._history) for first in namesakes}
@@ -122,6 +132,8 @@ def time_gap(entry: Entry, first: Row, history: History) -> int | None:
 
 
 def _number(id: str) -> str | None:
-    """The "7" of `7`, `007` or `chat/7`."""
+    """The "7" of `7`, `007` or `chat/7`, or the UUID that an id ends in."""
     last = id.rpartition("/")[2]
+    if _UUID.fullmatch(last):
+        return last
     return _LEADING_ZEROS.sub("", last) if COUNTER.fullmatch(last) else None

@@ -23,7 +23,8 @@ from .differences import differences, first_version, is_dated, of_text, says_who
 from .entries import Entry
 from .forgotten import time_gap
 from .history import History
-from .report import Imported, warn
+from .report import Imported, drop, warn
+from .revisions import revise
 from .tape_progress import TapeProgress
 
 _TIMES = (*GIVEN_TIMES, "at", "until")
@@ -85,7 +86,7 @@ class WriteImporter:
         self._batches: list[_OpenBatch] = []
         self._written_scopes: set[str] = set()
         self._scopes: dict[str, _Scope] = {}
-        self._chats: ChatIds | None = None
+        self._chats: dict[str | None, ChatIds] = {}  # By the scope that the rows name.
         self._left_out: dict[_Key, int] = {}  # With its position in the report's `forgotten`.
         self._warned_of: set[str] = set()
 
@@ -95,8 +96,8 @@ class WriteImporter:
     def finish(self) -> None:
         if self._batches:
             raise InvalidInput(f"{self._batches[-1].place}: this batch is never committed")
-        if self._chats:
-            self._chats.finish()
+        for chats in self._chats.values():
+            chats.finish()
         for scope in self._scopes.values():
             for doubt in scope.tape.doubts():
                 warn(self._report, doubt)
@@ -109,14 +110,31 @@ class WriteImporter:
                 raise
             advice = f"If {entry.time_column[:40]!r} is not its time, give --column metadata=NAME"
             raise InvalidInput(f"{error}. {advice}") from None
-        self._chats = self._chats or ChatIds(self._scope(self._memory).history, self._report)
-        self._chats.place(entry, place)
+        memory = self._memory if entry.scope is None else self._memory.scope(entry.scope)
+        if entry.scope not in self._chats:
+            self._chats[entry.scope] = ChatIds(self._scope(memory).history, self._report)
+        self._chats[entry.scope].place(entry, place)
+        if entry.on_change != "refuse" and self._revise(memory, entry, place):
+            return
         try:
-            self._write(self._memory, "observe", entry, place)
+            self._write(memory, "observe", entry, place)
         except Refused as refusal:
             if refusal.guard != "has_origin":
                 raise
             raise Refused("import", refusal.invariant, _NO_ORIGIN, refusal.guard) from None
+
+    def _revise(self, memory: Memory, entry: Entry, place: str) -> bool:
+        """Whether the row is a record that is there with another text, and has been dealt with."""
+        outcome = revise(memory, entry, self._scope(memory).history)
+        if outcome == "already there":
+            self._report.already_there += 1
+        elif outcome == "kept":
+            drop(self._report, "changed texts")
+            self._warn_once(place, "such rows are already there with another text, which stays")
+        elif outcome == "corrected":
+            self._count_write(engine_of(memory).scope)
+            self._warn_once(place, "such rows had changed, and their records were corrected")
+        return outcome is not None
 
     def play(self, line: Line) -> None:
         """Errors name the line, or the earlier one that is at fault."""
@@ -283,12 +301,15 @@ class WriteImporter:
             _check_same_update(history, op, arguments, result.id)
             self._report.already_there += 1
             return
-        self._report.added += 1
+        self._count_write(key.scope)
         if op == "forget":
             self._report.erased.append(key.id)
-        if key.scope not in self._written_scopes:
-            self._written_scopes.add(key.scope)
-            self._report.scopes.append(key.scope)
+
+    def _count_write(self, scope: str) -> None:
+        self._report.added += 1
+        if scope not in self._written_scopes:
+            self._written_scopes.add(scope)
+            self._report.scopes.append(scope)
 
     def _warn_of_revival(self, scope: _Scope, place: str) -> None:
         if not scope.is_checked_for_forgetting and scope.history.has_forgotten():

@@ -1,24 +1,30 @@
 """A chat message: its `role` as provenance, and its text from wherever the log keeps that."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ..models import arguments as check
-from ..models.errors import InvalidInput
-
-_TEXT_KEYS = ("text", "content", "value", "refusal")
-_DEEPEST = 4
+from .entries import Entry
+from .pieces import joined, kind_of
+from .report import Imported, drop
 
 
 def convert_message(
-    arguments: dict[str, Any], extras: dict[str, Any], spare_names: Sequence[str]
+    entry: Entry, extras: dict[str, Any], spare_names: Sequence[str], report: Imported
 ) -> None:
     """In place. `spare_names` are the extras that have the text if the content has none."""
+    arguments = entry.arguments
     role = check.text("role", arguments.pop("role"))
-    arguments["content"] = _joined(arguments.get("content"))
+    calls_before = report.dropped.get("tool calls", 0)
+    _set_text(entry, arguments.get("content"), report)
     for name in spare_names:
         if arguments["content"] in (None, ""):
-            arguments["content"] = _joined(extras.pop(name))
+            _set_text(entry, extras.pop(name), report)
+    if arguments["content"] in (None, ""):
+        # Beside text these are kept as metadata. Some logs list a call among the parts as well.
+        calls = extras.get("tool_calls") or extras.get("function_call")
+        count = len(calls) if isinstance(calls, list) else bool(calls)
+        drop(report, "tool calls", count - (report.dropped.get("tool calls", 0) - calls_before))
     if "speaker" not in arguments:
         has_name = isinstance(extras.get("name"), str)
         arguments["speaker"] = extras.pop("name") if has_name else role
@@ -28,41 +34,20 @@ def convert_message(
         arguments.setdefault("kind", "user_self_report")
 
 
-def _joined(content: object) -> object:
-    return "\n".join(_texts(content, _DEEPEST)) if isinstance(content, list) else content
+def join_pieces(entry: Entry, report: Imported) -> None:
+    """In place, for a row with no role. A list of other things is left, for `observe` to refuse."""
+    parts = entry.arguments["content"]
+    if all(isinstance(part, str) or _is_piece(part) for part in parts):
+        _set_text(entry, parts, report)
 
 
-def _texts(part: object, depth: int) -> Iterator[str]:
-    """A picture, or a tool's call or result, has none. Text that cannot be read is an error."""
-    if isinstance(part, str):
-        yield part
-    elif isinstance(part, list) and depth:
-        for each in part:
-            yield from _texts(each, depth - 1)
-    elif isinstance(part, dict) and depth:
-        yield from _texts_of_object(part, depth)
-    elif part is not None:
-        raise _unreadable()
-
-
-def _texts_of_object(part: dict[str, Any], depth: int) -> Iterator[str]:
-    type_name = str(part.get("type") or part.get("content_type") or "").casefold()
-    says_text = type_name.endswith(("text", "refusal"))
-    keys = _TEXT_KEYS if says_text or not type_name else ("text",)
-    given = [part[key] for key in keys if part.get(key) is not None]
-    if not given and says_text and part.keys() - {"type", *keys}:
-        raise _unreadable()
-    if not given:
-        return
-    value = next(filter(None, given), given[0])
-    texts = list(_texts(value, depth - 1))
-    if value and not texts:
-        raise _unreadable()
-    yield from texts
-
-
-def _unreadable() -> InvalidInput:
-    return InvalidInput(
-        "a part of this message has text in a shape that cannot be read; write the part as "
-        '{"type": "text", "text": "..."}'
+def _is_piece(part: object) -> bool:
+    return isinstance(part, dict) and (
+        "text" in part or "type" in part or kind_of(part) != "other parts"
     )
+
+
+def _set_text(entry: Entry, content: object, report: Imported) -> None:
+    if isinstance(content, list):
+        content, entry.earlier_content = joined(content, report)
+    entry.arguments["content"] = content

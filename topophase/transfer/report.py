@@ -1,8 +1,28 @@
 """What an import did."""
 
+from typing import Literal, TypeAlias
+
 from attrs import define, field
 
 _MOST_WARNINGS = 100
+
+# A fixed list, so that nothing from a file reaches a terminal by way of it.
+Dropped: TypeAlias = Literal[
+    "tool calls",
+    "tool results",
+    "reasoning",
+    "images",
+    "audio and video",
+    "attachments",
+    "citations",
+    "other parts",
+    "hidden messages",
+    "system messages",
+    "messages on other branches",
+    "deleted memories",
+    "graph relations",
+    "changed texts",
+]
 
 
 @define(kw_only=True)
@@ -20,6 +40,8 @@ class Imported:
         erased: The ids that a tape's `forget` lines erased.
         warnings: What may not be as you meant, in sentences that name the place. One says when
             rows without ids may have brought forgotten text back.
+        dropped: How much of each kind was left out, as in `{"tool calls": 2, "images": 1}`. It
+            counts the parts of messages that were kept, too.
     """
 
     added: int = 0
@@ -31,6 +53,12 @@ class Imported:
     scopes: list[str] = field(factory=list)
     erased: list[str] = field(factory=list)
     warnings: list[str] = field(factory=list)
+    dropped: dict[str, int] = field(factory=dict)
+
+
+def drop(report: Imported, kind: Dropped, count: int = 1) -> None:
+    if count > 0:
+        report.dropped[kind] = report.dropped.get(kind, 0) + count
 
 
 def warn(report: Imported, message: str) -> None:
