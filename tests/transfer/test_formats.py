@@ -174,7 +174,7 @@ def test_chatgpt_gives_what_was_shown_and_counts_the_rest(memory):
         ("user", "Thank you"),
     ]
     first, undated, _ = memory.timeline(thread="c")
-    assert (first.id, first.kind, first.source) == ("c/m3", "user_self_report", "ChatGPT")
+    assert (first.id, first.kind, first.source) == ("chatgpt:c/m3", "user_self_report", "ChatGPT")
     assert undated.occurred_at == datetime.fromtimestamp(T, UTC)
     once = ["images", "attachments", "reasoning", "tool calls", "tool results", "citations"]
     assert report.dropped == {"hidden messages": 3, "audio and video": 1} | dict.fromkeys(once, 1)
@@ -209,7 +209,7 @@ def test_conversations_may_repeat_ids(memory):
 def test_a_forgotten_message_does_not_return_in_a_branched_chat(memory):
     first = chat(gpt("user", "Secret"), id="a", prefix=UUID)
     load(memory, [first])
-    memory.forget(f"a/{UUID}1")
+    memory.forget(f"chatgpt:a/{UUID}1")
     load(memory, [first, chat(gpt("user", "Secret"), gpt("user", "More"), id="b", prefix=UUID)])
     assert texts(memory) == ["More"]
 
@@ -231,6 +231,7 @@ def test_claude_can_name_its_branch_or_have_none(memory):
     load(memory, [CLAUDE | {"current_leaf_message_uuid": "b"}])
     assert texts(memory) == ["How hot?", "First try"]
     old = [{"uuid": id, "sender": "human", "text": id} for id in "xy"]
+    old[1]["content"] = [{"type": "image"}]
     load(other := memory.scope("old"), [CLAUDE | {"chat_messages": old}])
     assert texts(other) == ["x", "y"]
 
@@ -301,6 +302,12 @@ def test_mem0(memory):
     assert load(memory, *MEM0["results"]).already_there == 2
 
 
+def test_what_mem0_added_is_known_when_it_is_listed(memory):
+    events = [{"id": "a", "memory": "Rows", "event": event} for event in ("ADD", "DELETE")]
+    assert load(memory, {"results": events}).dropped == {"deleted memories": 1}
+    assert load(memory, [fact("a", "Rows")]).already_there == 1
+
+
 def test_a_memory_that_mem0_changed_is_corrected_once(memory):
     old, new = fact("a", "Rows"), fact("a", "Swims", updated_at="2025-02-01T00:00:00Z")
     assert [load(memory, [each]).added for each in (old, new, new, old)] == [1, 1, 0, 0]
@@ -309,7 +316,7 @@ def test_a_memory_that_mem0_changed_is_corrected_once(memory):
     newest = fact("a", "Runs", updated_at="2025-03-01T00:00:00Z")
     assert (load(memory, [newest]).dropped, texts(memory)) == ({"changed texts": 1}, ["Dives"])
     with pytest.raises(AlreadyExists):
-        load(memory, [fact("a", "Sails", user="bob")])
+        load(memory, [fact("a", "Sails", user="bob")], columns={"metadata": "user_id"})
     memory.forget("a")
     assert (load(memory, [newest]).forgotten, texts(memory)) == (["a"], [])
 
@@ -330,6 +337,13 @@ def test_users_share_a_scope_only_if_asked(memory, file):
     assert load(memory, file, columns={"scope": "user_id"}).added == 0
     together = load(memory, file, columns={"metadata": "user_id"})
     assert (together.scopes, together.warnings) == (["default"], [])
+
+
+def test_a_later_import_does_not_bring_a_second_user(memory):
+    load(memory, [fact("a", "Rows", user="someone")])
+    with pytest.raises(InvalidInput, match="another user_id"):
+        load(memory, [fact("b", "Sails", user="bob")])
+    assert load(memory, [CLAUDE]).added == 2  # One person has another id in each program.
 
 
 def test_any_rows_can_name_their_scopes(memory):

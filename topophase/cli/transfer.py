@@ -82,7 +82,7 @@ def import_(
         if as_json:
             say_json(report)
         else:
-            _tell(name, scope, report)
+            _tell(name, None if "scope" in options["columns"] else scope, report)
 
 
 def _import(importing: Importing, stream: IO[bytes]) -> Imported:
@@ -92,11 +92,12 @@ def _import(importing: Importing, stream: IO[bytes]) -> Imported:
         return importing.read(stream, lambda done: advance(done, f"read {done / 1e6:,.1f}{of} MB"))
 
 
-def _tell(name: str, scope: str, report: Imported) -> None:
-    scopes = report.scopes or [scope]
+def _tell(name: str, scope: str | None, report: Imported) -> None:
+    """`scope` is `None` if the rows name their own."""
+    scopes = report.scopes or ([scope] if scope else [])
     noun = "scopes" if len(scopes) > 1 else "scope"
-    into = f"{noun} {some(map(repr, scopes))}"
-    say(f"Imported {many(report.added, 'row')} from {name} into {into}.")
+    into = f" into {noun} {some(map(repr, scopes))}" if scopes else ""
+    say(f"Imported {many(report.added, 'row')} from {name}{into}.")
     if report.erased:
         say((f"Forgot {some(report.erased, 50)}, as the tape says.", WARNING))
     if report.already_there:

@@ -65,7 +65,7 @@ def text_kind(head: str) -> str | None:
 
 def may_be_json(head: str) -> bool:
     """A log whose lines start like "[09:15]" or "[INFO]" is not."""
-    return bool(_JSON.match(head))
+    return not head or bool(_JSON.match(head))
 
 
 def may_be_table(head: str) -> bool:

@@ -45,8 +45,11 @@ class Importing:
     dates: str | None
     encoding: str | None
     has_several: bool = False
-    _users: Users = field(factory=Users, init=False)
+    _users: Users = field(init=False)
     _namings: list[Columns] = field(factory=list, init=False)
+
+    def __attrs_post_init__(self) -> None:
+        self._users = Users(self.memory)
 
     def read(self, stream: IO[bytes], progress: Callable[[int], object] | None) -> Imported:
         if self.dates is not None and self.dates not in ORDERS:

@@ -11,6 +11,7 @@ from ..files.dates import looks_like_time, read_time
 from ..memory.memory import Memory
 from ..models.errors import Refused
 from ..models.rows import RecordType, Row
+from .differences import is_dated
 from .entries import Entry
 from .forgotten import time_gap
 from .history import History
@@ -24,8 +25,11 @@ def revise(
     """What was done, or `None` if the row is no revision and is to go the usual way."""
     versions = _versions(entry.arguments["id"], history)
     text, metadata = entry.arguments["content"], entry.arguments.get("metadata") or {}
-    if not versions or versions[0].fields()["content"] == text:
+    if not versions:
         return None
+    if len(versions) == 1 and versions[0].fields()["content"] == text:
+        # What mem0's `add` returns has no time, and a later list of the same memories has.
+        return None if is_dated(versions[0]) else "already there"
     stored = _metadata(versions[-1])
     user = stored.get("user_id")
     if time_gap(entry, versions[0], history) or metadata.get("user_id", user) != user:

@@ -54,7 +54,7 @@ def rows(
         time = message.time or time
         row = {
             # A conversation that was copied repeats the ids of the messages.
-            "id": f"{around['id']}/{message.id}",
+            "id": f"{source.casefold()}:{around['id']}/{message.id}",
             "role": message.role,
             "content": _whole_characters(message.text),
             "thread": around["id"],

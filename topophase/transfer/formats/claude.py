@@ -13,6 +13,7 @@ from .found import Found, digest, member, objects, type_of
 
 _PARENT = "parent_message_uuid"
 _ROOT = "00000000-0000-4000-8000-000000000000"
+_IN_FLAT_TEXT = ("reasoning", "tool calls", "tool results")
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 # What the flat `text` has in the place of a tool's call or result.
 _PLACEHOLDER = re.compile(r"```\nThis block is not supported on your current device yet\.\n```\n*")
@@ -84,7 +85,7 @@ def _text(message: dict[str, Any], report: Imported) -> str:
         if type_of(block) not in ("text", "voice_note", "token_budget"):
             drop(report, kind_of(block))
     text = joined([each for each in said if member(each, "text", str)], report).text
-    if not text.strip() and len(said) == len(blocks):
+    if not text.strip() and not any(kind_of(block) in _IN_FLAT_TEXT for block in blocks):
         text = member(message, "text", str)
     text, placeholders = _PLACEHOLDER.subn("", text)
     drop(report, "other parts", placeholders)
