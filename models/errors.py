@@ -81,16 +81,24 @@ def unknown(what: str, given: str, known: Collection[str]) -> InvalidInput:
     return InvalidInput(f"unknown {what} {given[:40]!r}; {hint}")
 
 
-@contextmanager
-def at(place: str) -> Iterator[None]:
-    """Errors inside say where in the file they come from."""
-    try:
-        yield
-    except InvalidInput as error:
-        raise InvalidInput(f"{place}: {error}") from None
-    except Refused as error:
-        reason = f"{place}: {error.reason}"
-        raise type(error)(error.operation, error.invariant, reason, error.guard) from None
+class at:
+    """Errors inside say where in the file they come from.
+
+    A class and not a generator, since an import enters it several times for each row.
+    """
+
+    def __init__(self, place: str) -> None:
+        self._place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, InvalidInput):
+            raise InvalidInput(f"{self._place}: {error}") from None
+        if isinstance(error, Refused):
+            reason = f"{self._place}: {error.reason}"
+            raise type(error)(error.operation, error.invariant, reason, error.guard) from None
 
 
 def pass_on_timeout(error: BaseException) -> None:

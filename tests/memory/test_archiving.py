@@ -44,6 +44,7 @@ def test_cold_matches_are_named_without_their_text(memory):
     assert [(hit.id, hit.text, hit.record.speaker) for hit in hits] == [
         ("ask", None, None),
         ("say", None, None),
+        ("far", None, None),
     ]
     assert memory.search("instrument", include_cold=True, where={"speaker": "ann"}) == []
     memory.restore(hits[1])

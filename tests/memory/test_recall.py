@@ -81,11 +81,12 @@ def test_an_answer_is_found_by_its_question_until_that_is_forgotten(memory):
         "hi": "Hello",
         "ask": "Which instrument?",
         "say": "Cello",
+        "nice": "Lovely",
         "bye": "Bye",
     }.items():
         memory.observe(text, id=id, source="x", thread="talk")
         memory.observe("elsewhere", source="x", thread="other")
-    assert ids(memory.search("instrument")) == ["ask", "say", "hi"]
+    assert ids(memory.search("instrument")) == ["ask", "say", "hi", "nice"]
     memory.forget("ask")
     assert memory.search("instrument") == []
 

@@ -31,6 +31,7 @@ def work(size):
                 {"content": "no", "kind": "user_self_report", "speaker": "ann"},
             ]
         )
+        memory.observe_all([{"content": "one of many", "source": "x"}])
         memory.relate("cue", cue, fact)
         memory.reject(memory.gather(cue, at_least=1).candidate, by=said)
         news = memory.update(cue, "now", valid_to="2100-01-01T00:00:00Z")
@@ -46,8 +47,8 @@ def work(size):
         memory.withdraw(fact, ["share"])
         memory.forget(fact)
         spent = len(ticks)
-        # The audit has these two as the operations that they are made of.
-        made = {entry.op for entry in memory.audit()} | {"observe_group", "gather"}
+        # The audit has these three as the operations that they are made of.
+        made = {entry.op for entry in memory.audit()} | {"observe_all", "observe_group", "gather"}
         assert set(WRITES) - made == {"rebalance", "forget_scope"}
         return spent
 

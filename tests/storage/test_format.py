@@ -133,7 +133,7 @@ def test_a_new_file_is_private_and_has_its_format_version(path):
     with Memory(path):
         assert [stat.S_IMODE(each.stat().st_mode) for each in path.parent.iterdir()] == [0o600] * 3
     with closing(apsw.Connection(str(path))) as connection:
-        assert connection.pragma("user_version") == 3
+        assert connection.pragma("user_version") == 4
 
 
 def foreign_database(path):

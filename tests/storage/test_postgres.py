@@ -291,14 +291,15 @@ def test_a_version_1_schema_reads_as_it_did(own_database, clock):
     "damage",
     [
         "DELETE FROM postings",
-        "INSERT INTO postings VALUES ('default', 'wombat', 1, 1, 1)",
+        "INSERT INTO postings VALUES ('default', 0, 'wombat', '\\x0100')",
         "DELETE FROM documents",
         "DELETE FROM links",
-        "UPDATE scopes SET terms = 0",
+        "UPDATE blocks SET terms = 0",
         "UPDATE vectors SET vector = '{1}'",
     ],
 )
-def test_doctor_finds_a_damaged_index_and_rebuilds_it(url, damage):
+def test_doctor_finds_a_damaged_index_and_rebuilds_it(url, damage, monkeypatch):
+    monkeypatch.setattr("topophase.storage.word_index._MOST_WAITING", 1)
     with Memory(url, embedder=hashed_words) as memory, admin(url) as run:
         memory.derive("summary", "short", sources=[memory.observe("long", source="x")], loss="all")
         assert problems(memory) == []
@@ -335,23 +336,27 @@ def test_no_operation_reads_more_of_a_larger_store(url, analyse, monkeypatch):
             == 1
         )
         memory.records(limit=3)
+        memory.observe_all([{"id": f"{name}!", "content": "more", "source": "x"}])
         memory.timeline(thread="other", limit=2, latest=True)
         memory.correct(fact, "pin")
         memory.move(fact.id, "cold")
         memory.forget(fact)
         return rows_read(memory) - before
 
-    with Memory(url) as memory, memory.batch():
-        work(memory, "zerothx")
-        if analyse:
-            engine_of(memory).store._own().session.control(
-                "ANALYZE records, links, documents, postings, audit"
-            )
-        small = max(work(memory, f"first{n}x") for n in range(12))
-        for n in range(600):
-            fact = memory.observe(f"filler {n} 東京", source="x", thread="other", key=str(n))
-            memory.derive("summary", "filler", sources=[fact], loss="all")
-        assert work(memory, "second") < small + 100
+    with Memory(url) as memory:
+        with memory.batch():
+            work(memory, "zerothx")
+            if analyse:
+                engine_of(memory).store._own().session.control(
+                    "ANALYZE records, links, documents, postings, blocks, audit"
+                )
+            small = max(work(memory, f"first{n}x") for n in range(12))
+            for n in range(600):
+                fact = memory.observe(f"filler {n} 東京", source="x", thread="other", key=str(n))
+                memory.derive("summary", "filler", sources=[fact], loss="all")
+        with memory.batch():
+            work(memory, "second")  # This passes the dead entries of what has been posted.
+            assert work(memory, "third") < small + 100
 
 
 def test_awkward_text_and_the_longest_names_are_stored(url):

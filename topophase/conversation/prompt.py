@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..memory.memory import Memory, engine_of
 from ..memory.filters import Filter
+from ..memory.memory import Memory, engine_of
 from ..memory.policy import Indexing, indexing, is_overtaken, may_be_in_prompt
 from ..memory.reading import timeline
 from ..memory.reading.context import HasContext, Page, joined, of_others, room_after

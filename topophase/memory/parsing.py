@@ -252,11 +252,8 @@ class Parser:
         if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
             raise check.wrong_type("items", "a list", items)
         for position, item in enumerate(items):
-            try:
+            with at(f"items[{position}]"):
                 operation = self._member(item, default_id=None)
-            except InvalidInput:
-                with at(f"items[{position}]"):
-                    raise
             yield operation
 
     def _member(self, item: object, default_id: str | None) -> ops.Observe:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+import msgspec
 from attrs import evolve
 
 from ..invariants.neighbours import existing
 from ..models import operations as ops
-from ..models.errors import Refused, at, refused_as
+from ..models.errors import at, refused_as
 from ..models.records import Gathering, Observation, Receipt
 from ..storage.protocol import ScopeTransaction
 from . import commit, gathering
@@ -21,7 +22,7 @@ from .reading.remaining import remaining
 
 
 class Writer:
-    """Applies operations to one scope. Each method is one transaction."""
+    """Applies operations to one scope. Each method but `apply` is one transaction."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -29,13 +30,13 @@ class Writer:
     def record(self, operation: ops.Operation, id: str | None = None) -> Any:
         """Apply it, and return the record that it is about, or else the one with this id."""
         with self._engine.writing() as transaction:
-            draft, _ = self._apply(operation, transaction)
+            draft, _ = self.apply(operation, transaction)
             return Reader(transaction, draft.now).record(draft.find(id or str(operation.id)))
 
     def receipt(self, operation: ops.Operation) -> Receipt:
         """Apply it, and say what else it changed."""
         with self._engine.writing() as transaction:
-            draft, changed = self._apply(operation, transaction)
+            draft, changed = self.apply(operation, transaction)
         if isinstance(operation, ops.Correct):
             return Receipt(version=draft.written[operation.id].version, changed=changed)
         return Receipt(changed=changed)
@@ -71,25 +72,25 @@ class Writer:
             timed = [evolve(member, times={**now, **member.times}) for member in members]
             operations: list[ops.Operation] = [*timed, *ties]
             for operation in operations:
-                draft, _ = self._apply(operation, transaction)
+                draft, _ = self.apply(operation, transaction)
             reader = Reader(transaction, draft.now)
             rows = existing(transaction, [member.id for member in members])
             return [reader.observation(row) for row in rows]
 
     def observe_all(self, operations: Iterable[ops.Observe]) -> list[str]:
         ids: list[str] = []
-        chunk = Chunk()
+        chunk = Chunk[ops.Observe]()
         with self._engine.store.batch():
             for operation in operations:
-                chunk.add(operation, f"items[{len(ids)}]")
+                chunk.add(operation, f"items[{len(ids)}]", len(msgspec.json.encode(operation.text)))
                 ids.append(operation.id)
                 if chunk.is_full:
-                    self.observe_chunk(chunk)
-            self.observe_chunk(chunk)
+                    self._observe_chunk(chunk)
+            self._observe_chunk(chunk)
         self._engine.embed_queued()
         return ids
 
-    def observe_chunk(self, chunk: Chunk) -> None:
+    def _observe_chunk(self, chunk: Chunk[ops.Observe]) -> None:
         """Apply these, and empty the chunk. Each is decided and checked just as one alone is.
 
         They share one savepoint, one look for their ids and one insert for each table.
@@ -99,11 +100,8 @@ class Writer:
         with self._engine.writing() as transaction:
             transaction.load([operation.id for operation, _ in taken])
             for operation, place in taken:
-                try:
-                    self._apply(operation, transaction)
-                except Refused:
-                    with at(place):
-                        raise
+                with at(place):
+                    self.apply(operation, transaction)
 
     def gather(self, cue: ops.Pointer, id: str, at_least: int, at_most: int | None) -> Gathering:
         with self._engine.writing() as transaction:
@@ -113,7 +111,7 @@ class Writer:
             if sum(choice.reason == gathering.CUED for choice in chosen) >= at_least:
                 members = tuple(ops.Pointer(choice.id) for choice in chosen)
                 # The cue's id, since a copy of its text would be out of `forget`'s reach.
-                draft, _ = self._apply(ops.Assemble(id, members, cue.id), transaction)
+                draft, _ = self.apply(ops.Assemble(id, members, cue.id), transaction)
                 row = draft.find(id)
                 candidate = Reader(transaction, draft.now).candidate(row, row.version)
         return Gathering(candidate=candidate, chosen=tuple(chosen), left_out=tuple(left_out))
@@ -142,7 +140,7 @@ class Writer:
         self._engine.queue_for_embedding(None)
         self._engine.embed_queued()
 
-    def _apply(
+    def apply(
         self, operation: ops.Operation, transaction: ScopeTransaction
     ) -> tuple[Draft, tuple[str, ...]]:
         """The committed draft, and the ids that a receipt lists as changed."""

@@ -49,17 +49,19 @@ class ChatIds:
         self._forgotten = ForgottenRows(history, report)
         self._renamed: dict[tuple[Chat | None, str], str] = {}  # Rows forgotten under another id.
 
-    def place(self, entry: Entry, place: str) -> None:
+    def place(self, entry: Entry, place: str, transaction: ScopeTransaction) -> None:
         """Give the entry the id under which it is stored, or is to be. So too what it quotes."""
-        chat, arguments, engine = entry.chat, entry.arguments, self._history.engine
-        with engine.store.reading(engine.scope) as transaction:
-            for name in ("quotes", "derived_from"):
-                if isinstance(refs := arguments.get(name), list):
-                    arguments[name] = [self._within(chat, ref, transaction) for ref in refs]
-            if "replaces" in arguments:
-                arguments["replaces"] = self._within(chat, arguments["replaces"], transaction)
-            if isinstance(arguments.get("id"), str):
-                self._give_id(entry, place, transaction)
+        chat, arguments = entry.chat, entry.arguments
+        for name in ("quotes", "derived_from"):
+            if isinstance(refs := arguments.get(name), list):
+                arguments[name] = [self._within(chat, ref, transaction) for ref in refs]
+        if "replaces" in arguments:
+            arguments["replaces"] = self._within(chat, arguments["replaces"], transaction)
+        if isinstance(arguments.get("id"), str):
+            self._give_id(entry, place, transaction)
+
+    def note_if_many(self) -> None:
+        """Call it between writes."""
         if len(self._unnoted) >= _IDS_IN_A_NOTE:
             self._write_notes()
 

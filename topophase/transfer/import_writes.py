@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from attrs import define
@@ -9,7 +10,10 @@ from attrs import define
 from ..files.dates import may_be_span, read_time
 from ..invariants.neighbours import successor
 from ..memory.calls import to_operation
+from ..memory.chunks import Chunk
+from ..memory.fields import OBSERVATION_FIELDS, require_known
 from ..memory.memory import Memory, engine_of
+from ..models import arguments as check
 from ..models.errors import AlreadyExists, InvalidInput, Refused, at
 from ..models.operations import targets
 from ..models.rows import GIVEN_TIMES, Row, Rows
@@ -17,7 +21,7 @@ from ..models.states import Invariant
 from ..storage.protocol import ScopeTransaction
 from ..tapes.lines import LEDGER_WRITES, SCHEDULING, WRITES, Line
 from ..tapes.matching import strings
-from ..tapes.playback import Playback, call
+from ..tapes.playback import Playback
 from .chats import ChatIds
 from .differences import differences, first_version, is_dated, of_text, says_who_and_when
 from .entries import Entry
@@ -26,6 +30,7 @@ from .history import History
 from .report import Imported, drop, warn
 from .revisions import revise
 from .tape_progress import TapeProgress
+from .targets import Target, for_rows
 
 _TIMES = (*GIVEN_TIMES, "at", "until")
 _CREATES = ("observe", "derive", "relate")
@@ -89,11 +94,13 @@ class WriteImporter:
         self._chats: dict[str | None, ChatIds] = {}  # By the scope that the rows name.
         self._left_out: dict[_Key, int] = {}  # With its position in the report's `forgotten`.
         self._warned_of: set[str] = set()
+        self._rows = Chunk[Entry]()
 
     def close(self) -> None:
         self._playback.close()
 
     def finish(self) -> None:
+        self.write_rows()
         if self._batches:
             raise InvalidInput(f"{self._batches[-1].place}: this batch is never committed")
         for chats in self._chats.values():
@@ -102,7 +109,8 @@ class WriteImporter:
             for doubt in scope.tape.doubts():
                 warn(self._report, doubt)
 
-    def observe(self, entry: Entry, place: str) -> None:
+    def observe(self, entry: Entry, place: str, size: int) -> None:
+        """Take a row of about `size` bytes. It waits for `write_rows`."""
         try:
             self._read_times(entry, place)
         except InvalidInput as error:
@@ -110,29 +118,46 @@ class WriteImporter:
                 raise
             advice = f"If {entry.time_column[:40]!r} is not its time, give --column metadata=NAME"
             raise InvalidInput(f"{error}. {advice}") from None
-        memory = self._memory if entry.scope is None else self._memory.scope(entry.scope)
-        if entry.scope not in self._chats:
-            self._chats[entry.scope] = ChatIds(self._scope(memory).history, self._report)
-        self._chats[entry.scope].place(entry, place)
-        if entry.on_change != "refuse" and self._revise(memory, entry, place):
+        if entry.scope is not None:
+            check.label("scope", entry.scope)
+        self._rows.add(entry, place, size)
+
+    def write_rows(self, only_if_many: bool = False) -> None:
+        """Write the rows that wait. An error names its own row's place."""
+        if only_if_many and not self._rows.is_full:
+            return
+        for name, run in groupby(self._rows.take(), key=lambda row: row[0].scope):
+            memory, rows = self._memory if name is None else self._memory.scope(name), list(run)
+            if name not in self._chats:
+                self._chats[name] = ChatIds(self._scope(memory).history, self._report)
+            with for_rows(memory, [entry for entry, _ in rows]) as target:
+                for entry, place in rows:
+                    with at(place):
+                        self._write_row(target, entry, place)
+            self._chats[name].note_if_many()
+
+    def _write_row(self, target: Target, entry: Entry, place: str) -> None:
+        with target.reading() as transaction:
+            self._chats[entry.scope].place(entry, place, transaction)
+        if entry.on_change != "refuse" and self._revise(target, entry, place):
             return
         try:
-            self._write(memory, "observe", entry, place)
+            self._write(target, "observe", entry, place)
         except Refused as refusal:
             if refusal.guard != "has_origin":
                 raise
             raise Refused("import", refusal.invariant, _NO_ORIGIN, refusal.guard) from None
 
-    def _revise(self, memory: Memory, entry: Entry, place: str) -> bool:
+    def _revise(self, target: Target, entry: Entry, place: str) -> bool:
         """Whether the row is a record that is there with another text, and has been dealt with."""
-        outcome = revise(memory, entry, self._scope(memory).history)
+        outcome = revise(target, entry, self._scope(target.memory).history)
         if outcome == "already there":
             self._report.already_there += 1
         elif outcome == "kept":
             drop(self._report, "changed texts")
             self._warn_once(place, "such rows are already there with another text, which stays")
         elif outcome == "corrected":
-            self._count_write(engine_of(memory).scope)
+            self._count_write(target.engine.scope)
             self._warn_once(place, "such rows had changed, and their records were corrected")
         return outcome is not None
 
@@ -162,21 +187,20 @@ class WriteImporter:
         elif line.op in WRITES or line.op in LEDGER_WRITES:
             writes_nothing = line.refused or line.fault or line.arguments.get("dry_run")
             if not writes_nothing:
-                if line.op == "forget_all":
-                    self._forget_each(line)
-                    return
-                entry = Entry(dict(line.arguments))
-                entry.arguments.pop("dry_run", None)
-                self._read_times(entry, line.place)
-                self._write(self._playback.memory_for(line), line.op, entry, line.place)
+                self._write_line(line)
 
-    def _forget_each(self, line: Line) -> None:
-        """The import is one transaction already, and each id may be done or left out by itself."""
-        report = self._report
-        added = report.added
-        for id in sorted(targets(to_operation(line.op, {"refs": line.arguments["refs"]}))):
-            self._write(self._playback.memory_for(line), "forget", Entry({"id": id}), line.place)
+    def _write_line(self, line: Line) -> None:
+        """The import is one transaction already, so each part of a line can go by itself."""
+        report, target = self._report, Target(self._playback.memory_for(line))
+        added, already_there = report.added, report.already_there
+        for op, arguments in _parts(line):
+            entry = Entry(dict(arguments))
+            entry.arguments.pop("dry_run", None)
+            self._read_times(entry, line.place)
+            self._write(target, op, entry, line.place)
         report.added = min(report.added, added + 1)  # It is one line.
+        if line.op == "observe_all":
+            report.already_there = min(report.already_there, already_there + 1)
 
     def _schedule(self, line: Line) -> None:
         if line.op in ("commit", "rollback") and not self._batches:
@@ -217,13 +241,13 @@ class WriteImporter:
             self._scopes[engine.scope] = _Scope(history, TapeProgress(history))
         return self._scopes[engine.scope]
 
-    def _write(self, memory: Memory, op: str, entry: Entry, place: str) -> None:
-        engine, scope, arguments = engine_of(memory), self._scope(memory), entry.arguments
+    def _write(self, target: Target, op: str, entry: Entry, place: str) -> None:
+        engine, scope, arguments = target.engine, self._scope(target.memory), entry.arguments
         id = arguments["id"] if isinstance(arguments.get("id"), str) else None
         key = _Key(engine.scope, id or place)
         if op == "observe_group" and (members := _members(arguments)):
             id = members[0].arguments["id"]
-        with engine.store.reading(engine.scope) as transaction:
+        with target.reading() as transaction:
             row = _find(transaction, id)
             if row and row.forgotten and op != "forget":
                 first = first_version(transaction, row)
@@ -236,7 +260,7 @@ class WriteImporter:
                 self._report.already_there += 1
                 return
         try:
-            self._call(memory, op, arguments, key)
+            self._call(target, op, arguments, key)
         except Refused as refusal:
             refs = strings([arguments.get(name) for name in _REFS])
             rests_on_left_out = any(_Key(key.scope, ref) in self._left_out for ref in refs)
@@ -292,11 +316,11 @@ class WriteImporter:
                 scope.tape.add_repeated(row.id, member.arguments.get("tier"))
         return bool(members)
 
-    def _call(self, memory: Memory, op: str, arguments: dict[str, Any], key: _Key) -> None:
-        history = self._scope(memory).history
+    def _call(self, target: Target, op: str, arguments: dict[str, Any], key: _Key) -> None:
+        history = self._scope(target.memory).history
         # A ledger passes over a repeated `seq` by itself, and then the audit does not grow.
         audited = history.audit_length() if op in LEDGER_WRITES else None
-        result = call(memory, op, arguments)
+        result = target.call(op, arguments)
         if audited is not None and audited == history.audit_length():
             _check_same_update(history, op, arguments, result.id)
             self._report.already_there += 1
@@ -352,6 +376,19 @@ class WriteImporter:
                 "--timezone, such as UTC or Europe/Paris"
             )
         return found
+
+
+def _parts(line: Line) -> list[tuple[str, Mapping[str, Any]]]:
+    """The calls that a line is made of, each of which may be done already, or be left out."""
+    if line.op == "forget_all":
+        ids = targets(to_operation(line.op, {"refs": line.arguments["refs"]}))
+        return [("forget", {"id": id}) for id in sorted(ids)]
+    items = line.arguments["items"] if line.op == "observe_all" else None
+    if isinstance(items, list) and all(isinstance(it, dict) and "content" in it for it in items):
+        for item in items:
+            require_known(item.keys() - {"content", "id", "tier"}, OBSERVATION_FIELDS)
+        return [("observe", item) for item in items]
+    return [(line.op, line.arguments)]  # If it is malformed, the call itself says how.
 
 
 def _add_outliving(

@@ -46,6 +46,8 @@ class Importing:
     encoding: str | None
     has_several: bool = False
     _users: Users = field(init=False)
+    _text: Source = field(init=False)  # The file that is being read.
+    _bytes_taken: int = field(init=False)  # How much of it the rows so far have come from.
     _namings: list[Columns] = field(factory=list, init=False)
 
     def __attrs_post_init__(self) -> None:
@@ -64,7 +66,12 @@ class Importing:
             closing(WriteImporter(self.memory, self.dates, report)) as importer,
         ):
             text = Source(stream, str(getattr(stream, "name", "the file")), self.encoding, progress)
-            self._read(text, naming, importer, report)
+            self._text, self._bytes_taken = text, 0
+            try:
+                self._read(text, naming, importer, report)
+            except InvalidInput:
+                importer.write_rows()  # One of those may be at fault too, and it came first.
+                raise
             importer.finish()
             with at(text.name):
                 naming.check_all_seen()
@@ -106,6 +113,7 @@ class Importing:
         for place, cells in table:
             with at(place):
                 self._observe(importer, naming.from_csv(cells, place), place, report)
+            importer.write_rows(only_if_many=True)
 
     def _from_json(
         self, text: Source, naming: Columns, importer: WriteImporter, report: Imported
@@ -114,6 +122,7 @@ class Importing:
         reader = FormatReader(text, naming, self.thread, report)
         file_name = Path(text.name).stem
         for row in reader.rows():
+            importer.write_rows(only_if_many=True)
             if isinstance(row, Found):
                 place = row.item.place
                 with at(place):
@@ -124,6 +133,8 @@ class Importing:
                 continue
             place, value = row.place, row.value
             keys = value.keys() if isinstance(value, dict) else set()
+            if HEADER_KEY in keys or "op" in keys:
+                importer.write_rows()
             if HEADER_KEY in keys:
                 with at(place):
                     check_header(value)
@@ -135,8 +146,12 @@ class Importing:
                     line = parse_line(value, place)
                 importer.play(line)
             elif not is_comment(value):
-                with at(place), _saying_what_is_read():
-                    self._observe(importer, naming.from_json(row, file_name), place, report)
+                with at(place):
+                    try:
+                        entry = naming.from_json(row, file_name)
+                    except ForeignFile as error:
+                        raise _with_what_is_read(error) from None
+                    self._observe(importer, entry, place, report)
 
     def _observe(
         self,
@@ -150,7 +165,8 @@ class Importing:
             report.without_text += 1
         else:
             self._users.see(entry, is_private, place, report)
-            importer.observe(entry, place)
+            importer.observe(entry, place, self._text.bytes_read - self._bytes_taken)
+            self._bytes_taken = self._text.bytes_read
 
 
 @contextmanager
@@ -158,4 +174,8 @@ def _saying_what_is_read() -> Iterator[None]:
     try:
         yield
     except ForeignFile as error:
-        raise InvalidInput(f"{error}. {WHAT_IS_READ}.") from None
+        raise _with_what_is_read(error) from None
+
+
+def _with_what_is_read(error: ForeignFile) -> InvalidInput:
+    return InvalidInput(f"{error}. {WHAT_IS_READ}.")

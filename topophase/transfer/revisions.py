@@ -8,22 +8,22 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from ..files.dates import looks_like_time, read_time
-from ..memory.memory import Memory
 from ..models.errors import Refused
 from ..models.rows import RecordType, Row
 from .differences import is_dated
 from .entries import Entry
 from .forgotten import time_gap
 from .history import History
+from .targets import Target
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 def revise(
-    memory: Memory, entry: Entry, history: History
+    target: Target, entry: Entry, history: History
 ) -> Literal["corrected", "already there", "kept"] | None:
     """What was done, or `None` if the row is no revision and is to go the usual way."""
-    versions = _versions(entry.arguments["id"], history)
+    versions = _versions(entry.arguments["id"], target)
     text, metadata = entry.arguments["content"], entry.arguments.get("metadata") or {}
     if not versions:
         return None
@@ -43,17 +43,19 @@ def revise(
     if entry.on_change == "keep" or is_by_hand or _updated(metadata) < _updated(stored):
         return "kept"
     try:
-        memory.correct(versions[-1].id, text, metadata=metadata or None)
+        target.call(
+            "correct", {"id": versions[-1].id, "content": text, "metadata": metadata or None}
+        )
     except Refused:  # It has been withdrawn, say.
         return "kept"
     return "corrected"
 
 
-def _versions(id: object, history: History) -> list[Row]:
+def _versions(id: object, target: Target) -> list[Row]:
     """Oldest first. None unless an earlier write made an observation that still has its text."""
     if not isinstance(id, str) or not id.isprintable():
         return []
-    with history.engine.store.reading(history.engine.scope) as transaction:
+    with target.reading() as transaction:
         latest = transaction.latest(id)
         if latest is None or latest.type != RecordType.OBSERVATION:
             return []

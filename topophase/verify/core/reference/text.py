@@ -12,7 +12,7 @@ _STEMMED = """
     january januari, today todai, emotion emot, emotions emot, emotiony emotioni, moods mood,
     moody moodi, feeling feel, feelings feel, feelingy feelingi, sentiments sentiment,
     sentimenty sentimenti, intents intent, intenty intenti, intention intent, intentions intent,
-    intentiony intentioni
+    intentiony intentioni, levels level
 """
 STEMS = dict(pair.split() for pair in _STEMMED.split(","))
 TWO_PARTS = re.compile(r"([^\W_]+)[-._/]([^\W_]+)")  # As in `a7-b7`, `2.5` and `pitch_hz`.
