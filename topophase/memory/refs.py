@@ -48,6 +48,8 @@ def pointer(name: str, value: object) -> Pointer:
 
 
 def pointers(name: str, values: object, needed: bool = False) -> tuple[Pointer, ...]:
+    if values is None and not needed:
+        return ()
     # A context names every update behind a ledger's values, and must be quotable however long.
     is_from_context = isinstance(values, list | tuple) and any(
         isinstance(each, Ref) for each in values

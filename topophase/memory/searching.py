@@ -34,6 +34,7 @@ class Searcher:
         found = search.search(
             self.reader, self.transaction, self.query, limit, matches, include_cold
         )
+        self.transaction.load_referrers([each.row.id for each in found])
         return [search.hit(self.reader, each) for each in found]
 
     def entries(self, max_chars: int, matches: Filter) -> Iterator[Entry]:

@@ -17,6 +17,16 @@ COLUMNS = (
     "valid_from, valid_to, occurred_at, ended_at, has_views, stated, erased, links, text, "
     "packed, withheld, label, overtaken_at, has_successor, was_dispersed"
 )
+SCOPED_TABLES = (
+    "records",
+    "versions",
+    "links",
+    "audit",
+    "vectors",
+    "documents",
+    "postings",
+    "blocks",
+)
 PLACEHOLDERS = ", ".join("?" for _ in COLUMNS.split(","))
 
 # The sorts of record that have a partial index. A query gets it by repeating the very condition.

@@ -103,6 +103,9 @@ class ScopeTransaction(Rows, Protocol):
     def load(self, ids: Collection[str]) -> None:
         """Read these records at once, so that `latest` need not ask for each."""
 
+    def load_referrers(self, ids: Collection[str]) -> None:
+        """See at once which of these nothing links to, so that `referrers` need not ask."""
+
     def ids_of(self, numbers: Collection[int]) -> list[str]:
         """The ids of the records with these numbers, in no order."""
 

@@ -9,6 +9,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+_MOST_HELD = 1000  # Rows for one table.
+
 Inserts = Mapping[str, list[tuple[Any, ...]]]
 
 
@@ -40,8 +42,11 @@ class ScopeStatements(ABC):
 
     def insert(self, statement: str, rows: Iterable[tuple[Any, ...]]) -> None:
         """The statement has `{}` in place of its values. The scope is put before each row."""
-        if scoped := [(self.scope, *row) for row in rows]:
-            self.held.setdefault(statement, []).extend(scoped)
+        for row in rows:
+            held = self.held.setdefault(statement, [])
+            held.append((self.scope, *row))
+            if len(held) >= _MOST_HELD:
+                self.flush()
 
     def flush(self) -> None:
         held, self.held = self.held, {}

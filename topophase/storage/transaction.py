@@ -14,7 +14,7 @@ from .columns import COLUMNS, DERIVED, OUTSIDE_INDEX, PLACEHOLDERS, from_columns
 from .counts import BLOCK, damaged_index
 from .protocol import AuditRow, Entry, Postings, Span, VectorSummary
 from .statements import ScopeStatements
-from .word_index import IndexSql, Waiting, WordIndex, as_json, measuring
+from .word_index import IndexSql, Queue, WordIndex, as_json
 
 _FORGOTTEN = "SELECT id FROM records WHERE scope = ? AND (erased OR status = 'forgotten')"
 _HAS_ENDED = (
@@ -24,7 +24,6 @@ _HAS_ENDED = (
 SELECT = f"SELECT key, {COLUMNS} FROM records WHERE"
 MIN_INTEGER, MAX_INTEGER = -(2**63), 2**63 - 1  # What SQL can hold. They stand for "no bound".
 NUMBER_STEP = 1  # Numbers need only rise. The fuzzer spreads them over several blocks.
-_MOST_HELD = 1000  # Records that are written before their inserts are sent.
 
 _NEW_LINK = "INSERT INTO links VALUES {}"
 _NEW_AUDIT_ENTRY = "INSERT INTO audit VALUES {}"
@@ -88,11 +87,11 @@ class SqlTransaction(ABC):
     def __init__(self, statements: ScopeStatements) -> None:
         self._statements = statements
         self._query, self._change = statements.query, statements.change
-        self._index = WordIndex(statements, self._index_sql)
+        self._index = WordIndex(statements, self._index_sql, self._read_queue)
         self._rows: dict[str, Row | None] = {}  # By id. `None` is known not to exist.
         self._keys: dict[str, int] = {}  # Each record's number, by id.
         self._by_key: dict[int, str] = {}
-        self._unlinked: set[str] = set()  # New records that nothing links to.
+        self._unlinked: set[str] = set()  # Records that are known to have no link to them.
         self._removed: list[int] = []  # Documents that have yet to leave the index.
         self._known_ends: Ends | None = None
         self._has_filled_block = False
@@ -103,11 +102,11 @@ class SqlTransaction(ABC):
             # Or each search in a long batch would read all of it.
             self._index.post(below=self._ends().newest // BLOCK * BLOCK)
         self.flush()
-        return self._index.added.documents > 0
+        return self._index.has_added
 
     def post_if_due(self) -> None:
         """Call this before the commit."""
-        if self._waiting().is_due:
+        if self._index.is_due:
             self._index.post()
             self.flush()
 
@@ -129,6 +128,11 @@ class SqlTransaction(ABC):
         if unread := [id for id in ids if id not in self._rows]:
             self._select(f"AND id {self._ids}", as_json(unread))
             self._rows.update((id, None) for id in unread if id not in self._keys)
+
+    def load_referrers(self, ids: Collection[str]) -> None:
+        linked = f"SELECT DISTINCT target FROM links WHERE scope = ?1 AND target {self._ids}"
+        found = self._query(linked, as_json(ids)) if ids else []
+        self._unlinked |= set(ids).difference(target for (target,) in found)
 
     def referrers(self, id: str, roles: Collection[Role]) -> list[str]:
         return [] if id in self._unlinked else self._referrers(id, roles)
@@ -250,7 +254,6 @@ class SqlTransaction(ABC):
 
     def add_to_index(self, id: str, entry: Entry) -> None:
         self._index.add(self.number(id), entry)
-        self._limit_held()
 
     def remove_from_index(self, id: str) -> None:
         """Documents that leave together mostly share their rows of postings, so this waits."""
@@ -261,9 +264,7 @@ class SqlTransaction(ABC):
         self._statements.catch_up = self._remove_documents
 
     def unindexed(self) -> list[int]:
-        found = self._query(
-            f"SELECT key FROM documents WHERE {self._by_number} = ? AND length IS NULL"
-        )
+        found = self._query(f"SELECT key FROM {self._index_sql.queue} AND queued IS NULL")
         return [key for (key,) in found]
 
     def audit(self, after: int) -> Iterator[AuditRow]:
@@ -281,7 +282,6 @@ class SqlTransaction(ABC):
         ids = msgspec.json.encode(entry.ids).decode()
         self._statements.insert(_NEW_AUDIT_ENTRY, [(sequence + 1, entry.op, entry.at, ids)])
         self._known_ends = Ends(newest, sequence + 1, entry.at)
-        self._limit_held()
 
     def vector_summary(self, space: int) -> VectorSummary:
         last_serial, size = self._query(f"SELECT max(serial), count(*) {self._in_space}", space)[0]
@@ -333,6 +333,9 @@ class SqlTransaction(ABC):
     def _read_ends(self) -> Ends: ...
 
     @abstractmethod
+    def _read_queue(self) -> Queue: ...
+
+    @abstractmethod
     def _page_after(self, rows: str, after: int) -> list[Any]:
         """What `SELECT` gives for the next of these rows, up to about `PAGE_BYTES` of them."""
 
@@ -352,9 +355,6 @@ class SqlTransaction(ABC):
         if self._known_ends is None:
             self._known_ends = self._read_ends()
         return self._known_ends
-
-    def _waiting(self) -> Waiting:
-        return Waiting(*self._query(measuring(self._index_sql))[0])
 
     def _insert(self, row: Row) -> None:
         """Numbers are dense within a scope, so that its documents fill the index's blocks."""
@@ -388,10 +388,6 @@ class SqlTransaction(ABC):
     def _remove_documents(self) -> None:
         numbers, self._removed = self._removed, []
         self._index.remove(numbers)
-
-    def _limit_held(self) -> None:
-        if max(map(len, self._statements.held.values())) >= _MOST_HELD:
-            self.flush()
 
     @property
     def _in_space(self) -> str:

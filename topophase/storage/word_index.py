@@ -4,14 +4,17 @@
 has a row for each term in each block of documents, with how often each of them has it. `blocks`
 has their lengths. `counts.py` says what a block is, and how such numbers are stored.
 
-To rewrite a row for each word of each write would be slow. So a new document is only marked as
-*waiting*, and a search reads the waiting ones. They are posted together when there are enough.
+To rewrite a row for each word of each write would be slow. So a new document only joins a queue,
+and a search reads those that wait there. They are posted together when there are enough. A
+document's `queued` is how long the queue had grown by its end, in characters, and its scope's
+`posted` is how much of the queue has been dealt with.
+
 A removal never waits for a later transaction, since it may be an erasure.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import groupby
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import groupby, takewhile
 from typing import Any, NamedTuple
 
 import msgspec
@@ -20,13 +23,13 @@ from .counts import BLOCK, Counts, decoded, with_counts, with_places, without
 from .protocol import Entry, Postings
 from .statements import ScopeStatements
 
-_MOST_WAITING = 128  # Documents.
-_LONGEST_WAITING = 50_000  # Characters of terms, in all of those.
+_MOST_WAITING = 200  # Documents, if they have no terms. It is about 128 of twenty words.
+_EACH = 250  # What a document adds to the queue, besides the characters of its terms.
 # More documents or characters than these are posted, or removed, a part at a time.
 _MOST_AT_ONCE = BLOCK
-_LONGEST_AT_ONCE = 2_000_000
+_LONGEST_AT_ONCE = 3_000_000
 
-_NEW_DOCUMENT = "INSERT INTO documents (scope, key, length, terms, waiting) VALUES {}"
+_NEW_DOCUMENT = "INSERT INTO documents (scope, key, length, terms, queued) VALUES {}"
 _NEW_POSTING = (
     "INSERT INTO postings VALUES {}"
     " ON CONFLICT (scope, block, term) DO UPDATE SET counts = excluded.counts"
@@ -44,8 +47,25 @@ class IndexSql(NamedTuple):
     in_every_block: str  # The block, term and counts for the terms `?2`.
     in_one_block: str  # The term and counts for the terms `?2` in the block `?3`.
     deletion: str  # Deletes those.
-    waiting: str  # What comes after FROM for the scope's waiting documents.
+    queue: str  # What comes after FROM for the scope's documents, to get them by `queued`.
+    own_row: str  # The condition for the scope's row in `scopes`.
     by_document: str  # How to name the scope beside a document's number, to get that index.
+
+    @property
+    def posted(self) -> str:
+        return f"(SELECT posted FROM scopes WHERE {self.own_row})"
+
+    @property
+    def waiting(self) -> str:
+        """What comes after FROM for the documents that wait."""
+        return f"{self.queue} AND queued > {self.posted}"
+
+
+class Queue(NamedTuple):
+    """How much of a scope's queue has been posted, and how long it has grown."""
+
+    posted: int
+    length: int
 
 
 class _Document(NamedTuple):
@@ -55,20 +75,32 @@ class _Document(NamedTuple):
 
 
 class WordIndex:
-    """It lives for one operation."""
+    """It lives for one operation. `read_queue` is called at most once, and only by a write."""
 
-    def __init__(self, statements: ScopeStatements, sql: IndexSql) -> None:
+    def __init__(
+        self, statements: ScopeStatements, sql: IndexSql, read_queue: Callable[[], Queue]
+    ) -> None:
         self._database = statements
         self._sql = sql
-        self.added = Waiting(0, 0)
+        self._read_queue = read_queue
+        self._queue: Queue | None = None
+        self.has_added = False
+
+    @property
+    def is_due(self) -> bool:
+        """Whether enough documents wait for them to be posted."""
+        posted, length = self._queued()
+        return length - posted >= _MOST_WAITING * _EACH
 
     def add(self, number: int, entry: Entry) -> None:
         if entry.length is None:
             self._database.insert(_NEW_DOCUMENT, [(number, None, None, None)])
             return
         terms = " ".join(entry.terms)
-        self._database.insert(_NEW_DOCUMENT, [(number, entry.length, terms, len(terms))])
-        self.added = Waiting(self.added.documents + 1, self.added.characters + len(terms))
+        posted, length = self._queued()
+        length += _EACH + len(terms)
+        self._database.insert(_NEW_DOCUMENT, [(number, entry.length, terms, length)])
+        self._queue, self.has_added = Queue(posted, length), True
 
     def remove(self, numbers: Collection[int]) -> None:
         """Take these documents out, with their vectors."""
@@ -82,30 +114,34 @@ class WordIndex:
             change(f"DELETE FROM vectors WHERE {scope} = ?1 AND document {among}", part)
             gone = change(
                 f"DELETE FROM documents WHERE {scope} = ?1 AND key {among}"
-                " RETURNING key, length, terms, waiting",
+                " RETURNING key, length, terms, queued",
                 part,
             )
             posted = [
                 _Document(number, length, terms)
-                for number, length, terms, waiting in gone
-                if length is not None and waiting is None
+                for number, length, terms, queued in gone
+                if length is not None and queued <= self._queued().posted
             ]
             for block, documents in _by_block(posted):
                 self._unpost(block, documents)
 
-    def post(self, below: int = 2**63 - 1) -> None:
-        """Post the waiting documents whose numbers are below this one."""
-        query, waiting = self._database.query, self._sql.waiting
-        following = f"SELECT key, waiting FROM {waiting} AND key < ?2 ORDER BY key LIMIT ?3"
-        while sizes := query(following, below, _MOST_AT_ONCE):
-            last = next(_in_parts(sizes))[-1]
-            found = query(f"SELECT key, length, terms FROM {waiting} AND key <= ?2", last)
-            for block, documents in _by_block(map(_Document._make, found)):
+    def post(self, below: int | None = None) -> None:
+        """Post the waiting documents, up to any whose number is `below` or more."""
+        waiting = self._sql.waiting
+        following = (
+            f"SELECT key, length, terms, queued FROM {waiting}"
+            f" AND queued < (SELECT min(queued) FROM {waiting}) + ?2 ORDER BY queued LIMIT ?3"
+        )
+        _, length = self._queued()
+        while True:
+            found = self._database.query(following, _LONGEST_AT_ONCE, _MOST_AT_ONCE)
+            if not (found := list(takewhile(lambda each: below is None or each[0] < below, found))):
+                return
+            for block, documents in _by_block(_Document(*each[:3]) for each in found):
                 self._post(block, documents)
-            self._database.change(
-                f"UPDATE documents SET waiting = NULL WHERE scope = ?1 AND key {self._sql.numbers}",
-                as_json(number for number, _, _ in found),
-            )
+            self._queue = Queue(found[-1][3], length)
+            moved = f"UPDATE scopes SET posted = ?2 WHERE {self._sql.own_row}"
+            self._database.change(moved, self._queue.posted)
 
     def totals(self) -> tuple[int, int]:
         ((documents, terms),) = self._database.query(
@@ -139,7 +175,7 @@ class WordIndex:
     def is_sound(self) -> bool:
         """Whether `postings` and `blocks` hold just what the posted documents say."""
         query = self._database.query
-        posted = "FROM documents WHERE scope = ?1 AND length IS NOT NULL AND waiting IS NULL"
+        posted = f"FROM documents WHERE scope = ?1 AND queued <= {self._sql.posted}"
         blocks = query(
             f"SELECT key / {BLOCK} FROM records WHERE scope = ?1"
             " UNION SELECT block FROM blocks WHERE scope = ?1"
@@ -160,6 +196,12 @@ class WordIndex:
             if _all_decoded(dict(stored)) != _all_decoded(wanted):
                 return False
         return True
+
+    def _queued(self) -> Queue:
+        if self._queue is None:
+            posted, last = self._read_queue()
+            self._queue = Queue(posted, max(posted, last))  # The last may have been removed.
+        return self._queue
 
     def _post(self, block: int, documents: list[_Document]) -> None:
         count, total, lengths = self._block(block)
@@ -202,23 +244,6 @@ class WordIndex:
 
     def _stored(self, block: int, terms: Iterable[str]) -> dict[str, bytes]:
         return dict(self._database.query(self._sql.in_one_block, as_json(sorted(terms)), block))
-
-
-class Waiting(NamedTuple):
-    """How much waits to be posted."""
-
-    documents: int
-    characters: int
-
-    @property
-    def is_due(self) -> bool:
-        return self.documents >= _MOST_WAITING or self.characters >= _LONGEST_WAITING
-
-
-def measuring(sql: IndexSql) -> str:
-    """The query for `Waiting`. It stops counting when that is due."""
-    some = f"SELECT waiting FROM {sql.waiting} LIMIT {_MOST_WAITING}"
-    return f"SELECT count(*), coalesce(sum(waiting), 0) FROM ({some}) AS some_waiting"
 
 
 def as_json(values: Iterable[Any]) -> str:

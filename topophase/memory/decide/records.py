@@ -35,6 +35,9 @@ def observe(draft: Draft, op: ops.Observe) -> None:
         consent=op.consent,
         label=as_text(op.label or {}),
         links=links,
+        # `_admit` would set these too, but to copy a row takes longer than to make it.
+        has_views=Use.DERIVE in op.consent,
+        occurred_at=op.times.get("occurred_at", draft.now),
     )
     row = _admit(draft, row, op.text, op.times)
     if op.tier != row.tier:
@@ -75,11 +78,18 @@ def correct(draft: Draft, op: ops.Correct) -> None:
 
 def _admit(draft: Draft, row: Row, text: Mapping[str, Any], times: Mapping[str, Any]) -> Row:
     """Complete a new version and put it to the guards."""
-    row = pinning.narrowed(draft, evolve(row, **times) if times else row)
+    row = pinning.narrowed(draft, _with(row, **times))
     occurred_at = draft.now if row.occurred_at is None else row.occurred_at
-    row = evolve(row, occurred_at=occurred_at, has_views=Use.DERIVE in row.consent)
+    row = _with(row, occurred_at=occurred_at, has_views=Use.DERIVE in row.consent)
     detail = form_problem(row.form, text.get("content"))
     draft.require(preconditions.NEW_VERSION, preconditions.claims(row, text), row.id, detail)
+    return row
+
+
+def _with(row: Row, **fields: Any) -> Row:
+    for name, value in fields.items():
+        if getattr(row, name) != value:
+            return evolve(row, **fields)
     return row
 
 

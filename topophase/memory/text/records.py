@@ -49,8 +49,9 @@ def index_entry(row: Row) -> Entry:
     main = searched(row, fields)
     said = terms(plain(main))
     # The keys of a measured form, such as `duration_ms`, are ours and say nothing of the record.
-    keys = _keys(main) if row.form in (None, Form.STRUCTURED) else ()
-    around = terms(" ".join([*keys, fields.get("speaker", "")]))
+    around = terms(fields.get("speaker", ""))
+    if row.form in (None, Form.STRUCTURED):
+        around += terms(" ".join(_keys(main)))
     tags = [unsaid(term) for term in sorted(set(around).difference(said))]
     for name in TAGGED_FIELDS:
         if name in fields:

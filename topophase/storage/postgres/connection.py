@@ -33,10 +33,12 @@ class Connection:
         forks.between_forks(self._open, where)
         self._is_in_statement = False
         self._was_interrupted = False
+        self.partitions: dict[str, int] = {}  # By scope, for `Session.partition`.
         # A pooler makes up the process id that it gives to its client.
         ((process,),) = self.run("SELECT pg_catalog.pg_backend_pid()")
         if process == self._raw.info.backend_pid:
             self._raw.prepare_threshold = 1
+            self._raw.prepared_max = 500  # Each partition has statements of its own.
 
     @property
     def is_usable(self) -> bool:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from ...models.errors import StorageError
-from ..columns import COLUMNS, from_columns
-from .schema import SCOPED_TABLES
+from ..columns import COLUMNS, SCOPED_TABLES, from_columns
 from .session import Session
 from .transaction import PostgresTransaction
 

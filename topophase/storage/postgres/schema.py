@@ -6,14 +6,12 @@ from psycopg import errors
 
 from ...models.errors import StorageError
 from .. import columns
-from ..columns import DERIVED, OUTSIDE_INDEX
+from ..columns import DERIVED, OUTSIDE_INDEX, SCOPED_TABLES
 from .address import Address
 from .connection import Connection
 from .session import WRITING
 
 FORMAT_VERSION = 3
-INDEX_TABLES = ("documents", "postings", "blocks")
-SCOPED_TABLES = ("records", "versions", "links", "audit", "vectors", *INDEX_TABLES)
 
 # "C" orders text by code point, as SQLite and Python do.
 _NAME = 'text COLLATE "C" NOT NULL'
@@ -78,13 +76,13 @@ CREATE INDEX ON records ({BY_SORT}, key) WHERE {DERIVED};
 CREATE INDEX ON records ({BY_SORT}, key) WHERE {OUTSIDE_INDEX};
 CREATE INDEX ON scopes ({BY_SORT}) WHERE needs_upgrade;
 """
-# `word_index.py` explains the three tables. `waiting` is the length of `terms` until it is posted.
+# `word_index.py` explains the three tables.
 _NEW_IN_3 = f"""
+ALTER TABLE scopes ADD posted bigint NOT NULL DEFAULT 0;
 CREATE TABLE documents (
-    scope {_NAME}, key bigint, length int, waiting int, terms text, PRIMARY KEY (scope, key)
+    scope {_NAME}, key bigint, length int, queued bigint, terms text, PRIMARY KEY (scope, key)
 ) {_SPLIT};
-CREATE INDEX ON documents ({BY_NUMBER}) WHERE length IS NULL;
-CREATE INDEX ON documents ({BY_SORT}, key) WHERE waiting IS NOT NULL;
+CREATE INDEX ON documents ({BY_NUMBER}, queued);
 CREATE TABLE postings (
     scope {_NAME}, block bigint, term {_NAME}, counts bytea NOT NULL,
     PRIMARY KEY (scope, block, term)

@@ -18,18 +18,17 @@ WRITING = (
     " SELECT pg_catalog.set_config('synchronous_commit', 'on', true)"
     " WHERE pg_catalog.current_setting('synchronous_commit') = 'off'"
 )
+_MOST_KNOWN = 10_000  # Scopes whose partition a connection remembers.
 
 
 def settings(where: Address, timeout: float) -> str:
     """The statements that follow each `BEGIN`, in the same round trip."""
     # Unless it is named last, `pg_temp` comes first, and may have another client's tables.
     # Every statement has an index. A plan made while a table was empty must not outlast that.
-    usual = (
+    return (
         f'SET LOCAL search_path = "{where.schema}", pg_temp; {lock_timeout(timeout)};'
         " SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
     )
-    # A plan that is made for one scope locks one partition, and suits its present size.
-    return f"{usual}; SET LOCAL plan_cache_mode = force_custom_plan" if where.partitions else usual
 
 
 def lock_timeout(seconds: float) -> str:
@@ -50,7 +49,22 @@ class Session:
 
     def run(self, statement: str, *values: Any) -> list[Any]:
         """Run a statement whose parameters are `?`, `?1` or `$1`, and return any rows it gives."""
-        return self.connection.run(_numbered(statement, self._where.partitions > 0), values)
+        return self.connection.run(_numbered(statement), values)
+
+    def partition(self, scope: str) -> int | None:
+        """Which part of each table has this scope, if the tables are partitioned."""
+        count, known = self._where.partitions, self.connection.partitions
+        if not count:
+            return None
+        if scope not in known:
+            if len(known) >= _MOST_KNOWN:
+                known.clear()
+            ((known[scope],),) = self.run(
+                "SELECT part FROM generate_series(0, $1::int - 1) AS part"
+                " WHERE satisfies_hash_partition('records'::regclass, $1::int, part, $2::text)",
+                *(count, scope),
+            )
+        return known[scope]
 
     def control(self, statements: str) -> list[Any]:
         return self.connection.control(statements)
@@ -106,8 +120,8 @@ class Session:
         self.locked.add(scope)
 
 
-@lru_cache(maxsize=256)
-def _numbered(statement: str, is_partitioned: bool) -> str:
+@lru_cache(maxsize=4096)
+def _numbered(statement: str) -> str:
     """The statement with `$1`, `$2` and so on. As in SQLite, a bare `?` follows the highest yet."""
     highest = 0
 
@@ -117,8 +131,4 @@ def _numbered(statement: str, is_partitioned: bool) -> str:
         highest = max(highest, own)
         return f"${own}"
 
-    numbered = re.sub(r"[?$](\d*)", number, statement)
-    if is_partitioned:
-        # The server finds the partition only if the scope is compared in its own collation.
-        return re.sub(r"scope COLLATE \S+ = \$1\b", r"scope = $1 AND \g<0>", numbered)
-    return numbered
+    return re.sub(r"[?$](\d*)", number, statement)

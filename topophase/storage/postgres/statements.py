@@ -1,28 +1,35 @@
-"""Sends the inserts that an operation has held back, in as few round trips as may be."""
+"""Sends one scope's statements: to its own partition, and its inserts in few round trips."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, count
 from typing import Any
 
+from ..columns import SCOPED_TABLES
 from ..statements import Inserts, ScopeStatements
 from .session import Session
 
 _MOST_ROWS = 500  # For one table in one statement, which may have 65,535 values in all.
 _MOST_PREPARED = 4  # Rows. A larger insert seldom has the same shape twice.
+_TABLE = re.compile(rf"\b(FROM|INTO|UPDATE) ({'|'.join(SCOPED_TABLES)})\b")
 
 
 class PostgresStatements(ScopeStatements):
     def __init__(self, session: Session, scope: str) -> None:
         super().__init__(scope)
         self._session = session
+        self._partition = session.partition(scope)
 
     def execute(self, statement: str, values: tuple[Any, ...]) -> list[Any]:
-        return self._session.run(statement, *values)
+        return self._session.run(_routed(statement, self._partition), *values)
 
     def insert_all(self, inserts: Inserts) -> None:
         for part in _in_parts(inserts):
-            shape = tuple((statement, len(rows), len(rows[0])) for statement, rows in part.items())
+            shape = tuple(
+                (_routed(statement, self._partition), len(rows), len(rows[0]))
+                for statement, rows in part.items()
+            )
             values = list(chain.from_iterable(chain.from_iterable(part.values())))
             if max(map(len, part.values())) <= _MOST_PREPARED:
                 self._session.connection.run(_usual(shape), values)
@@ -31,6 +38,16 @@ class PostgresStatements(ScopeStatements):
 
     def count_change(self) -> None:
         self._session.writes += 1
+
+
+@lru_cache(maxsize=4096)
+def _routed(statement: str, partition: int | None) -> str:
+    """With the partition's own tables.
+
+    The server could find them, but not from a scope in another collation, which is how a statement
+    is held to its index. This way each has the plan that it has on whole tables.
+    """
+    return statement if partition is None else _TABLE.sub(rf"\1 \2_{partition} AS \2", statement)
 
 
 def _in_parts(inserts: Inserts) -> Iterator[Inserts]:
@@ -57,4 +74,4 @@ def _as_one(shape: tuple[tuple[str, int, int], ...]) -> str:
     return f"WITH {named} {last}" if others else last
 
 
-_usual = lru_cache(maxsize=256)(_as_one)
+_usual = lru_cache(maxsize=1024)(_as_one)

@@ -46,7 +46,6 @@ class PostgresStore:
                 loan.connection.control("COMMIT")
                 partitions = schema.prepare(loan.connection, self._where, create, self._settings)
             self._where = evolve(self._where, partitions=partitions)
-            self._settings = settings(self._where, timeout)
         except BaseException:
             self._pool.close()
             raise

@@ -29,14 +29,13 @@ _BY_TIME = """
 CREATE INDEX records_by_time ON records (scope, occurred_at)
     WHERE occurred_at IS NOT NULL AND tier != 'cold';
 """
-# `word_index.py` explains these. `waiting` is the length of `terms` until the document is posted.
+# `word_index.py` explains these.
 WORD_INDEX = """
 DROP TABLE IF EXISTS documents; DROP TABLE IF EXISTS postings; DROP TABLE IF EXISTS blocks;
 CREATE TABLE documents (
-    key INTEGER PRIMARY KEY, scope INTEGER NOT NULL, length INTEGER, waiting INTEGER, terms TEXT
+    key INTEGER PRIMARY KEY, scope INTEGER NOT NULL, length INTEGER, queued INTEGER, terms TEXT
 ) STRICT;
-CREATE INDEX documents_unindexed ON documents (scope) WHERE length IS NULL;
-CREATE INDEX documents_waiting ON documents (scope, key, waiting) WHERE waiting IS NOT NULL;
+CREATE INDEX documents_by_queue ON documents (scope, queued);
 CREATE TABLE postings (
     scope INTEGER, block INTEGER, term TEXT, counts BLOB NOT NULL, PRIMARY KEY (scope, block, term)
 ) STRICT, WITHOUT ROWID;
@@ -109,6 +108,7 @@ CREATE INDEX scopes_to_upgrade ON scopes (name) WHERE needs_upgrade;
 """
 _NEW_IN_4 = f"""
 {WORD_INDEX}
+ALTER TABLE scopes ADD posted INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX records_untagged ON records (scope) WHERE {columns.UNTAGGED};
 CREATE INDEX records_by_kind ON records (scope, kind) WHERE {columns.UNUSUAL_KIND};
 CREATE INDEX records_cold_by_time ON records (scope, occurred_at) WHERE {columns.TIMED_AND_COLD};

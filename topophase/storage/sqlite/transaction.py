@@ -6,17 +6,18 @@ from typing import Any
 import apsw
 
 from ...models.rows import Role, Row
-from ..columns import COLUMNS
+from ..columns import COLUMNS, SCOPED_TABLES
 from ..protocol import Position
 from ..statements import Inserts, ScopeStatements
 from ..transaction import MAX_INTEGER, MIN_INTEGER, Ends, SqlTransaction, record_writes
-from ..word_index import IndexSql, as_json
+from ..word_index import IndexSql, Queue, as_json
 from .connection import Connection
 
 _LINKS_AT = 1 + COLUMNS.split(", ").index("links")  # In a result of `SELECT`.
 _SCOPE = (
     "SELECT key, coalesce((SELECT max(key) FROM records WHERE scope = scopes.key), 0),"
-    " coalesce(sequence, 0), at FROM scopes LEFT JOIN audit ON scope = key"
+    " coalesce(sequence, 0), at, posted, coalesce((SELECT max(queued) FROM documents"
+    " WHERE scope = scopes.key), 0) FROM scopes LEFT JOIN audit ON scope = key"
     " AND sequence = (SELECT max(sequence) FROM audit WHERE scope = scopes.key) WHERE name = ?"
 )
 _IN_LIST = "IN (SELECT value FROM json_each(?2))"
@@ -32,7 +33,8 @@ _INDEX_SQL = IndexSql(
         " WHERE (scope, block, term) = (?1, ?3, value)"
     ),
     deletion=f"DELETE FROM postings WHERE scope = ?1 AND block = ?3 AND term {_IN_LIST}",
-    waiting="documents INDEXED BY documents_waiting WHERE scope = ?1 AND waiting IS NOT NULL",
+    queue="documents INDEXED BY documents_by_queue WHERE scope = ?1",
+    own_row="key = ?1",
     by_document="+scope",
 )
 _IN_THREAD = (
@@ -76,8 +78,8 @@ class SQLiteTransaction(SqlTransaction):
         self._connection = connection
         self._name = name
         # The key is `None` until the first write, and then equal to no row's scope.
-        scope, *ends = connection.get(_SCOPE, (name,)) or (None, 0, 0, None)
-        self._first_ends = Ends(*ends)
+        found: Any = connection.get(_SCOPE, (name,)) or (None, 0, 0, None, 0, 0)
+        scope, self._at_first = found[0], found[1:]
         SqlTransaction.__init__(self, _Statements(connection, scope))
 
     def keyed(self, key: str, is_prefix: bool, after: int, limit: int) -> list[Row]:
@@ -164,8 +166,7 @@ class SQLiteTransaction(SqlTransaction):
         return bool(self._change(marked))
 
     def drop(self) -> None:
-        self._change("DELETE FROM documents WHERE key IN (SELECT key FROM records WHERE scope = ?)")
-        for table in ("records", "versions", "links", "audit", "postings", "blocks", "vectors"):
+        for table in SCOPED_TABLES:
             self._change(f"DELETE FROM {table} WHERE scope = ?")
         self._change("DELETE FROM scopes WHERE key = ?")
 
@@ -181,7 +182,10 @@ class SQLiteTransaction(SqlTransaction):
         return [holder for (holder,) in found]
 
     def _read_ends(self) -> Ends:
-        return self._first_ends
+        return Ends(*self._at_first[:3])
+
+    def _read_queue(self) -> Queue:
+        return Queue(*self._at_first[3:])
 
     def _in_scope(self, index: str | None, condition: str) -> str:
         table = f"records INDEXED BY {index}" if index else "records"

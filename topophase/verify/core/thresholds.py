@@ -23,12 +23,11 @@ class Threshold(NamedTuple):
 _INDEX = "storage.word_index"
 THRESHOLDS = {
     # No result may depend on these.
-    "recent_documents": Threshold(_INDEX, "_MOST_WAITING", (1, 1, 2, 3, 6)),
-    "recent_characters": Threshold(_INDEX, "_LONGEST_WAITING", (1, 60)),
+    "recent_documents": Threshold(_INDEX, "_MOST_WAITING", (1, 1, 3, 4, 8)),
     "buffered_documents": Threshold(_INDEX, "_MOST_AT_ONCE", (1, 2)),
-    "buffered_characters": Threshold(_INDEX, "_LONGEST_AT_ONCE", (1, 30)),
+    "buffered_characters": Threshold(_INDEX, "_LONGEST_AT_ONCE", (1, 30, 600)),
     "number_step": Threshold("storage.transaction", "NUMBER_STEP", (3, 700, 2048, 5000)),
-    "inserts_held": Threshold("storage.transaction", "_MOST_HELD", (1, 2)),
+    "inserts_held": Threshold("storage.statements", "_MOST_HELD", (1, 2)),
     "places_listed": Threshold("storage.counts", "_LONGEST_LIST", (1, 2, 4)),
     "postings_scored": Threshold("memory.reading.bm25", "_MOST_SCORED", (1, 1, 10)),
     "steps_allowed": Threshold("memory.reading.bm25", "_FEWEST_STEPS", (1, 5, 12)),
@@ -56,7 +55,7 @@ THRESHOLDS = {
     "read_outside_index": Threshold("memory.reading.remaining", "MOST_READ", (1, 3)),
     "summary_length": Threshold("memory.reading.views", "SUMMARY_LENGTH", (9, 10, 19)),
 }
-_NO_LONGER_USED = {"terms_for_rebuild"}  # Tapes from earlier releases may name it.
+_NO_LONGER_USED = {"recent_characters", "terms_for_rebuild"}  # Older tapes may name them.
 
 
 @contextmanager

@@ -34,19 +34,21 @@ def terms(value: Any, keys: bool = False) -> list[str]:
 
 
 def spellings(value: Any, keys: bool = False) -> list[str]:
-    """Its terms, and one more for each two words that are joined."""
+    """Its terms, and one more for each two joined words and each common word in capitals."""
     pairs = TWO_PARTS.findall(_flattened(value, keys).lower())
     joined = [f"{a}.{b}" if (a[-1] + b[0]).isdigit() else a + b for a, b in pairs]
-    return terms(value, keys) + [STEMS.get(word, word) for word in joined]
+    written = WORD.findall(_flattened(value, keys))
+    capitals = [word for word in written if word.isupper() and word.lower() in TOO_COMMON]
+    return terms(value, keys) + [STEMS.get(word, word) for word in joined] + capitals
 
 
 def asked_for(query: str) -> list[str]:
     """The terms that a query looks for, each once."""
+    # Capitals mean nothing in a query that has several words and is all in capitals.
+    if query.isupper() and sum(word.isupper() for word in query.split()) > 1:
+        query = query.lower()
     every = list(dict.fromkeys(spellings(query)))
-    # A common word counts if it is the only one in capitals, or among words that are not.
-    capitals = [word for word in query.split() if word.isupper()]
-    named = set() if query.isupper() and capitals[1:] else {word.lower() for word in capitals}
-    return [term for term in every if term not in TOO_COMMON - named] or every
+    return [term for term in every if term not in TOO_COMMON or term.upper() in every] or every
 
 
 def as_written(value: Any) -> str:
