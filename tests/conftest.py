@@ -51,8 +51,11 @@ def server():
 
 
 @pytest.fixture
-def url(server):
-    with scratch(server) as made:
+def url(server, request):
+    """A new schema. To run the tests on partitioned tables, set TOPOPHASE_TEST_PARTITIONS."""
+    partitions = os.environ.get("TOPOPHASE_TEST_PARTITIONS")
+    options = getattr(request, "param", f"?partitions={partitions}" if partitions else "")
+    with scratch(server + options) as made:
         yield made
 
 

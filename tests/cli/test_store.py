@@ -131,18 +131,23 @@ def doctor(in_process, db, *options):
 @pytest.mark.parametrize(
     ("statement", "check"),
     [
-        ("DELETE FROM words", "index"),
-        ("UPDATE words SET terms = '1xwombat'", "index"),
+        ("DELETE FROM postings", "file"),
+        ("UPDATE documents SET terms = 'wombat'", "index"),
         ("DELETE FROM documents", "index"),
-        ("INSERT INTO words (rowid, terms) VALUES (999, '1xwombat')", "file"),
-        ("DELETE FROM words_data WHERE id > 10", "file"),
+        ("INSERT INTO postings VALUES (1, 0, 'wombat', x'0100')", "file"),
+        ("INSERT INTO postings VALUES (99, 0, 'wombat', x'0100')", "file"),
+        ("UPDATE postings SET counts = x'01'", "file"),
+        ("UPDATE blocks SET lengths = x''", "file"),
         ("DELETE FROM links", "file"),
         ("INSERT INTO links VALUES (1, 'tea', 'source', 1)", "file"),
-        ("UPDATE scopes SET terms = 0", "file"),
+        ("UPDATE blocks SET terms = 0", "file"),
     ],
 )
-def test_doctor_finds_a_damaged_index_and_rebuilds_it(in_process, db, statement, check):
-    assert doctor(in_process, db) == set()
+def test_doctor_finds_a_damaged_index_and_rebuilds_it(
+    in_process, db, statement, check, monkeypatch
+):
+    monkeypatch.setattr("topophase.storage.word_index._MOST_WAITING", 1)
+    assert doctor(in_process, db, "--rebuild") == set()  # So that every document is posted.
     hits = in_process("search", "matcha avenue lawsuit", "--db", db, "--json").stdout
     damage(db, statement)
     assert check in doctor(in_process, db)

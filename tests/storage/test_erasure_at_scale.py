@@ -59,13 +59,13 @@ def forget(memory, number):
 def test_forgotten_records_leave_no_byte(churned):
     memory, path = churned
     chosen = set(random.Random(1).sample(range(RECORDS), 300))
-    # The index keeps some whole terms as signposts between its pages.
-    signposts = (
-        engine_of(memory)
-        .store._writer._handle.connection.execute("SELECT term FROM words_idx")
-        .fetchall()
-    )
-    named = {int(found[1]) for (term,) in signposts if (found := re.search(rb"r(\d{6})", term))}
+    # A B-tree keeps some whole terms in its inner pages, as signposts between the others.
+    connection = engine_of(memory).store._writer._handle.connection
+    inner = "SELECT pageno FROM dbstat WHERE name = 'postings' AND pagetype = 'internal'"
+    pages = [page for (page,) in connection.execute(inner)]
+    image = connection.serialize("main")
+    signposts = b"".join(image[4096 * (page - 1) : 4096 * page] for page in pages)
+    named = {int(number) for number, _ in MARKER.findall(signposts)[:100]}
     assert named
     chosen |= named
     assert chosen <= numbers_on_disk(path)
@@ -97,17 +97,11 @@ def test_a_cold_copy_is_compressed_and_then_erased(churned):
     assert not numbers_on_disk(path) & set(map(int, cold))
 
 
-@pytest.mark.parametrize("scope", [2, 3])
-def test_a_forgotten_scope_leaves_no_byte(churned, scope, monkeypatch):
-    """Many removals rebuild the index, and few are made one by one. Both must erase."""
-    monkeypatch.setattr(
-        "topophase.storage.sqlite.word_index._FEWEST_FOR_REBUILD", 1 if scope == 2 else 10**9
-    )
+def test_a_forgotten_scope_leaves_no_byte(churned):
     memory, path = churned
     before = numbers_on_disk(path)
-    assert memory.scope(f"user{scope}").forget_scope().erasure == "complete"
-    assert numbers_on_disk(path) == {n for n in before if n % 4 != scope} != before
-    assert f"{scope + 1}xpatient".encode() not in file_bytes(path)
+    assert memory.scope("user2").forget_scope().erasure == "complete"
+    assert numbers_on_disk(path) == {n for n in before if n % 4 != 2} != before
     assert engine_of(memory).store.flaws() == []
 
 

@@ -1,6 +1,7 @@
 """Stores written by a release open in every later one, and other files are left alone."""
 
 import json
+import re
 import shutil
 import sqlite3
 import stat
@@ -45,6 +46,36 @@ def test_a_version_3_store_reads_as_it_did(path, clock):
     with Memory(path, clock=clock) as memory:
         assert differences(memory, "store-v3.json") is None
         assert list(examine(engine_of(memory).store, memory.scopes())) == []
+
+
+def test_a_version_4_store_reads_as_it_did(path, clock):
+    """It is the one of version 3, with a scope that is large enough to have postings."""
+    shutil.copy(FIXTURES / "store-v4.db", path)
+    with Memory(path, clock=clock) as memory:
+        assert list(examine(engine_of(memory).store, memory.scopes())) == []
+        many = memory.scope("many")
+        assert [hit.id for hit in many.search("12500 C++")] == ["odd"]
+        assert len(many.search("note", limit=500)) == 70
+        many.forget_scope()
+        assert differences(memory, "store-v3.json") is None
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_an_upgrade_leaves_nothing_of_the_old_word_index(path, version):
+    """Its terms began with their scope's key. A later forget would not know of such a copy."""
+    shutil.copy(FIXTURES / f"store-v{version}.db", path)
+    old_term = re.compile(rb"[12]x[a-z]{4}")
+    assert old_term.search(path.read_bytes())
+    with Memory(path) as memory:
+        assert not old_term.search(engine_of(memory).store.image())
+
+
+def test_a_store_with_damaged_text_is_upgraded_and_can_be_examined(path):
+    shutil.copy(FIXTURES / "store-v3.db", path)
+    with closing(apsw.Connection(str(path))) as connection:
+        connection.execute("UPDATE records SET text = '[1]' WHERE id = 'said'")
+    with Memory(path) as memory:
+        assert "said" in {each.id for each in examine(engine_of(memory).store, memory.scopes())}
 
 
 def assert_quotes_follow_their_sources(memory):

@@ -17,8 +17,9 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 
-from topophase import Memory, StorageError, TopoPhaseError
+from topophase import InvalidInput, Memory, StorageError, TopoPhaseError
 from topophase.memory.memory import engine_of
+from topophase.storage.postgres.connection import Connection
 from topophase.storage.postgres.session import Session
 from topophase.tapes.matching import mismatch
 from topophase.transfer.doctor import examine, rebuild
@@ -31,7 +32,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 @contextmanager
 def admin(url):
-    place, _, schema = url.partition("?schema=")
+    place, schema = url.partition("?")[0], url.partition("schema=")[2]
     with psycopg.connect(place, autocommit=True, options=f"-c search_path={schema}") as connection:
         yield connection.execute
 
@@ -309,6 +310,7 @@ def test_doctor_finds_a_damaged_index_and_rebuilds_it(url, damage, monkeypatch):
         assert (problems(memory), memory.search("short")[0].text) == ([], "short")
 
 
+@pytest.mark.parametrize("url", ["", "?partitions=3"], indirect=True, ids=["whole", "partitioned"])
 @pytest.mark.parametrize("analyse", [False, True])
 def test_no_operation_reads_more_of_a_larger_store(url, analyse, monkeypatch):
     """By the server's own count, with plans that were made while the tables were small."""
@@ -355,8 +357,7 @@ def test_no_operation_reads_more_of_a_larger_store(url, analyse, monkeypatch):
                 fact = memory.observe(f"filler {n} 東京", source="x", thread="other", key=str(n))
                 memory.derive("summary", "filler", sources=[fact], loss="all")
         with memory.batch():
-            work(memory, "second")  # This passes the dead entries of what has been posted.
-            assert work(memory, "third") < small + 100
+            assert work(memory, "second") < small + 100
 
 
 def test_awkward_text_and_the_longest_names_are_stored(url):
@@ -368,3 +369,66 @@ def test_awkward_text_and_the_longest_names_are_stored(url):
         assert memory.keyed(fields["key"]) == memory.timeline(thread=fields["thread"]) == [record]
         assert memory.keyed(fields["key"][:-1]) == []
         assert (memory.search("null")[0].record, problems(memory)) == (record, [])
+
+
+def test_a_seeded_fuzz_holds_on_partitions(server):
+    assert campaign(core_target(f"{server}?partitions=2"), 10, seed=1, steps=300).failure is None
+
+
+@pytest.mark.parametrize("url", ["?partitions=4"], indirect=True)
+def test_each_scope_is_in_one_partition_whether_or_not_the_url_says_so_again(url):
+    with Memory(url.replace("partitions=4&", ""), embedder=hashed_words) as memory:
+        for n in range(24):
+            scope = memory.scope(f"user {n}")
+            scope.observe_all({"content": f"word{k}", "source": "x"} for k in range(10 * n))
+            scope.observe("kestrel", source="x")
+            assert scope.search("kestrel")[0].text == "kestrel"
+        assert problems(memory) == []
+    with admin(url) as run:
+        for table in ("records", "audit", "documents", "vectors"):
+            parts = (
+                f"SELECT count(DISTINCT tableoid), count(DISTINCT (tableoid, scope)) FROM {table}"
+            )
+            assert run(parts).fetchone() == (4, 24)
+
+
+@pytest.mark.parametrize(
+    ("url", "has"), [("", "no partitions"), ("?partitions=2", "2 partitions")], indirect=["url"]
+)
+def test_the_partitions_of_a_schema_are_not_changed(url, has, server):
+    schema = url.partition("schema=")[2]
+    with pytest.raises(StorageError, match=f"has {has}, which is settled"):
+        Memory(f"{server}?partitions=3&schema={schema}")
+
+
+@pytest.mark.parametrize("count", ["0", "1", "65", "-2", "two", "", "4;"])
+def test_a_number_of_partitions_is_checked(server, count):
+    with pytest.raises(InvalidInput, match="partitions= takes a whole number from 2 to 64"):
+        Memory(f"{server}?partitions={count}")
+
+
+def test_a_durable_write_takes_six_round_trips_and_a_bulk_write_few_more(url, monkeypatch):
+    sent, execute = [], Connection._execute
+
+    def counted(*arguments, **options):
+        sent.append(arguments[1])
+        return execute(*arguments, **options)
+
+    with Memory(url) as memory:
+        memory.observe("first", source="x")
+        monkeypatch.setattr(Connection, "_execute", counted)
+        memory.observe("second", speaker="ann", thread="talk")
+        assert len(sent) == 6
+        memory.observe_all({"content": f"note {n}", "source": "x"} for n in range(400))
+        assert len(sent) < 30
+
+
+def test_a_version_3_schema_reads_as_it_did(own_database, clock):
+    with admin(own_database) as run:
+        run((FIXTURES / "postgres-v3.sql").read_text(encoding="utf-8"))
+    expected = json.loads((FIXTURES / "store-v3.json").read_text(encoding="utf-8"))
+    with Memory(own_database, clock=clock, create=False) as memory:
+        found = everything(memory)
+        assert [hit.id for hit in memory.scope("many").search("12500 C++")] == ["odd"]
+        del found["many"]
+        assert (mismatch(expected, found), problems(memory)) == (None, [])

@@ -119,7 +119,7 @@ def test_an_edit_is_named(package, before, spec_of_copy, path, old, new, cause):
         (READER, "Every version that is stored", "All versions"),
         (READER, "        if blocked:\n", '        "A docstring."\n        if blocked:\n'),
         (READER, "import Callable, Iterable", "import Iterable, Callable"),
-        ("storage/sqlite/word_index.py", "\nclass WordIndex", "\nNEW = 1\nclass WordIndex"),
+        ("storage/word_index.py", "\nclass WordIndex", "\nNEW = 1\nclass WordIndex"),
     ],
 )
 def test_comments_docstrings_layout_and_storage_do_not_count(

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
-from topophase.memory import filters
+from topophase.memory import filters, lookups
 from topophase.memory.fields import OBSERVATION_FIELDS
+from topophase.memory.reading.best_first import BestFirst
 from topophase.memory.vectors.nearest import VectorCache
 from topophase.storage import word_index
 from topophase.storage.sqlite.connection import Connection
@@ -53,6 +54,8 @@ def default_run():
 
     with (
         counting(Connection, "run_each", lambda _, sql, rows: [sql.partition(" (")[0]]),
+        counting(BestFirst, "walk", lambda *_: ["best first"]),
+        counting(lookups, "numbers", lambda *_: ["looked up"]),
         counting(VectorCache, "_keep", lambda *_: ["vector kept"]),
         counting(Connection, "__init__", lambda _, path, *rest, **more: [Path(str(path)).name]),
         counting(DifferentialRun, "close", of_run),
@@ -81,7 +84,7 @@ def test_a_seeded_run_takes_every_operation_transition_and_pair(default_run):
 def test_a_seeded_run_reaches_what_only_size_or_a_file_would(default_run):
     _, seen = default_run
     wanted = {
-        *("INSERT OR REPLACE INTO words", "INSERT OR REPLACE INTO words_content", "vector kept"),
+        *("INSERT INTO postings VALUES", "best first", "looked up", "vector kept"),
         *("fuzz.db", "long run", "third source", "ledger's context", "include"),
         *(*OBSERVATION_FIELDS, *filters._OPERATORS, *filters._JOINS, *THRESHOLDS),
     }
@@ -162,10 +165,10 @@ def test_both_sides_judge_content_and_origin_alike(content, fields):
     assert replay([said("a", content) | fields], "ram") is None
 
 
-def test_words_left_in_fts5_are_seen_only_with_a_lower_threshold():
+def test_words_left_in_the_postings_are_seen_only_with_a_lower_threshold():
     steps = [said("a", "content1x"), {"op": "forget", "id": "a"}]
     lower = {"op": "settings", "thresholds": {"recent_documents": 1}}
-    with MUTANTS["nothing is taken out of FTS5"].plant():
+    with MUTANTS["nothing is taken out of the postings"].plant():
         assert replay(steps, "ram") is None
         assert replay([lower, *steps], "ram").invariant == "forget"
         assert first_failure(core_target(), 300, seed=0).failure
@@ -232,7 +235,7 @@ def test_both_sides_cut_a_text_in_the_middle_of_a_line_break():
     assert replay(steps, "ram") is None
 
 
-@pytest.mark.parametrize("waiting", [1, 128], ids=["in FTS5", "recent"])
+@pytest.mark.parametrize("waiting", [1, 128], ids=["posted", "waiting"])
 @pytest.mark.parametrize(
     "change", [{"op": "withdraw", "uses": ["derive"]}, {"op": "correct", "content": "!"}]
 )

@@ -42,6 +42,7 @@ class AsyncCalls:
     restore = _awaitable(Memory.restore)
     rebalance = _awaitable(Memory.rebalance)
     observe_group = _awaitable(Memory.observe_group)
+    observe_all = _awaitable(Memory.observe_all)
     update = _awaitable(Memory.update)
     end = _awaitable(Memory.end)
     extend = _awaitable(Memory.extend)

@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 _MOST_RECORDS = 500
-_MOST_BYTES = 2_000_000
+_MOST_BYTES = 500_000
 
 
 class Chunk(Generic[T]):

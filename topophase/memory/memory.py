@@ -132,8 +132,7 @@ class Memory:
                 `Observation` explains; and `replaces`, the inference that this one is drawn in
                 place of.
         """
-        operation = self._parser.observe(content, id=id, tier=tier, **fields)
-        return cast(Observation, self._writer.record(operation))
+        return self._writer.observe(self._parser.observe(content, id=id, tier=tier, **fields))
 
     def observe_all(self, items: Iterable[Mapping[str, Any]]) -> list[str]:
         """Record many separate observations quickly, all or none, and return their ids.

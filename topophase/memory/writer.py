@@ -27,6 +27,18 @@ class Writer:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
+    def observe(self, operation: ops.Observe) -> Observation:
+        """`record`, which would read the new row again to embed it."""
+        engine = self._engine
+        with engine.store.writing(engine.scope) as transaction:
+            draft = self._decide(operation, transaction)
+            commit.commit(draft, transaction)
+            row = draft.find(operation.id)
+            observation = Reader(transaction, draft.now).observation(row)
+        if engine.embedding:
+            engine.embedding.embed_new(engine.scope, row)
+        return observation
+
     def record(self, operation: ops.Operation, id: str | None = None) -> Any:
         """Apply it, and return the record that it is about, or else the one with this id."""
         with self._engine.writing() as transaction:

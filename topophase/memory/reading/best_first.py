@@ -13,10 +13,23 @@ import heapq
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import reduce
 from operator import or_
+from typing import NamedTuple
 
-from ...storage.counts import BLOCK, Counts
+from ...storage.counts import BLOCK, PLANE, Counts
 
 _SLACK = 1 + 1e-9  # So that rounding cannot put a bound below a score.
+_MOST_BYTES = 128 << 20  # Of bitmaps, since each step may keep one.
+_UNSCORED = -1
+
+
+class _Group(NamedTuple):
+    """The documents in both `parent` and `mask`. Most groups are never looked at."""
+
+    negated: float  # Its bound or its score, so that a heap gives the highest first.
+    oldest: int  # If it has a score, the position of its oldest document, which breaks a tie.
+    counts: tuple[int, ...]  # Those of the first terms, which all its documents share.
+    parent: int
+    mask: int
 
 
 class BestFirst:
@@ -31,7 +44,8 @@ class BestFirst:
         self._blocks = sorted({block for counts in terms for block in counts.blocks})
         self._score = score
         planes = [counts.planes(self._blocks) for counts in terms]
-        self._matches = reduce(or_, (plane for each in planes for plane in each), 0)
+        self._having = [reduce(or_, each, 0) for each in planes]
+        self._matches = reduce(or_, self._having, 0)
         self._by_count = [_by_value(self._matches, each) for each in planes]
         self._highest = tuple(groups[-1][0] for groups in self._by_count)
         self._lengths = lengths.planes(self._blocks)
@@ -41,35 +55,39 @@ class BestFirst:
         self, among: Collection[int] | None, most_steps: int
     ) -> Iterator[tuple[int, float] | None]:
         """Each match's number and score, best and then oldest first. `None` is for giving up."""
-        start = self._matches if among is None else self._matches & self._bitmap(among)
-        # An entry is a bound or a score, a tie-breaker, the counts that are settled, and the group.
-        # Where it has a score, the tie-breaker is the position of its oldest document.
-        heap: list[tuple[float, int, tuple[int, ...], int]] = (
-            [(0.0, -1, (), start)] if start else []
-        )
-        steps = 0
+        within = self._matches if among is None else self._bitmap(among)
+        heap = [_Group(0.0, _UNSCORED, (), self._matches, within)]
+        steps_left = min(most_steps, _MOST_BYTES // (PLANE * len(self._blocks) or 1))
         while heap:
-            value, position, counts, group = heapq.heappop(heap)
-            if position >= 0:
+            value, position, counts, parent, mask = heapq.heappop(heap)
+            if not (group := parent & mask):
+                continue
+            if position != _UNSCORED:
                 yield self._blocks[position // BLOCK] * BLOCK + position % BLOCK, -value
                 if rest := group ^ 1 << group.bit_length() - 1:
-                    heapq.heappush(heap, (value, self._oldest(rest), counts, rest))
-            elif len(counts) < len(self._highest):
-                unsettled = self._highest[len(counts) + 1 :]
-                for count, having in self._by_count[len(counts)]:
-                    if part := group & having:
-                        bound = self._score((*counts, count, *unsettled), self._least_length)
-                        heapq.heappush(heap, (-bound * _SLACK, -1, (*counts, count), part))
-            else:
-                length, part = self._shortest(group)
-                exact = self._score(counts, length)
-                heapq.heappush(heap, (-exact, self._oldest(part), counts, part))
-                if part != group:
-                    bound = self._score(counts, length + 1)
-                    heapq.heappush(heap, (-bound * _SLACK, -1, counts, group ^ part))
-            steps += 1
-            if steps > most_steps:
+                    heapq.heappush(heap, _Group(value, self._oldest(rest), counts, rest, rest))
+                continue
+            for part in self._split(group, counts):
+                heapq.heappush(heap, part)
+            steps_left -= 1
+            if steps_left < 0:
                 yield None
+
+    def _split(self, group: int, counts: tuple[int, ...]) -> Iterator[_Group]:
+        # A term that none of them has splits nothing.
+        while len(counts) < len(self._having) and not group & self._having[len(counts)]:
+            counts += (0,)
+        if len(counts) < len(self._having):
+            unsettled = self._highest[len(counts) + 1 :]
+            for count, having in self._by_count[len(counts)]:
+                bound = self._score((*counts, count, *unsettled), self._least_length)
+                yield _Group(-bound * _SLACK, _UNSCORED, (*counts, count), group, having)
+            return
+        length, part = self._shortest(group)
+        yield _Group(-self._score(counts, length), self._oldest(part), counts, part, part)
+        if longer := group ^ part:
+            bound = self._score(counts, length + 1)
+            yield _Group(-bound * _SLACK, _UNSCORED, counts, longer, longer)
 
     def _shortest(self, group: int) -> tuple[int, int]:
         """The least length in a group, and the documents that have it."""

@@ -14,7 +14,8 @@ from .best_first import BestFirst
 SATURATION = 1.2
 LENGTH_WEIGHT = 0.4  # Lower than usual: in conversation, a long turn mostly says more.
 _MOST_SCORED = 1000  # Postings. With no more than these, it is quickest to score them all.
-_POSTINGS_PER_STEP = 10  # A step of `BestFirst` costs about as much as scoring this many.
+_MOST_TERMS = 40  # So it is with more terms than these, since no bound is then near a score.
+_POSTINGS_PER_STEP = 12  # `BestFirst` is given up when it has cost about half of scoring all.
 _FEWEST_STEPS = 200
 
 
@@ -41,7 +42,8 @@ class WordScores:
         ]
         self._per_term = LENGTH_WEIGHT * postings.documents / max(1, postings.total_length)
         self._size = sum(n for n, _ in holders)
-        self._known = self.every() if self._size <= _MOST_SCORED else None
+        is_quickest = self._size <= _MOST_SCORED or len(holders) > _MOST_TERMS
+        self._known = self.every() if is_quickest else None
 
     def of(self, number: int) -> float:
         if self._known is not None:

@@ -2,8 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeAlias
 
 from ...models.errors import StorageError
@@ -22,6 +22,7 @@ Embedder: TypeAlias = Callable[[list[str]], Any]
 PROBE = "On Monday 3 people drank tea and coffee at home, then took the dog to work by car. 猫"
 _SAME = 0.995  # One model's results differ a little from machine to machine.
 _CHUNK = 64
+_MOST_READ = 5000  # Vectors. For more, it is quicker to compare all of those in memory.
 _MOST_DUE = 10_000
 _log = logging.getLogger("topophase")
 
@@ -64,6 +65,15 @@ class Embedding:
         if rows is None or (due and len(due) > _MOST_DUE):
             self._due.ids[scope] = None
 
+    def embed_new(self, scope: str, row: Row) -> None:
+        """`note` and `catch_up` for a record that has just been made. It need not be read again."""
+        if self._store.open_batch() or self._space is None:
+            self.note(scope, [row])
+        elif indexing(row) == Indexing.BY_INDEX:
+            with _leaving_backlog():
+                self._save(scope, [row], self._embed_each([_text(row)]))
+        self.catch_up()
+
     def probe_again(self) -> None:
         """What is behind the function may have been changed since it was probed."""
         self._probe = self._space = None
@@ -73,12 +83,10 @@ class Embedding:
         if self._store.open_batch():
             return
         due, self._due.ids = self._due.ids, {}
-        try:
+        with _leaving_backlog():
             for scope, ids in due.items():
                 if ids is None or ids:
                     self._fill(scope, ids)
-        except StorageError as error:
-            _log.warning("vectors were left in the backlog: %s", error)
 
     def space(self, scope: str) -> int | None:
         """`None` if this embedder has stored nothing yet, or is failing."""
@@ -126,8 +134,12 @@ class Embedding:
         among: Collection[int] | None = None,
     ) -> list[tuple[int, float]]:
         """The same, with those whose cosine is zero or less."""
-        if among is not None:
+        if among is not None and len(among) <= _MOST_READ:
             return among_some(transaction, *query, among, count)
+        if among is not None:
+            return [each for each in self.cosines(transaction, scope, query) if each[0] in among][
+                :count
+            ]
         if (found := transaction.nearest(*query, count)) is not None:
             return found
         may_keep = not self._store.open_batch()
@@ -156,7 +168,8 @@ class Embedding:
             return
         # A vector that is lost is in the backlog, as after a crash between the two commits.
         with self._store.writing(scope, must_last=False) as transaction:
-            space = self._find(transaction, probe) or transaction.add_space(self._name, probe)
+            space = self._space or self._find(transaction, probe)
+            space = space or transaction.add_space(self._name, probe)
             for row, vector in zip(rows, vectors, strict=True):
                 now = transaction.latest(row.id)
                 is_unchanged = now and (now.version, now.text) == (row.version, row.text)
@@ -205,6 +218,14 @@ class Embedding:
                 return vectors
         _log.warning("the embedder failed to give each text a finite vector of its usual size")
         return None
+
+
+@contextmanager
+def _leaving_backlog() -> Iterator[None]:
+    try:
+        yield
+    except StorageError as error:
+        _log.warning("vectors were left in the backlog: %s", error)
 
 
 def _in_other_spaces(transaction: ScopeTransaction, space: int | None) -> int:

@@ -39,6 +39,7 @@ THRESHOLDS = {
     "hot_cache_bytes": Threshold("memory.reading.cache", "MAX_BYTES", (1, 2000)),
     "vector_cache_bytes": Threshold("memory.vectors.nearest", "MAX_BYTES", (1, 4000)),
     "vector_block": Threshold("memory.vectors.nearest", "_BLOCK", (1, 2, 4)),
+    "vectors_read": Threshold("memory.vectors.embedding", "_MOST_READ", (1,)),
     "embedded_at_once": Threshold("memory.vectors.embedding", "_CHUNK", (1, 2)),
     "embeddings_due": Threshold("memory.vectors.embedding", "_MOST_DUE", (1, 2)),
     "ledgers_followed": Threshold("tracking.following", "_MOST_FOLLOWED", (1,)),

@@ -147,7 +147,7 @@ FAULTS = (
     _fault("posting drops a term's earlier documents", WordIndex._post, " if count else {}",
            " if False else {}"),
     _fault("a filter misses what is not indexed", lookups.numbers, "transaction.untagged()", ""),
-    _fault("ranking stops too soon", BestFirst.walk, "*unsettled", "*(0 for _ in unsettled)"),
+    _fault("ranking stops too soon", BestFirst._split, "*unsettled", "*(0 for _ in unsettled)"),
     _fault("the row cache is not cleared", SQLiteTransaction.__init__, "(connection, scope))",
            "(connection, scope)); self._rows, self._keys ="
            " globals().setdefault('_kept', {}).setdefault((connection, name), ({}, {}))"),
