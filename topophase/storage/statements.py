@@ -7,11 +7,21 @@ the operation ends. If it fails, they are dropped with this object.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 _MOST_HELD = 1000  # Rows for one table.
 
 Inserts = Mapping[str, list[tuple[Any, ...]]]
+
+
+class Ends(NamedTuple):
+    """Where a scope's records, audit and queue of documents end. A write goes on from there."""
+
+    newest: int = 0
+    sequence: int = 0
+    last_audited: int | None = None
+    posted: int = 0
+    queued: int = 0
 
 
 class ScopeStatements(ABC):
@@ -59,6 +69,10 @@ class ScopeStatements(ABC):
                 self.count_change()
                 self.insert_all(inserts)
         self.held = {}
+
+    @abstractmethod
+    def first_ends(self) -> Ends:
+        """As they were before this operation added anything."""
 
     @abstractmethod
     def execute(self, statement: str, values: tuple[Any, ...]) -> list[Any]: ...

@@ -14,7 +14,7 @@ from .columns import COLUMNS, DERIVED, OUTSIDE_INDEX, PLACEHOLDERS, from_columns
 from .counts import BLOCK, damaged_index
 from .protocol import AuditRow, Entry, Postings, Span, VectorSummary
 from .statements import ScopeStatements
-from .word_index import IndexSql, Queue, WordIndex, as_json
+from .word_index import IndexSql, WordIndex, as_json
 
 _FORGOTTEN = "SELECT id FROM records WHERE scope = ? AND (erased OR status = 'forgotten')"
 _HAS_ENDED = (
@@ -48,8 +48,8 @@ _SPANS = {
 }
 
 
-class Ends(NamedTuple):
-    """Where a scope's records and audit end."""
+class _Latest(NamedTuple):
+    """The scope's highest number, and the sequence and time of its audit's last entry."""
 
     newest: int
     sequence: int
@@ -87,13 +87,13 @@ class SqlTransaction(ABC):
     def __init__(self, statements: ScopeStatements) -> None:
         self._statements = statements
         self._query, self._change = statements.query, statements.change
-        self._index = WordIndex(statements, self._index_sql, self._read_queue)
+        self._index = WordIndex(statements, self._index_sql)
         self._rows: dict[str, Row | None] = {}  # By id. `None` is known not to exist.
         self._keys: dict[str, int] = {}  # Each record's number, by id.
         self._by_key: dict[int, str] = {}
         self._unlinked: set[str] = set()  # Records that are known to have no link to them.
         self._removed: list[int] = []  # Documents that have yet to leave the index.
-        self._known_ends: Ends | None = None
+        self._known_ends: _Latest | None = None
         self._has_filled_block = False
 
     def finish(self) -> bool:
@@ -281,7 +281,7 @@ class SqlTransaction(ABC):
         newest, sequence, _ = self._ends()
         ids = msgspec.json.encode(entry.ids).decode()
         self._statements.insert(_NEW_AUDIT_ENTRY, [(sequence + 1, entry.op, entry.at, ids)])
-        self._known_ends = Ends(newest, sequence + 1, entry.at)
+        self._known_ends = _Latest(newest, sequence + 1, entry.at)
 
     def vector_summary(self, space: int) -> VectorSummary:
         last_serial, size = self._query(f"SELECT max(serial), count(*) {self._in_space}", space)[0]
@@ -330,12 +330,6 @@ class SqlTransaction(ABC):
     def _referrers(self, id: str, roles: Collection[Role]) -> list[str]: ...
 
     @abstractmethod
-    def _read_ends(self) -> Ends: ...
-
-    @abstractmethod
-    def _read_queue(self) -> Queue: ...
-
-    @abstractmethod
     def _page_after(self, rows: str, after: int) -> list[Any]:
         """What `SELECT` gives for the next of these rows, up to about `PAGE_BYTES` of them."""
 
@@ -351,9 +345,9 @@ class SqlTransaction(ABC):
     def _lookup_values(self, row: Row) -> tuple[Any, ...]:
         """The values of the columns that the back end adds, to find a row by."""
 
-    def _ends(self) -> Ends:
+    def _ends(self) -> _Latest:
         if self._known_ends is None:
-            self._known_ends = self._read_ends()
+            self._known_ends = _Latest(*self._statements.first_ends()[:3])
         return self._known_ends
 
     def _insert(self, row: Row) -> None:
@@ -362,7 +356,7 @@ class SqlTransaction(ABC):
         newest = max(newest, self._before_first_number())
         number = newest + NUMBER_STEP
         self._has_filled_block |= number // BLOCK != newest // BLOCK
-        self._known_ends = Ends(number, sequence, last_audited)
+        self._known_ends = _Latest(number, sequence, last_audited)
         self._keys[row.id], self._by_key[number] = number, row.id
         self._unlinked.add(row.id)
         self._statements.insert(

@@ -13,7 +13,7 @@ A removal never waits for a later transaction, since it may be an erasure.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import groupby, takewhile
 from typing import Any, NamedTuple
 
@@ -61,7 +61,7 @@ class IndexSql(NamedTuple):
         return f"{self.queue} AND queued > {self.posted}"
 
 
-class Queue(NamedTuple):
+class _Queue(NamedTuple):
     """How much of a scope's queue has been posted, and how long it has grown."""
 
     posted: int
@@ -75,15 +75,12 @@ class _Document(NamedTuple):
 
 
 class WordIndex:
-    """It lives for one operation. `read_queue` is called at most once, and only by a write."""
+    """It lives for one operation."""
 
-    def __init__(
-        self, statements: ScopeStatements, sql: IndexSql, read_queue: Callable[[], Queue]
-    ) -> None:
+    def __init__(self, statements: ScopeStatements, sql: IndexSql) -> None:
         self._database = statements
         self._sql = sql
-        self._read_queue = read_queue
-        self._queue: Queue | None = None
+        self._queue: _Queue | None = None
         self.has_added = False
 
     @property
@@ -100,7 +97,7 @@ class WordIndex:
         posted, length = self._queued()
         length += _EACH + len(terms)
         self._database.insert(_NEW_DOCUMENT, [(number, entry.length, terms, length)])
-        self._queue, self.has_added = Queue(posted, length), True
+        self._queue, self.has_added = _Queue(posted, length), True
 
     def remove(self, numbers: Collection[int]) -> None:
         """Take these documents out, with their vectors."""
@@ -139,7 +136,7 @@ class WordIndex:
                 return
             for block, documents in _by_block(_Document(*each[:3]) for each in found):
                 self._post(block, documents)
-            self._queue = Queue(found[-1][3], length)
+            self._queue = _Queue(found[-1][3], length)
             moved = f"UPDATE scopes SET posted = ?2 WHERE {self._sql.own_row}"
             self._database.change(moved, self._queue.posted)
 
@@ -197,10 +194,10 @@ class WordIndex:
                 return False
         return True
 
-    def _queued(self) -> Queue:
+    def _queued(self) -> _Queue:
         if self._queue is None:
-            posted, last = self._read_queue()
-            self._queue = Queue(posted, max(posted, last))  # The last may have been removed.
+            *_, posted, last = self._database.first_ends()
+            self._queue = _Queue(posted, max(posted, last))  # The last may have been removed.
         return self._queue
 
     def _post(self, block: int, documents: list[_Document]) -> None:

@@ -7,12 +7,22 @@ from itertools import chain, count
 from typing import Any
 
 from ..columns import SCOPED_TABLES
-from ..statements import Inserts, ScopeStatements
+from ..statements import Ends, Inserts, ScopeStatements
+from .schema import BY_NUMBER
 from .session import Session
 
 _MOST_ROWS = 500  # For one table in one statement, which may have 65,535 values in all.
 _MOST_PREPARED = 4  # Rows. A larger insert seldom has the same shape twice.
 _TABLE = re.compile(rf"\b(FROM|INTO|UPDATE) ({'|'.join(SCOPED_TABLES)})\b")
+# All that a write needs to know of its scope, in one round trip.
+_ENDS = f"""
+    SELECT coalesce((SELECT max(key) FROM records WHERE {BY_NUMBER} = $1), 0),
+        coalesce(sequence, 0), at, posted,
+        coalesce((SELECT max(queued) FROM documents WHERE {BY_NUMBER} = $1), 0)
+    FROM scopes LEFT JOIN
+        (SELECT sequence, at FROM audit WHERE scope = $1 ORDER BY sequence DESC LIMIT 1) AS last
+    ON TRUE WHERE scope = $1
+"""
 
 
 class PostgresStatements(ScopeStatements):
@@ -20,6 +30,13 @@ class PostgresStatements(ScopeStatements):
         super().__init__(scope)
         self._session = session
         self._partition = session.partition(scope)
+        self._ends: Ends | None = None
+
+    def first_ends(self) -> Ends:
+        if self._ends is None:
+            found = self.query(_ENDS)
+            self._ends = Ends(*found[0]) if found else Ends()
+        return self._ends
 
     def execute(self, statement: str, values: tuple[Any, ...]) -> list[Any]:
         return self._session.run(_routed(statement, self._partition), *values)

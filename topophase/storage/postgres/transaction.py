@@ -4,15 +4,14 @@ import hashlib
 import struct
 from array import array
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 from ...models.rows import Role, Row
 from ...models.states import Tier
 from ..columns import COLUMNS, SCOPED_TABLES
 from ..protocol import Position
-from ..transaction import MAX_INTEGER, MIN_INTEGER, Ends, SqlTransaction, record_writes
-from ..word_index import IndexSql, Queue, as_json
+from ..transaction import MAX_INTEGER, MIN_INTEGER, SqlTransaction, record_writes
+from ..word_index import IndexSql, as_json
 from .schema import BY_NUMBER, BY_SORT, BY_TEXT, LOOKUP_START
 from .session import Session
 from .statements import PostgresStatements
@@ -35,14 +34,6 @@ _INDEX_SQL = IndexSql(
     queue=f"documents WHERE {BY_NUMBER} = $1",
     own_row="scope = $1",
     by_document="scope",
-)
-_LAST_AUDITED = "SELECT sequence, at FROM audit WHERE scope = $1 ORDER BY sequence DESC LIMIT 1"
-_NEWEST = f"SELECT max(key) FROM records WHERE {BY_NUMBER} = $1"
-# All that a write needs to know of its scope, in one round trip.
-_ENDS = (
-    f"SELECT coalesce(({_NEWEST}), 0), coalesce(sequence, 0), at,"
-    f" coalesce({_INDEX_SQL.posted}, 0), coalesce((SELECT max(queued) FROM {_INDEX_SQL.queue}), 0)"
-    f" FROM (SELECT) AS always LEFT JOIN ({_LAST_AUDITED}) AS last ON TRUE"
 )
 _IN_THREAD = (
     f"SELECT key FROM records WHERE {BY_TEXT} = $1 AND thread_hash = $2 AND (occurred_at, key)"
@@ -201,16 +192,6 @@ class PostgresTransaction(SqlTransaction):
             [str(role) for role in roles],
         )
         return [holder for (holder,) in found if holder is not None]
-
-    @cached_property
-    def _at_first(self) -> Any:
-        return self._query(_ENDS)[0]
-
-    def _read_ends(self) -> Ends:
-        return Ends(*self._at_first[:3])
-
-    def _read_queue(self) -> Queue:
-        return Queue(*self._at_first[3:])
 
     def _before_first_number(self) -> int:
         return 0

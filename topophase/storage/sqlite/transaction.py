@@ -8,9 +8,9 @@ import apsw
 from ...models.rows import Role, Row
 from ..columns import COLUMNS, SCOPED_TABLES
 from ..protocol import Position
-from ..statements import Inserts, ScopeStatements
-from ..transaction import MAX_INTEGER, MIN_INTEGER, Ends, SqlTransaction, record_writes
-from ..word_index import IndexSql, Queue, as_json
+from ..statements import Ends, Inserts, ScopeStatements
+from ..transaction import MAX_INTEGER, MIN_INTEGER, SqlTransaction, record_writes
+from ..word_index import IndexSql, as_json
 from .connection import Connection
 
 _LINKS_AT = 1 + COLUMNS.split(", ").index("links")  # In a result of `SELECT`.
@@ -51,9 +51,15 @@ _BESIDE = " UNION ALL ".join(
 
 
 class _Statements(ScopeStatements):
-    def __init__(self, connection: Connection, scope: int | None) -> None:
-        super().__init__(scope)
+    def __init__(self, connection: Connection, name: str) -> None:
+        # The key is `None` until the first write, and then equal to no row's scope.
+        scope, *ends = connection.get(_SCOPE, (name,)) or (None,)
+        ScopeStatements.__init__(self, scope)
         self._connection = connection
+        self._ends = Ends(*ends)
+
+    def first_ends(self) -> Ends:
+        return self._ends
 
     def execute(self, statement: str, values: tuple[Any, ...]) -> list[Any]:
         return self._connection.run(statement, values)
@@ -77,10 +83,7 @@ class SQLiteTransaction(SqlTransaction):
     def __init__(self, connection: Connection, name: str) -> None:
         self._connection = connection
         self._name = name
-        # The key is `None` until the first write, and then equal to no row's scope.
-        found: Any = connection.get(_SCOPE, (name,)) or (None, 0, 0, None, 0, 0)
-        scope, self._at_first = found[0], found[1:]
-        SqlTransaction.__init__(self, _Statements(connection, scope))
+        SqlTransaction.__init__(self, _Statements(connection, name))
 
     def keyed(self, key: str, is_prefix: bool, after: int, limit: int) -> list[Row]:
         last = key.encode()
@@ -180,12 +183,6 @@ class SQLiteTransaction(SqlTransaction):
             *roles,
         )
         return [holder for (holder,) in found]
-
-    def _read_ends(self) -> Ends:
-        return Ends(*self._at_first[:3])
-
-    def _read_queue(self) -> Queue:
-        return Queue(*self._at_first[3:])
 
     def _in_scope(self, index: str | None, condition: str) -> str:
         table = f"records INDEXED BY {index}" if index else "records"

@@ -18,7 +18,7 @@ from ....memory.writer import Writer
 from ....models import rows
 from ....storage.sqlite.connection import Connection
 from ....storage.sqlite.erasure import empty_log
-from ....storage.sqlite.transaction import SQLiteTransaction
+from ....storage.sqlite.transaction import SQLiteTransaction, _Statements
 from ....storage.sqlite.writing import SQLiteWriting
 from ....storage.statements import ScopeStatements
 from ....storage.word_index import WordIndex
@@ -148,8 +148,8 @@ FAULTS = (
            " if False else {}"),
     _fault("a filter misses what is not indexed", lookups.numbers, "transaction.untagged()", ""),
     _fault("ranking stops too soon", BestFirst._split, "*unsettled", "*(0 for _ in unsettled)"),
-    _fault("the row cache is not cleared", SQLiteTransaction.__init__, "(connection, scope))",
-           "(connection, scope)); self._rows, self._keys ="
+    _fault("the row cache is not cleared", SQLiteTransaction.__init__, "(connection, name))",
+           "(connection, name)); self._rows, self._keys ="
            " globals().setdefault('_kept', {}).setdefault((connection, name), ({}, {}))"),
     _fault("the hot cache outlives a write", HotCache.find, "revision != current.revision",
            "current.revision is None"),
@@ -160,9 +160,10 @@ FAULTS = (
            "WHERE scope = ? AND", "WHERE (1 OR ?) AND"),
     _fault("the scope is left out of the audit", SQLiteTransaction.audit,
            "scope = ?", "(1 OR ?)"),
-    _fault("scope names match by prefix", SQLiteTransaction.__init__,
+    _fault("scope names match by prefix", _Statements.__init__,
            "_SCOPE", """_SCOPE.replace("name = ?", "? LIKE name || '%' LIMIT 1")"""),
-    _fault("forget_scope leaves old versions", SQLiteTransaction.drop, '"versions", ', ""),
+    _fault("forget_scope leaves old versions", SQLiteTransaction.drop,
+           "SCOPED_TABLES", 'set(SCOPED_TABLES) - {"versions"}'),
     _fault("a failed write is committed", Connection.roll_back, '"ROLLBACK"', '"COMMIT"'),
     _fault("a failed write in a batch is kept", SQLiteWriting.undo_savepoint,
            'self.control(f"ROLLBACK TO {name}")', "pass"),
