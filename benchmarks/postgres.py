@@ -1,10 +1,11 @@
 """Durable writes a second from 1, 2 and 4 client processes, beside bare inserts on one server.
 
-.ci/postgres python benchmarks/postgres.py      # or give a URL
+.ci/postgres python benchmarks/postgres.py      # or give a URL, which may have ?partitions=16
 """
 
 import multiprocessing
 import os
+import re
 import sys
 import time
 from functools import partial
@@ -26,9 +27,14 @@ def rate(write):
     return done / SECONDS
 
 
+def libpq(url):
+    """Without our own parameters."""
+    return re.sub(r"(schema|partitions)=\w*&?", "", url).rstrip("?&")
+
+
 def bare(url, client):
-    server, schema = url.rsplit("schema=", 1)
-    with psycopg.connect(server[:-1], autocommit=True) as connection:
+    schema = url.rsplit("schema=", 1)[1]
+    with psycopg.connect(libpq(url), autocommit=True) as connection:
         insert = f"INSERT INTO {schema}.bare (scope, text) VALUES (%s, %s)"
         return rate(lambda n: connection.execute(insert, [str(client), TEXT.format(n)]))
 
@@ -41,7 +47,7 @@ def ours(url, client, apart):
 def main(server=None):
     server = server or os.environ["TOPOPHASE_TEST_POSTGRES"]
     with scratch(server) as url:
-        with psycopg.connect(server) as connection:
+        with psycopg.connect(libpq(server)) as connection:
             table = f"{url.rsplit('schema=', 1)[1]}.bare"
             connection.execute(
                 f"CREATE TABLE {table} (id serial PRIMARY KEY, scope text, text text)"

@@ -3,16 +3,19 @@
 TopoPhase and the bare insert sync at every commit. Where there are vectors, all use one embedder.
 """
 
+import io
+import json
 import sqlite3
 import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import apsw
+from langgraph.store.base import PutOp
 from langgraph.store.sqlite import SqliteStore
 from timing import in_turns, question, rate, seconds, sentence
 
-from topophase import Memory
+from topophase import Memory, import_file
 from topophase.integrations.peers.chroma import ChromaAdapter
 from topophase.integrations.peers.langgraph import DurableBaseStoreAdapter, on_sqlite
 from topophase.integrations.peers.mem0 import Mem0Adapter
@@ -77,15 +80,45 @@ def against_bare(stack):
         OURS: lambda text: memory.observe(text, speaker="ann"),
     }
     times = in_turns(singly, [*map(sentence, range(3000))])
-    rate("One durable `observe`", "A bare insert with its FTS row", times[OURS], times["bare"], 0.5)
-    times = in_turns({"bare": load_bare, OURS: load}, [[*map(sentence, range(10_000))]] * 5, 5)
     rate(
-        "Bulk load, a record",
-        "The same, batched",
-        times[OURS] / 10_000,
-        times["bare"] / 10_000,
-        0.15,
+        "One durable `observe`", "A bare insert with its FTS row", times[OURS], times["bare"], 0.55
     )
+    texts = [*map(sentence, range(10_000))]
+    rows = [{"content": text, "speaker": "ann"} for text in texts]
+    lines = "\n".join(map(json.dumps, rows)).encode()
+    loads = {
+        "bare": lambda _: load_bare(texts),
+        "`import_file`": lambda _: import_file(memory, io.BytesIO(lines)),
+        "`observe_all`": lambda _: memory.observe_all(rows),
+        "`observe` in a batch": lambda _: load(texts),
+    }
+    times = {name: time / len(texts) for name, time in in_turns(loads, range(5), 5).items()}
+    bare_time = times.pop("bare")
+    for name, time in times.items():
+        target = None if "batch" in name else 0.15
+        rate(f"{name}, a record", "The same, batched", time, bare_time, target)
+
+
+def erasing_many(stack):
+    """A hundred at a time, from 1,500 records down to 1,000."""
+    stores = opened(stack, [OURS, LANGGRAPH])
+    stores["batched"] = stack.enter_context(closing(on_sqlite(folder(stack))))
+    texts = [*map(sentence, range(1500))]
+    ids = {name: [store.add("ann", text) for text in texts] for name, store in stores.items()}
+
+    def some(name, n):
+        return ids[name][100 * n : 100 * n + 100]
+
+    calls = {
+        OURS: lambda n: stores[OURS]._memory.scope("ann").forget_all(some(OURS, n)),
+        LANGGRAPH: lambda n: [stores[LANGGRAPH].delete("ann", id) for id in some(LANGGRAPH, n)],
+        "batched": lambda n: stores["batched"]._store.batch(
+            [PutOp(("memories", "ann"), id, None) for id in some("batched", n)]
+        ),
+    }
+    times = in_turns(calls, range(5), 5)
+    rate("`forget_all` of 100", "LangGraph's `delete` of each", times[OURS], times[LANGGRAPH], 1)
+    rate("`forget_all` of 100", "LangGraph, in one `batch`", times[OURS], times["batched"])
 
 
 def writes(stack):
@@ -155,7 +188,7 @@ def main():
         raise SystemExit(
             "LangGraph needs a Python that loads SQLite extensions: make bench PYTHON=..."
         )
-    for part in (against_bare, writes, searches):
+    for part in (against_bare, writes, erasing_many, searches):
         with ExitStack() as stack:
             part(stack)
 

@@ -108,15 +108,18 @@ def test_a_tapes_bulk_line_can_be_imported_again_without_bringing_anything_back(
     assert (report.added, report.already_there, report.forgotten) == (0, 1, ["n1"])
 
 
-def test_no_write_comes_in_the_middle_of_another_even_in_a_batch(memory, monkeypatch):
+def test_no_write_comes_in_the_middle_of_another_in_its_scope_even_in_a_batch(memory, monkeypatch):
     enforce = commit.enforce
 
     def as_from_a_signal_handler(*arguments):
         with pytest.raises(StorageError, match="in the middle of another call"):
             memory.observe("between", source="x")
+        monkeypatch.undo()
+        memory.scope("other").observe("elsewhere", source="x")
         enforce(*arguments)
 
     monkeypatch.setattr(commit, "enforce", as_from_a_signal_handler)
     with memory.batch():
         memory.observe("whole", source="x")
     assert [each.content for each in memory.records()] == ["whole"]
+    assert memory.scopes() == ["default", "other"]

@@ -82,13 +82,14 @@ class WritingTransaction(Hold):
             self.token.is_committed = True
 
     @block
-    def part(self, is_batch: bool) -> Iterator[Self]:
-        """A write or a batch inside this one. If it fails, only its own changes are undone."""
-        # A write numbers its rows as it goes, so no other can come in the middle of it.
-        if not self.takes_writes or (self.savepoints and not self.savepoints[-1].is_batch):
+    def part(self, scope: str | None) -> Iterator[Self]:
+        """A write to this scope, or with `None` a batch. If it fails, only it is undone."""
+        # A write numbers its rows as it goes, so no other in its scope can come in the middle.
+        is_inside_write = scope is not None and any(each.scope == scope for each in self.savepoints)
+        if is_inside_write or not self.takes_writes:
             raise already_in_use(self.name, self.caller)
         self.require_open()
-        with holding(_Savepoint(self, is_batch)) as savepoint:
+        with holding(_Savepoint(self, scope)) as savepoint:
             yield self
             self.prepare_to_keep()
             savepoint.keep()
@@ -172,8 +173,8 @@ class _Savepoint(Hold):
     of its own, and a name stands for the latest savepoint that has it.
     """
 
-    def __init__(self, transaction: WritingTransaction, is_batch: bool) -> None:
-        self.is_batch = is_batch
+    def __init__(self, transaction: WritingTransaction, scope: str | None) -> None:
+        self.scope = scope
         self._transaction = transaction
         self._depth = len(transaction.savepoints)
         self._name = f"part{self._depth}"

@@ -159,7 +159,7 @@ class PostgresStore:
             if scope is not None and own.takes_writes:
                 with self._failures.translated("write to", NOT_WRITTEN):
                     own.session.lock(scope)
-            with own.part(is_batch=scope is None):
+            with own.part(scope):
                 yield own
             return
         if other := PostgresWriting.of_this_thread(self):

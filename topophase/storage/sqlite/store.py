@@ -68,13 +68,13 @@ class SQLiteStore:
 
     @block
     def writing(self, scope: str, must_last: bool = True) -> Iterator[SQLiteTransaction]:
-        with self._atomic(False, must_last) as own, self._failures.translated("write to"):
+        with self._atomic(scope, must_last) as own, self._failures.translated("write to"):
             transaction = SQLiteTransaction(own.connection, scope)
             yield transaction
             own.finish_write(scope, transaction)
 
     def batch(self) -> AbstractContextManager[object]:
-        return self._atomic(is_batch=True)
+        return self._atomic(None)
 
     def open_batch(self) -> BatchToken | None:
         own = self._own()
@@ -114,7 +114,7 @@ class SQLiteStore:
 
     @block
     def rebuilding(self) -> Iterator[None]:
-        with self._atomic(is_batch=True) as own, self._failures.translated("write to"):
+        with self._atomic(None) as own, self._failures.translated("write to"):
             inspection.reset_indexes(own.connection)
             yield
             inspection.drop_stray_vectors(own.connection)
@@ -159,11 +159,14 @@ class SQLiteStore:
         return SQLiteWriting.own(self)
 
     def _atomic(
-        self, is_batch: bool, must_last: bool = True
+        self, scope: str | None, must_last: bool = True
     ) -> AbstractContextManager[SQLiteWriting]:
-        """All or nothing: a savepoint inside the caller's batch, or else a transaction."""
+        """All or nothing: a savepoint inside the caller's batch, or else a transaction.
+
+        It is one write to `scope`, or with `None` a batch.
+        """
         own = self._own()
-        return own.part(is_batch) if own else self._transaction(is_batch, must_last)
+        return own.part(scope) if own else self._transaction(scope is None, must_last)
 
     @block
     def _transaction(self, is_batch: bool, must_last: bool) -> Iterator[SQLiteWriting]:
