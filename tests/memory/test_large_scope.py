@@ -121,7 +121,7 @@ def test_few_records_are_read_or_scored(large, where, monkeypatch):
 def test_a_filters_tags_are_erased_with_the_text(memory):
     memory.observe_all(items(300))
     with engine_of(memory).store.reading("default") as rows:
-        tags = {term for term in rows.entry("n00199").terms if term[0] in "=@"}
+        tags = {term for term in rows.entry("n00199").terms if term[0] in "=@~"}
         own = [tag for tag, held in rows.postings(tags).by_term.items() if len(held) == 1]
     assert len(own) >= 2  # Its speaker, as a name and as a value.
     assert all(tag.encode() in engine_of(memory).store.image() for tag in own)

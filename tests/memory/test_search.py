@@ -83,6 +83,14 @@ def test_a_word_is_found(memory, text, query):
         ("новый", "Он купил новую лампу", "Он купил лампу"),
         ("ανθρώπου", "οι άνθρωποι", "οι γάτες"),  # noqa: RUF001
         ("किताब", "मेरी किताबें", "मेरी बिल्ली"),
+        ("iphone", "My iPhone15 broke", "My phone broke"),
+        ("mcdonald", "Sent by JohnMcDonald", "Sent by Donald"),
+        ("500 мг", "Принимать 500мг утром", "500 рублей"),  # noqa: RUF001
+        ("o-", "Her blood type is O- too", "type O+"),
+        ("5551234567", "Call (555) 123-4567", "555"),
+        ("obrien", "Ask O'Brien", "Ask Brien"),
+        ("Hawaii", "Off to Hawai\u02bbi", "Off to Haiti"),
+        ("oeuf", "un œuf", "un veuf"),
         ("what did she buy", "She bought a kiln", "She sold a kiln"),
     ],
 )
@@ -126,7 +134,17 @@ def test_mentions_needs_every_word_in_one_spelling_or_another(query, text, is_th
 
 @pytest.mark.parametrize(
     ("query", "best"),
-    [("kiln in 2025", "new year"), ("kiln in December", "before"), ("kiln on 20 January", "told")],
+    [
+        ("kiln in 2025", "new year"),
+        ("kiln in December", "before"),
+        ("kiln on 20 January", "told"),
+        ("kiln Jan. 21st", "told"),
+        ("kiln 2025-01-22", "told"),
+        ("kiln 12月", "before"),
+        ("kiln in May or Dec", "before"),
+        ("kiln before 2025", "first"),
+        ("Jan kiln", "first"),
+    ],
 )
 def test_a_date_in_a_query_is_in_the_memorys_zone(query, best):
     with Memory(timezone="Pacific/Auckland") as memory:
@@ -139,9 +157,15 @@ def test_a_date_in_a_query_is_in_the_memorys_zone(query, best):
 
 def test_a_period_is_looked_for_past_the_first_matches(memory):
     old = {"content": "kiln", "source": "x", "occurred_at": "2024-01-01T00:00Z"}
-    memory.observe_all([old] * 60)
+    memory.observe_all([old] * 300)
     memory.observe("kiln", id="june", source="x", occurred_at="2024-06-01T00:00Z")
     assert found(memory, "kiln in June", limit=1) == ["june"]
+
+
+def test_a_named_speaker_is_looked_for_past_the_first_matches(memory):
+    memory.observe("I went to the dentist and it took all afternoon", id="hers", speaker="Ann")
+    memory.observe_all({"content": f"Ann, dentist visit {n}", "speaker": "Bo"} for n in range(50))
+    assert found(memory, "What did Ann say about the dentist?", limit=1) == ["hers"]
 
 
 def test_one_shared_character_is_not_a_shared_word(memory):

@@ -473,3 +473,26 @@ def test_a_column_named_content_may_be_passed_over(memory):
     assert [(each.content, each.metadata) for each in memory.records()] == [
         ("Hello", {"content": "html"})
     ]
+
+
+@pytest.mark.parametrize("hide", [lambda m: m.move("a", "cold"), lambda m: m.withdraw("a", "all")])
+def test_a_scope_is_its_users_though_their_records_cannot_be_read(hide):
+    def of(user, id):
+        row = {"id": id, "memory": "Keeps bees", "user_id": user}
+        return io.BytesIO(json.dumps({"results": [row]}).encode())
+
+    with Memory() as memory:
+        import_file(memory, of("ann", "a"))
+        hide(memory)
+        with pytest.raises(InvalidInput, match="user_id"):
+            import_file(memory, of("bo", "b"))
+
+
+def test_an_answer_stamped_before_its_question_stays_after_it():
+    turns = (
+        gpt("user", "Why?") | {"create_time": 1e9 + 5},
+        gpt("assistant", "So") | {"create_time": 1e9},
+    )
+    with Memory() as memory:
+        import_file(memory, io.BytesIO(json.dumps([chat(*turns)]).encode()))
+        assert [each.content for each in memory.timeline()] == ["Why?", "So"]

@@ -258,7 +258,7 @@ class Parser:
 
     def _member(self, item: object, default_id: str | None) -> ops.Observe:
         if not isinstance(item, Mapping) or "content" not in item:
-            raise InvalidInput("an item must be an object of `observe`'s arguments")
+            raise InvalidInput("an item must be an object of `observe`'s arguments, with `content`")
         fields = dict(item)
         given = fields.pop("id", None)
         id = new_or_given(given if default_id is None else given or default_id, "obs")

@@ -158,7 +158,7 @@ class WriteImporter:
             self._warn_once(place, "such rows are already there with another text, which stays")
         elif outcome == "corrected":
             self._count_write(target.engine.scope)
-            self._warn_once(place, "such rows had changed, and their records were corrected")
+            self._warn_once(place, "rows such as this had changed, so their records were corrected")
         return outcome is not None
 
     def play(self, line: Line) -> None:

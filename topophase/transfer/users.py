@@ -1,6 +1,8 @@
 """Notices when the rows of several users are about to share a scope."""
 
-from ..memory.memory import Memory
+from itertools import chain, islice
+
+from ..memory.memory import Memory, engine_of
 from ..models.errors import InvalidInput
 from .entries import Entry
 from .report import Imported, warn
@@ -45,6 +47,10 @@ class Users:
     def _users_there(self, scope: str | None, source: str) -> set[str]:
         """mem0 lists one user's memories at a time, so each may come in an import of its own."""
         memory = self._memory if scope is None else self._memory.scope(scope)
-        latest = memory.timeline(limit=_MOST_LOOKED_AT, latest=True)
-        given = (each.metadata or {} for each in latest if each.source == source)
+        # Rows and not records, since a cold or withdrawn one is its user's all the same.
+        with engine_of(memory).reading() as (_, transaction):
+            rows = transaction.by_time(None, None, {}, _MOST_LOOKED_AT, backwards=True)
+            rows += islice(chain.from_iterable(transaction.cold()), _MOST_LOOKED_AT)
+        texts = (row.fields() for row in rows)
+        given = (text.get("metadata", {}) for text in texts if text.get("source") == source)
         return {str(metadata["user_id"]) for metadata in given if metadata.get("user_id")}

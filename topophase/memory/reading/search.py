@@ -17,13 +17,13 @@ from ...models.states import Tier
 from ...storage.protocol import ScopeTransaction
 from .. import lookups
 from ..filters import Filter
-from ..policy import as_if_restored, is_overtaken, may_be_hit
-from ..text.records import plain
+from ..policy import is_overtaken
+from ..text.records import plain, spoken
 from ..text.terms import query_terms, terms
 from .bm25 import WordScores
-from .cold import ColdRecords
+from .matches import Found, Matches
 from .own_scores import Nearest, OwnScores
-from .periods import period_in
+from .periods import Period, period_in
 from .reader import Reader
 
 # The shares of a match's score that go to the two turns before it, and to the two after.
@@ -34,8 +34,6 @@ OTHER_SPEAKER = 0.6  # When the query names a speaker.
 ONLY_ASKS = 0.8  # For a turn that ends in a question.
 UNDATED = 0.7  # When the query asks when, for a turn with no word for a time.
 _FEWEST_MATCHES = 20
-_MORE_FOR_A_PERIOD = 5  # Times as many matches, of which those in the period are preferred.
-_MOST_MISSES = 20  # Records that a filter turns away, after which the indexes are asked for it.
 _WORD = re.compile(r"(\w+)(?:['\u2019]s)? ?")
 _QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 _ASKS_WHEN = re.compile(r"\W*(?:when|how long)\b", re.IGNORECASE)
@@ -52,11 +50,6 @@ class Query(NamedTuple):
     text: str
     nearest: Nearest | None
     zone: tzinfo | None  # That of the dates in it.
-
-
-class _Found(NamedTuple):
-    row: Row
-    text: dict[str, Any]  # For ranking. Empty if it may not be shown, even when restored.
 
 
 class Match(NamedTuple):
@@ -78,14 +71,17 @@ def search(
     Records with the same `key` count as one towards the limit.
     """
     asked, period = query_terms(query.text), period_in(query.text, query.zone)
-    records = _Records(reader, transaction, matches, include_cold)
+    records = Matches(reader, transaction, matches, include_cold)
     own = OwnScores(WordScores(transaction, asked, records.cold()), query.nearest)
     most = max(limit, _FEWEST_MATCHES)
-    wanted = most * _MORE_FOR_A_PERIOD if period else most
-    found = _first(records.passing(own, wanted + 1), wanted, key, reader.now)
-    if period:
-        timely = {n: own.of(n) * period.weight(each.row.occurred_at) for n, each in found.items()}
-        found = _first(_in_order(found, timely), most, key, reader.now)
+    found = _first(records.passing(own, most + 1), most, key, reader.now)
+    if len(found) >= most:
+        # Others may have crowded out all that is from the time, or the speaker, that was named.
+        named = [_in_period(period, transaction)] if period else []
+        if not _named_speakers(found, set(asked)):
+            named.append(_spoken_by(asked))
+        for narrower in named:
+            found |= _first(records.narrowed(own, narrower, most + 1), most, key, reader.now)
     scores = _in_conversation(found, own, records)
     for number, weight in chain(_by_speaker(found, set(asked)), _as_answers(found, query.text)):
         scores[number] *= weight
@@ -122,71 +118,7 @@ def without_speakers(reader: Reader, transaction: ScopeTransaction, query: str) 
     return _WORD.sub(unless_a_name, query)
 
 
-class _Records:
-    """Reads the records that a search meets, and admits those that it may return."""
-
-    def __init__(
-        self, reader: Reader, transaction: ScopeTransaction, matches: Filter, include_cold: bool
-    ) -> None:
-        self._reader = reader
-        self._transaction = transaction
-        self._matches = matches
-        self._include_cold = include_cold
-        self._cold = ColdRecords(reader, transaction)
-
-    def cold(self) -> Iterable[tuple[int, Row]]:
-        return self._cold.read() if self._include_cold else ()
-
-    def admitted(self, number: int) -> _Found | None:
-        row = self._transaction.document(number)
-        judged = as_if_restored(row) if self._include_cold else row
-        allowed = self._reader.access(judged)
-        if may_be_hit(judged, allowed) and self._matches(self._reader, row):
-            return _Found(row, {} if allowed.blocked else row.fields())
-        return None
-
-    def passing(self, own: OwnScores, at_once: int) -> Iterator[tuple[int, _Found]]:
-        """The admitted matches, best first.
-
-        A filter that most of them pass costs nothing more. For any other, it is quicker to rank
-        only what the indexes give for it.
-        """
-        lookup, seen, passed = self._matches.lookup, set(), 0
-        ranked = self._loaded(own.best_first(), at_once)
-        while (number := next(ranked, None)) is not None:
-            if number in seen:
-                continue
-            seen.add(number)
-            if each := self.admitted(number):
-                passed += 1
-                yield number, each
-            elif lookup is not None and len(seen) >= _MOST_MISSES + 10 * passed:
-                among, lookup = lookups.numbers(lookup, self._transaction), None
-                if among is not None:
-                    ranked = self._loaded(own.best_first(among), at_once)
-
-    def around(self, found: dict[int, _Found]) -> dict[int, tuple[list[int], list[int]]]:
-        """For each match that has a thread, the turns before it and those after, nearest first."""
-        sides = {}
-        for number, (row, text) in found.items():
-            if "thread" not in text or row.occurred_at is None:
-                continue
-            if row.tier == Tier.COLD:
-                sides[number] = self._cold.beside(number)
-            else:
-                sides[number] = self._transaction.beside(number, text["thread"], row.occurred_at)
-        self._transaction.load_documents({n for each in sides.values() for n in chain(*each)})
-        return sides
-
-    def _loaded(self, numbers: Iterator[int], at_once: int) -> Iterator[int]:
-        while some := list(islice(numbers, min(at_once, 500))):
-            self._transaction.load_documents(some)
-            yield from some
-
-
-def _in_conversation(
-    found: dict[int, _Found], own: OwnScores, records: _Records
-) -> dict[int, float]:
+def _in_conversation(found: dict[int, Found], own: OwnScores, records: Matches) -> dict[int, float]:
     """Adds each match's neighbours to `found`, and scores them all."""
     best_in: dict[str | None, float] = defaultdict(float)
     for number, (_, text) in found.items():
@@ -214,15 +146,40 @@ def _in_conversation(
     return scores
 
 
-def _by_speaker(found: dict[int, _Found], asked: set[str]) -> Iterator[tuple[int, float]]:
-    speakers = {number: text["speaker"] for number, (_, text) in found.items() if "speaker" in text}
-    named = {speaker for speaker in set(speakers.values()) if asked.intersection(terms(speaker))}
-    for number, speaker in speakers.items():
-        if named and speaker not in named:
-            yield number, OTHER_SPEAKER
+def _by_speaker(found: dict[int, Found], asked: set[str]) -> Iterator[tuple[int, float]]:
+    if named := _named_speakers(found, asked):
+        for number, (_, text) in found.items():
+            if "speaker" in text and text["speaker"] not in named:
+                yield number, OTHER_SPEAKER
 
 
-def _as_answers(found: dict[int, _Found], query: str) -> Iterator[tuple[int, float]]:
+def _named_speakers(found: dict[int, Found], asked: set[str]) -> set[str]:
+    speakers = {text["speaker"] for _, text in found.values() if "speaker" in text}
+    return {speaker for speaker in speakers if asked.intersection(terms(speaker))}
+
+
+def _spoken_by(asked: list[str]) -> Filter:
+    def test(reader: Reader, row: Row) -> bool:
+        speaker = "" if reader.blocked(row) else row.fields().get("speaker", "")
+        return not set(terms(speaker)).isdisjoint(asked)
+
+    return Filter(test, lookups.Tags(list(map(spoken, asked))))
+
+
+def _in_period(period: Period, transaction: ScopeTransaction) -> Filter:
+    def test(reader: Reader, row: Row) -> bool:
+        is_timed = row.occurred_at is not None and row.tier != Tier.COLD
+        return is_timed and period.weight(row.occurred_at) == 1
+
+    ends = [
+        row.occurred_at or 0
+        for backwards in (False, True)
+        for row in transaction.by_time(None, None, {}, 1, backwards)
+    ]
+    return Filter(test, lookups.AnyOf(list(period.spans(*ends)) if ends else []))
+
+
+def _as_answers(found: dict[int, Found], query: str) -> Iterator[tuple[int, float]]:
     """Less for the turns of a conversation that are unlikely to hold an answer."""
     asks_when = _ASKS_WHEN.match(query)
     for number, (_, text) in found.items():
@@ -233,16 +190,16 @@ def _as_answers(found: dict[int, _Found], query: str) -> Iterator[tuple[int, flo
                 yield number, UNDATED
 
 
-def _in_order(found: dict[int, _Found], scores: dict[int, float]) -> list[tuple[int, _Found]]:
+def _in_order(found: dict[int, Found], scores: dict[int, float]) -> list[tuple[int, Found]]:
     return sorted(found.items(), key=lambda each: (-scores[each[0]], each[0]))
 
 
 def _first(
-    ranked: Iterable[tuple[int, _Found]],
+    ranked: Iterable[tuple[int, Found]],
     limit: int,
     key: Callable[[Row], Hashable],
     now: int | None,
-) -> dict[int, _Found]:
+) -> dict[int, Found]:
     """Those up to the `limit`th key. Given `now`, what is overtaken then has a limit of its own."""
     found = {}
     keys: set[Hashable] = set()

@@ -49,10 +49,12 @@ def index_entry(row: Row) -> Entry:
     main = searched(row, fields)
     said = terms(plain(main))
     # The keys of a measured form, such as `duration_ms`, are ours and say nothing of the record.
-    around = terms(fields.get("speaker", ""))
+    speaker = terms(fields.get("speaker", ""))
+    around = speaker.copy()
     if row.form in (None, Form.STRUCTURED):
         around += terms(" ".join(_keys(main)))
     tags = [unsaid(term) for term in sorted(set(around).difference(said))]
+    tags += map(spoken, speaker)
     for name in TAGGED_FIELDS:
         if name in fields:
             tags += _tags(name, fields[name])
@@ -62,6 +64,11 @@ def index_entry(row: Row) -> Entry:
 def unsaid(term: str) -> str:
     """The tag of the records that have this term only in a key or as their speaker."""
     return f"@{term}"
+
+
+def spoken(term: str) -> str:
+    """The tag of the records whose speaker has this term in their name."""
+    return f"~{term}"
 
 
 def tag(path: str, value: str | float | bool) -> str:

@@ -7,19 +7,23 @@ from itertools import pairwise
 from .words import UNSPACED
 
 _LETTER = rf"[^\W_{UNSPACED}]"  # Or a digit.
-_COMPOUND = re.compile(rf"(?<!{_LETTER}){_LETTER}++(?:[-\u2010\u2013._@/:+]{_LETTER}++)+")
+_COMPOUND = re.compile(rf"(?<!{_LETTER}){_LETTER}++(?:[-\u2010\u2013._@/:+&]{_LETTER}++)+")
 _PARTS = re.compile(f"{_LETTER}+")
 _BETWEEN_DIGITS = re.compile(r"(?<=\d) (?=\d)")
 _VERSION_MARK = re.compile(r"^[vV](?=\d)")
 _NUMBER_IN_GROUPS = re.compile(
     r"(?<![\d.,'\u2019\u066c])\d{1,3}([,.'\u2019\u066c])(?:\d{2,3}\1){0,6}\d{3}(?!\d)"
-    r"|(?<![\d-])(?=[\d-]{8})\d++(?:-\d++)+"  # A telephone number.
+    r"|(?<![-\u2010.\d])(?=[-\u2010.\d]{8})\d++(?:[-\u2010.]\d{2,}+)+"  # A telephone number.
 )
 _CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[A-Z][a-z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_NUMBER_AND_WORD = re.compile(r"(\d+)([a-z]+)|([a-z]{3,})(\d+)")
+_NUMBER_AND_WORD = re.compile(r"(\d+)([^\W\d]+)|([^\W\d]{3,})(\d+)")
+# O'Brien, but not Ann's or we'll.
+_WITH_APOSTROPHE = re.compile(
+    r"(?<![^\W_])([^\W\d_]++)['\u2019](?!(?:[stdm]|ll|re|ve)\b)([^\W\d_]++)", re.IGNORECASE
+)
 # C++, C#, Notepad++, and a grade or blood group such as A+ or B-.
 _WITH_SIGN = re.compile(
-    rf"(?<!{_LETTER})(?:[A-Za-z]++(?:\+\+|#)(?![A-Za-z+#])|(?:[A-Za-z]++\+|[A-Z]{{1,2}}-)"
+    rf"(?<!{_LETTER})(?:[A-Za-z]++(?:\+\+|#)(?![A-Za-z+#])|(?:[A-Za-z]++\+|[A-Za-z]{{1,2}}-)"
     rf"(?![-+]|{_LETTER}))"
 )
 
@@ -41,6 +45,7 @@ def joined(text: str) -> Iterator[str]:
         yield _as_one(_parts(compound))
     for number in _NUMBER_IN_GROUPS.finditer(text):
         yield "".join(_PARTS.findall(number[0]))
+    yield from map("".join, _WITH_APOSTROPHE.findall(text))
 
 
 def pairs(text: str) -> Iterator[str]:
@@ -53,12 +58,18 @@ def pairs(text: str) -> Iterator[str]:
 def inner_words(text: str) -> Iterator[str]:
     """The words inside DiskQuotaExceeded, 5mg and python3."""
     for word in _PARTS.findall(text):
-        parts = _CAMEL_JOINT.split(word)
-        if len(parts) > 1:
-            yield from parts
-        for part in parts:
-            if found := _NUMBER_AND_WORD.fullmatch(part.lower()):
-                yield from filter(None, found.groups())
+        found: list[str] = []
+        if with_number := _NUMBER_AND_WORD.fullmatch(word):
+            found += filter(None, with_number.groups())
+            word = with_number[2] or with_number[3]
+        if len(parts := _CAMEL_JOINT.split(word)) > 1:
+            found += parts
+            for part in parts:
+                if with_number := _NUMBER_AND_WORD.fullmatch(part):
+                    found += filter(None, with_number.groups())
+        if len(parts) > 2:
+            found += map("".join, pairwise(parts))  # McDonald, in JohnMcDonald.
+        yield from found
 
 
 def signed(text: str) -> list[str]:

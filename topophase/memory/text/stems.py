@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from typing import Any
 
 import Stemmer
 
@@ -21,9 +22,10 @@ _STEMMERS = {
     "TAMIL": "tamil",
 }
 # Persian and Arabic keyboards give different characters for yeh, kaf, heh and alef.
-_KEYBOARDS = str.maketrans(
+_KEYBOARDS: dict[int, Any] = str.maketrans(
     "\u06cc\u0649\u06a9\u0629\u06d5\u06c1\u0671", "\u064a\u064a\u0643\u0647\u0647\u0647\u0627"
 )
+_KEYBOARDS |= str.maketrans({"œ": "oe", "æ": "ae", "\u093c": ""})  # The last is Hindi's nukta.
 _DIGIT = re.compile(r"\d")
 # "The", "and the", "with the" and so on. The Arabic stemmer takes off only some of them.
 _ARABIC_ARTICLE = re.compile("^[\u0648\u0641]?(?:[\u0628\u0643]?\u0627\u0644|\u0644\u0644)(?=...)")
@@ -55,7 +57,9 @@ def spelling(word: str) -> str:
     word = word[:MAX_TERM]
     if word.isascii():
         return word
-    return _DIGIT.sub(lambda digit: str(int(digit[0])), word).translate(_KEYBOARDS)
+    return (
+        _DIGIT.sub(lambda digit: str(int(digit[0])), word).translate(_KEYBOARDS)[:MAX_TERM] or word
+    )
 
 
 @lru_cache(maxsize=1 << 15)

@@ -23,6 +23,7 @@ _NAMES = frozenset(word.upper() for word in {*_COMMON, "us"} - {"i", "s", "t"})
 _CAPITALS = re.compile(r"(?<![A-Za-z\d'\u2019])[A-Z]++(?![A-Za-z\d])")
 _ONE_PLAIN_WORD = re.compile(r"""["(]?([A-Z]?[a-z]+|[0-9]+)[.,!?:;")]*""")
 _SPACE_IN_NUMBER = re.compile(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}\b)")
+_AREA_CODE = re.compile(r"\((\d{2,4})\) ?(?=\d{3})")
 _LONGEST_CACHED = 40
 
 
@@ -79,6 +80,8 @@ def stems(folded_words: Iterable[str]) -> list[str]:
 
 
 def _tokens(text: str) -> list[str]:
+    if "(" in text:
+        text = _AREA_CODE.sub(r"\1-", text)
     return (text if text.isascii() else _SPACE_IN_NUMBER.sub(",", text)).split()
 
 
@@ -87,7 +90,6 @@ def _token_terms(token: str) -> tuple[str, ...]:
         return (stem(spelling(plain[1].lower())),)
     token = composed(token)
     own = words(spellings.without_signed_letters(token))
-    # A Korean noun comes a second time, to rank above the same syllable inside a longer word.
     return (*_of_words(own), *stems(_other_words(token)), *_exact(token), *_names(token))
 
 
@@ -119,6 +121,7 @@ def _other_words(token: str) -> list[str]:
 
 def _exact(token: str) -> list[str]:
     """The terms that are not stemmed."""
+    # A record has a Korean noun twice, and so ranks above one with that syllable in a longer word.
     return [*_signed(token), *spellings.korean_nouns(token)]
 
 
@@ -128,7 +131,12 @@ def _signed(token: str) -> list[str]:
 
 def _names(token: str) -> list[str]:
     return [
-        word for word in (*_CAPITALS.findall(token), *spellings.joined(token)) if word in _NAMES
+        word
+        for word in (
+            *_CAPITALS.findall(spellings.without_signed_letters(token)),
+            *spellings.joined(token),
+        )
+        if word in _NAMES
     ]
 
 

@@ -17,6 +17,7 @@ _OPTIONAL = re.compile(
 )
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)|(?<=\d)(?=[^\W\d])")
 _STRUCK = str.maketrans("łøđðħ\u0131", "loddhi")
+_APOSTROPHES = str.maketrans("\u02bb\u02bc", "''")  # Unicode has these two as letters.
 _PIECE = 1024  # Normalising a long run of combining marks takes quadratic time.
 
 
@@ -40,7 +41,7 @@ def composed(text: str) -> str:
     if text.isascii():
         return text
     whole = "".join(unicodedata.normalize("NFKC", piece) for piece in _in_pieces(text))
-    return _OPTIONAL.sub("", whole)
+    return _OPTIONAL.sub("", whole).translate(_APOSTROPHES)
 
 
 def apart(text: str) -> str:

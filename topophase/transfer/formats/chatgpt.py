@@ -44,11 +44,14 @@ def read(item: Item, report: Imported) -> Iterator[Found]:
         id = id or digest(started, list(member(value, "mapping", dict))[:1])
     place = place_of(item, id)
     with at(place):
-        shown = []
+        shown, latest = [], 0.0
         for key, message in _branch(value, report):
             role = member(member(message, "author", dict), "role", str) or "unknown"
             if text := _text(message, role, report):
-                shown.append(Message(key, role, text, message.get("create_time")))
+                # Two machines stamp a question and its answer, but the tree has their order.
+                time = message.get("create_time") if _seconds(message) >= latest else None
+                latest = max(latest, _seconds(message))
+                shown.append(Message(key, role, text, time))
     around = {"id": id, "title": value["title"]} if value.get("title") else {"id": id}
     return rows(place, around, shown, started, "ChatGPT")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...files.json_rows import Item
 from ...models.errors import at
-from ..report import Imported, drop
+from ..report import Imported, drop, warn
 from .found import Found, member, without
 
 _BESIDE = frozenset({"hash", "user_id", "agent_id", "run_id", "event", "created_at", "score"})
@@ -28,6 +28,9 @@ def read_memory(item: Item, report: Imported) -> Iterator[Found]:
         metadata = member(value, "metadata", dict)
     if value.get("event") == "DELETE":
         drop(report, "deleted memories")
+        warn(
+            report, "mem0 has deleted some memories; an import removes nothing, so forget any here"
+        )
         return
     if not text.strip():
         report.without_text += 1

@@ -31,7 +31,7 @@ THRESHOLDS = {
     "places_listed": Threshold("storage.counts", "_LONGEST_LIST", (1, 2, 4)),
     "postings_scored": Threshold("memory.reading.bm25", "_MOST_SCORED", (1, 1, 10)),
     "steps_allowed": Threshold("memory.reading.bm25", "_FEWEST_STEPS", (1, 5, 12)),
-    "filter_misses": Threshold("memory.reading.search", "_MOST_MISSES", (1, 1, 2)),
+    "filter_misses": Threshold("memory.reading.matches", "_MOST_MISSES", (1, 1, 2)),
     "few_looked_up": Threshold("memory.lookups", "_FEW", (1, 2)),
     "chunk_records": Threshold("memory.chunks", "_MOST_RECORDS", (1, 2, 3)),
     "page_records": Threshold("memory.reading.listing", "PAGE", (1, 1, 3)),

@@ -133,7 +133,7 @@ FAULTS = (
     _fault("a filter reads blocked text", filters._on_field, "reader.blocked(row)", "False"),
     _fault("a neighbour need not be findable", search._in_conversation,
            "records.admitted(other)",
-           "_Found(records._transaction.document(other), {'thread': ''})"),
+           "Found(records._transaction.document(other), {'thread': ''})"),
     _fault("a vector is left behind", WordIndex.remove,
            "FROM vectors WHERE", "FROM vectors WHERE 0 AND"),
     _fault("a correction is not indexed", commit.update_index,

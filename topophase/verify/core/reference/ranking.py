@@ -223,11 +223,19 @@ class Ranking(Recall):
         own, remote = self._own_scores(query, include_cold, min_similarity or 0)
         admitted = {r.id: own[r.id] for r in self._each(own) if admits(r)}
         most = max(limit, self.limits["matches_weighed"])
-        if any(self._timeliness(r, query) for r in self._each(admitted)):
-            # Of five times as many, those that suit the period are preferred.
-            weights = {r.id: self._timeliness(r, query) or 1 for r in best(admitted, 5 * most)}
-            admitted = {id: Score(own[id].value * w, (own[id], w)) for id, w in weights.items()}
         matches = best(admitted, most)
+        # The best from the time that is named join them. So do a named speaker's, if none is there.
+        others = [r for r in self._each(admitted) if r.type == "observation" and r.tier != "cold"]
+        groups = [[r for r in others if self._timeliness(r, query) == 1]]
+
+        def is_named(r: Record) -> bool:
+            return bool({*terms(self._shown_field(r, "speaker"))} & {*asked_for(query)})
+
+        if not any(map(is_named, matches)):
+            groups.append(list(filter(is_named, others)))
+        for group in groups:
+            matches += best({r.id: own[r.id] for r in group}, most)
+        matches = self._each({r.id for r in matches})
         scores = self._with_conversation(matches, own, admits)
         scores = self._overtaken_last(self._weighed(scores, query))
         hits = self._best_first(scores)
