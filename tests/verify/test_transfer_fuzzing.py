@@ -95,7 +95,7 @@ def test_a_fault_that_no_tape_can_show_has_only_a_story(scenario, fault, invaria
     [
         (
             unmodelled.around_one_record,
-            (SQLiteTransaction.referrers, "BY key", "BY key LIMIT 99"),
+            (SQLiteTransaction._referrers, "BY key", "BY key LIMIT 99"),
         ),
         (unmodelled.behind_a_reader, (erasure.empty_log, "if not is_busy", "if True")),
         (unmodelled.naming_by_object, (refs.version_read, "Observation | Hit", "Observation")),

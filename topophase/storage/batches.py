@@ -84,15 +84,19 @@ class WritingTransaction(Hold):
     @block
     def part(self, scope: str | None) -> Iterator[Self]:
         """A write to this scope, or with `None` a batch. If it fails, only it is undone."""
+        self.require_room(scope)
+        with holding(_Savepoint(self, scope)) as savepoint:
+            yield self
+            self.prepare_to_keep()
+            savepoint.keep()
+
+    def require_room(self, scope: str | None) -> None:
+        """Raise unless such a part can begin now."""
         # A write numbers its rows as it goes, so no other in its scope can come in the middle.
         is_inside_write = scope is not None and any(each.scope == scope for each in self.savepoints)
         if is_inside_write or not self.takes_writes:
             raise already_in_use(self.name, self.caller)
         self.require_open()
-        with holding(_Savepoint(self, scope)) as savepoint:
-            yield self
-            self.prepare_to_keep()
-            savepoint.keep()
 
     def finish_write(self, scope: str, transaction: SqlTransaction) -> None:
         """In a batch, the new documents wait for the commit, to be posted together."""

@@ -154,9 +154,10 @@ class PostgresStore:
         It is one write, with `scope` locked, or with `None` a batch.
         """
         if own := self._own():
-            own.require_open()
+            # First, since even to ask about the connection would disturb a call that is using it.
+            own.require_room(scope)
             # Before the savepoint, so that a batch that loses a deadlock lets go of everything.
-            if scope is not None and own.takes_writes:
+            if scope is not None:
                 with self._failures.translated("write to", NOT_WRITTEN):
                     own.session.lock(scope)
             with own.part(scope):

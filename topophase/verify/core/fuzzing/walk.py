@@ -25,7 +25,7 @@ _THEMES = (
     ("update", "extend", "clock", "restore", "move", "rebalance"),
     ("correct", "update", "end", "derive", "outdated"),
     ("get", "search", "records", "export", "correct", "withdraw"),
-    ("batch", "observe", "correct", "search"),
+    ("batch", "observe", "observe_all", "correct", "search", "scopes"),
     (*CONVERSATION, "context", "outdated"),
     ("reply", "infer", "summarize", "revise", "context"),
     ("say", "reply", "repeat", "clock", "rebalance", "search", "forget_all", "mentions"),

@@ -181,6 +181,7 @@ class Writing(Contents):
         ]
         rare += [ref if isinstance(ref, str) else ref[0] for ref in let_go]
         rare += [ref[0] for each in self._candidates for ref in each["counterevidence"]]
+        rare += [each["id"] for each in self._candidates if each["status"] == "forgotten"]
         if rare and self._chance(0.5):
             id = self._random.choice(rare)
         else:
