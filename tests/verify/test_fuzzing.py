@@ -60,7 +60,7 @@ def default_run():
         counting(Connection, "__init__", lambda _, path, *rest, **more: [Path(str(path)).name]),
         counting(DifferentialRun, "close", of_run),
     ):
-        return fuzz(seconds=600, steps=7_000, seed=0), seen
+        return fuzz(seconds=600, steps=7_000, seed=3), seen
 
 
 def _arguments_of(step):
