@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ....models.states import Use
 from ...findings import Json
 from ..reference.filters import field_of
 from .draws import Draws
@@ -13,6 +14,7 @@ _OTHERS = (
     *("thread", "group", "confidence", "content", "content.said", "content.said.deeper"),
     *("metadata", "metadata.mood", "metadata.size", "metadata.tags", "metadata.inner.size"),
 )
+_INDEXED = ("speaker", "thread", "source", "metadata.mood", "kind", "occurred_at", "recorded_at")
 _NEARLY = (0, 1, 1.0, True, False, 2, "1", "", None)  # JSON tells these apart, and Python may not.
 MALFORMED: tuple[Any, ...] = (
     "tier",
@@ -43,6 +45,12 @@ class Filtering(Draws):
         )
 
     def _condition(self) -> Json:
+        if self._observations and self._chance(0.3):
+            # A value that an index is asked for, best of a record that the word index lacks.
+            record = self._pick(self._observations, lambda each: len(each["consent"]) < len(Use))
+            if had := [field for field in _INDEXED if field_of(record, field) is not None]:
+                field = self._random.choice(had)
+                return {field: self._operand(field, [field_of(record, field)])}
         # Mostly a field that some record has, since a filter on any other tells none apart.
         for _ in range(3):
             field = self._random.choice([*_STATES, *_STATES, *_TIMES, *_OTHERS])

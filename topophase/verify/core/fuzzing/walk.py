@@ -30,6 +30,7 @@ _THEMES = (
     ("reply", "infer", "summarize", "revise", "context"),
     ("say", "reply", "repeat", "clock", "rebalance", "search", "forget_all", "mentions"),
     ("say", "repeat", "search", "context", "preview"),
+    ("observe", "observe_all", "withdraw", "records", "search"),
 )
 # Ways to make a record unfit for use. It is the one that the move before `AIM` names.
 AIM = "aim"
