@@ -16,10 +16,11 @@ SCOPE = 1000  # Records in each.
 
 
 def load(memory, records):
-    for start in range(0, records, 10 * SCOPE):
-        with memory.batch():
-            for n in range(start, start + 10 * SCOPE):
-                scoped(memory, n).observe(sentence(n), id=str(n), speaker="ann")
+    for start in range(0, records, SCOPE):
+        numbers = range(start, start + SCOPE)
+        scoped(memory, start).observe_all(
+            {"id": str(n), "content": sentence(n), "speaker": "ann"} for n in numbers
+        )
 
 
 def scoped(memory, number):
