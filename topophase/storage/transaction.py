@@ -79,8 +79,6 @@ class SqlTransaction(ABC):
     _by_number = "scope"  # How to name the scope beside a number, to get that index.
 
     _index_sql: IndexSql
-    _ids: str  # Tests whether the column before it is in the list of ids `?2`.
-    _numbered = "records WHERE"  # What comes after FROM, to find records by their numbers.
     _new_record: str  # The statements of `record_writes`.
     _changed_record: str
 
@@ -126,11 +124,11 @@ class SqlTransaction(ABC):
 
     def load(self, ids: Collection[str]) -> None:
         if unread := [id for id in ids if id not in self._rows]:
-            self._select(f"AND id {self._ids}", as_json(unread))
+            self._load("id", unread)
             self._rows.update((id, None) for id in unread if id not in self._keys)
 
     def load_referrers(self, ids: Collection[str]) -> None:
-        linked = f"SELECT DISTINCT target FROM links WHERE scope = ?1 AND target {self._ids}"
+        linked = f"SELECT DISTINCT target FROM {self._index_sql.listed('links', 'target')}"
         found = self._query(linked, as_json(ids)) if ids else []
         self._unlinked |= set(ids).difference(target for (target,) in found)
 
@@ -161,11 +159,8 @@ class SqlTransaction(ABC):
         self._unlinked.clear()
 
     def ids_of(self, numbers: Collection[int]) -> list[str]:
-        among = f"{self._by_number} = ?1 AND key {self._index_sql.numbers}"
-        return [
-            id
-            for (id,) in self._query(f"SELECT id FROM {self._numbered} {among}", as_json(numbers))
-        ]
+        wanted = f"SELECT id FROM {self._index_sql.listed('records', 'key')}"
+        return [id for (id,) in self._query(wanted, as_json(numbers))]
 
     def within(self, span: Span, most: int | None) -> list[int] | None:
         if span.field == "id":
@@ -230,11 +225,7 @@ class SqlTransaction(ABC):
 
     def load_documents(self, numbers: Collection[int]) -> None:
         if unread := [number for number in numbers if number not in self._by_key]:
-            among = f"{self._by_number} = ?1 AND key {self._index_sql.numbers}"
-            for found in self._query(
-                f"SELECT key, {COLUMNS} FROM {self._numbered} {among}", as_json(unread)
-            ):
-                self._remember(found)
+            self._load("key", unread)
 
     def document(self, number: int) -> Row:
         if number in self._by_key and (row := self._rows[self._by_key[number]]):
@@ -390,6 +381,11 @@ class SqlTransaction(ABC):
     def _select(self, condition: str, *values: Any, scope: str = "scope") -> list[Row]:
         """The latest rows that meet a condition. `scope` is the SQL for the scope's column."""
         return list(map(self._remember, self._query(f"{SELECT} {scope} = ? {condition}", *values)))
+
+    def _load(self, column: str, values: Iterable[Any]) -> None:
+        wanted = f"SELECT key, {COLUMNS} FROM {self._index_sql.listed('records', column)}"
+        for found in self._query(wanted, as_json(values)):
+            self._remember(found)
 
     def _select_in(self, index: str, condition: str, *values: Any) -> list[Row]:
         """`_select` through a partial index, whose own condition is part of this one."""

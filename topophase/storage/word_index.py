@@ -13,7 +13,7 @@ A removal never waits for a later transaction, since it may be an erasure.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import groupby, takewhile
 from typing import Any, NamedTuple
 
@@ -43,13 +43,14 @@ _NEW_BLOCK = (
 class IndexSql(NamedTuple):
     """What differs between the back ends. In each, the scope is `?1`, and a list is JSON."""
 
-    numbers: str  # Tests whether the column before it is in the list `?2`.
+    # Takes a table and a column. Gives what comes after FROM for the scope's rows whose value there
+    # is in the list `?2`. Where a value has several rows, it may give only one.
+    listed: Callable[[str, str], str]
     in_every_block: str  # The block, term and counts for the terms `?2`.
     in_one_block: str  # The term and counts for the terms `?2` in the block `?3`.
     deletion: str  # Deletes those.
     queue: str  # What comes after FROM for the scope's documents, to get them by `queued`.
     own_row: str  # The condition for the scope's row in `scopes`.
-    by_document: str  # How to name the scope beside a document's number, to get that index.
 
     @property
     def posted(self) -> str:
@@ -101,26 +102,21 @@ class WordIndex:
 
     def remove(self, numbers: Collection[int]) -> None:
         """Take these documents out, with their vectors."""
-        change, among, scope = self._database.change, self._sql.numbers, self._sql.by_document
+        change, documents = self._database.change, self._sql.listed("documents", "key")
         sizes = self._database.query(
-            f"SELECT key, coalesce(length(terms), 0) FROM documents"
-            f" WHERE {scope} = ?1 AND key {among} ORDER BY key",
+            f"SELECT key, coalesce(length(terms), 0) FROM {documents} ORDER BY key",
             as_json(numbers),
         )
         for part in map(as_json, _in_parts(sizes)):
-            change(f"DELETE FROM vectors WHERE {scope} = ?1 AND document {among}", part)
-            gone = change(
-                f"DELETE FROM documents WHERE {scope} = ?1 AND key {among}"
-                " RETURNING key, length, terms, queued",
-                part,
-            )
+            change(f"DELETE FROM {self._sql.listed('vectors', 'document')}", part)
+            gone = change(f"DELETE FROM {documents} RETURNING key, length, terms, queued", part)
             posted = [
                 _Document(number, length, terms)
                 for number, length, terms, queued in gone
                 if length is not None and queued <= self._queued().posted
             ]
-            for block, documents in _by_block(posted):
-                self._unpost(block, documents)
+            for block, own in _by_block(posted):
+                self._unpost(block, own)
 
     def post(self, below: int | None = None) -> None:
         """Post the waiting documents, up to any whose number is `below` or more."""

@@ -14,11 +14,13 @@ from .session import Session
 _MOST_ROWS = 500  # For one table in one statement, which may have 65,535 values in all.
 _MOST_PREPARED = 4  # Rows. A larger insert seldom has the same shape twice.
 _TABLE = re.compile(rf"\b(FROM|INTO|UPDATE) ({'|'.join(SCOPED_TABLES)})\b")
-# All that a write needs to know of its scope, in one round trip.
+# All that a write needs to know of its scope, in one round trip. Given `max`, a plan that was
+# made while a table was small would read all the scope's rows.
 _ENDS = f"""
-    SELECT coalesce((SELECT max(key) FROM records WHERE {BY_NUMBER} = $1), 0),
+    SELECT coalesce((SELECT key FROM records WHERE {BY_NUMBER} = $1 ORDER BY key DESC LIMIT 1), 0),
         coalesce(sequence, 0), at, posted,
-        coalesce((SELECT max(queued) FROM documents WHERE {BY_NUMBER} = $1), 0)
+        coalesce((SELECT queued FROM documents WHERE {BY_NUMBER} = $1 AND queued IS NOT NULL
+            ORDER BY queued DESC LIMIT 1), 0)
     FROM scopes LEFT JOIN
         (SELECT sequence, at FROM audit WHERE scope = $1 ORDER BY sequence DESC LIMIT 1) AS last
     ON TRUE WHERE scope = $1

@@ -16,24 +16,30 @@ from .schema import BY_NUMBER, BY_SORT, BY_TEXT, LOOKUP_START
 from .session import Session
 from .statements import PostgresStatements
 
-_IN_LIST = "= ANY(ARRAY(SELECT json_array_elements_text($2::json))::{}[])"
-# Given `term = ANY(...)`, PostgreSQL 15 may walk the whole block. OFFSET keeps this a loop.
+
+def _listed(table: str, column: str, within: str = "") -> str:
+    """It finds each row by itself. Given `= ANY(...)`, PostgreSQL 15 may walk the whole scope."""
+    scope = BY_NUMBER if (table, column) == ("records", "key") else "scope"
+    value = "asked::bigint" if column in ("key", "document") else "asked"
+    one = f"SELECT ctid FROM {table} WHERE {scope} = $1 {within} AND {column} = {value} LIMIT 1"
+    each = f"SELECT ({one}) FROM json_array_elements_text($2::json) AS asked"
+    return f"{table} WHERE ctid = ANY(ARRAY({each}))"
+
+
+# For the same reason, OFFSET keeps this a loop.
 _ASKED = (
     "json_array_elements_text($2::json) AS asked, LATERAL (SELECT term, counts FROM postings"
     " WHERE scope = $1 AND block = {} AND term = asked OFFSET 0) AS found"
 )
 _INDEX_SQL = IndexSql(
-    numbers=_IN_LIST.format("bigint"),
+    listed=_listed,
     in_every_block=(
         f"SELECT block, term, counts FROM blocks, {_ASKED.format('blocks.block')} WHERE scope = $1"
     ),
     in_one_block=f"SELECT term, counts FROM {_ASKED.format('$3')}",
-    deletion=(
-        f"DELETE FROM postings WHERE scope = $1 AND block = $3 AND term {_IN_LIST.format('text')}"
-    ),
+    deletion=f"DELETE FROM {_listed('postings', 'term', within='AND block = $3')}",
     queue=f"documents WHERE {BY_NUMBER} = $1",
     own_row="scope = $1",
-    by_document="scope",
 )
 _IN_THREAD = (
     f"SELECT key FROM records WHERE {BY_TEXT} = $1 AND thread_hash = $2 AND (occurred_at, key)"
@@ -50,7 +56,6 @@ class PostgresTransaction(SqlTransaction):
 
     _by_number = BY_NUMBER
     _index_sql = _INDEX_SQL
-    _ids = _IN_LIST.format("text")
     _new_record, _changed_record = record_writes("thread_hash, group_hash, lookup", BY_NUMBER)
 
     def __init__(self, session: Session, name: str, pgvector: str | None = None) -> None:
@@ -121,8 +126,8 @@ class PostgresTransaction(SqlTransaction):
 
     def vectors_of(self, space: int, numbers: Sequence[int]) -> list[tuple[int, bytes]]:
         found = self._query(
-            "SELECT document, array_send(vector) FROM vectors"
-            f" WHERE scope = $1 AND document {_INDEX_SQL.numbers} AND space = $3",
+            f"SELECT document, array_send(vector) FROM {_listed('vectors', 'document')}"
+            " AND space = $3",
             as_json(numbers),
             space,
         )

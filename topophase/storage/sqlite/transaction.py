@@ -21,8 +21,16 @@ _SCOPE = (
     " AND sequence = (SELECT max(sequence) FROM audit WHERE scope = scopes.key) WHERE name = ?"
 )
 _IN_LIST = "IN (SELECT value FROM json_each(?2))"
+
+
+def _listed(table: str, column: str) -> str:
+    # A number is unique in the whole file. The plus keeps SQLite from going by the scope instead.
+    scope = "+scope" if column in ("key", "document") else "scope"
+    return f"{table} WHERE {scope} = ?1 AND {column} {_IN_LIST}"
+
+
 _INDEX_SQL = IndexSql(
-    numbers=_IN_LIST,
+    listed=_listed,
     in_every_block=(
         "SELECT blocks.block, term, counts FROM json_each(?2) CROSS JOIN blocks CROSS JOIN postings"
         " WHERE blocks.scope = ?1 AND (postings.scope, postings.block, term)"
@@ -35,7 +43,6 @@ _INDEX_SQL = IndexSql(
     deletion=f"DELETE FROM postings WHERE scope = ?1 AND block = ?3 AND term {_IN_LIST}",
     queue="documents INDEXED BY documents_by_queue WHERE scope = ?1",
     own_row="key = ?1",
-    by_document="+scope",
 )
 _IN_THREAD = (
     "SELECT key FROM records INDEXED BY records_by_thread"
@@ -76,8 +83,6 @@ class SQLiteTransaction(SqlTransaction):
     """A `ScopeTransaction` on SQLite. Rows name their scope by its key in the table `scopes`."""
 
     _index_sql = _INDEX_SQL
-    _ids = _IN_LIST
-    _numbered = "records NOT INDEXED WHERE"
     _new_record, _changed_record = record_writes("lookup", "+scope")
 
     def __init__(self, connection: Connection, name: str) -> None:
@@ -140,7 +145,7 @@ class SQLiteTransaction(SqlTransaction):
         return self._query(wanted, as_json(serials))
 
     def vectors_of(self, space: int, numbers: Sequence[int]) -> list[tuple[int, bytes]]:
-        wanted = f"SELECT document, vector FROM vectors WHERE document {_IN_LIST} AND +space = ?3"
+        wanted = f"SELECT document, vector FROM {_listed('vectors', 'document')} AND +space = ?3"
         return self._query(wanted, as_json(numbers), space)
 
     def vector(self, id: str, space: int) -> bytes | None:
