@@ -1,11 +1,12 @@
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import apsw
 import pytest
 
-from topophase import Memory
+from topophase import Memory, Refused
+from topophase.memory.memory import engine_of
 from topophase.storage.sqlite import erasure
 
 
@@ -91,3 +92,18 @@ def test_an_undone_batch_leaves_nothing_in_the_log(path):
         assert on_disk(path, "wombat")
         batch.__exit__(KeyError, KeyError(), None)
         assert not on_disk(path, "wombat")
+
+
+@pytest.mark.parametrize("is_in_ram", [False, True])
+@pytest.mark.parametrize("is_in_batch", [False, True])
+def test_an_undone_write_leaves_no_text_in_free_pages(path, is_in_ram, is_in_batch):
+    def notes(text):
+        return [{"content": f"{text} {n}", "source": "x"} for n in range(600)]
+
+    with Memory(None if is_in_ram else path) as memory:
+        memory.scope("gone").observe_all(notes("filler"))
+        memory.scope("gone").forget_scope()
+        with memory.batch() if is_in_batch else nullcontext(), pytest.raises(Refused):
+            memory.observe_all([*notes("wombat"), {"content": "from nowhere"}])
+        assert b"wombat" not in engine_of(memory).store.image()
+        assert engine_of(memory).store.flaws() == []

@@ -14,6 +14,7 @@ from ...models.states import Erasure
 from .connection import Connection
 
 PATIENCE = 1.0  # Seconds that an erasure waits for readers before it reports `pending`.
+_LARGEST_BLOB = 16 << 20
 
 
 class Eraser:
@@ -46,6 +47,25 @@ class Eraser:
                 writer.sync_commits(False)
                 writer.run("DELETE FROM owed_erasures WHERE key <= ?", (marker,), timeout=0)
         return Erasure.PENDING if self.is_pending else Erasure.COMPLETE
+
+
+def clear_free_pages(writer: Connection) -> None:
+    """Overwrite the pages that are not in use, by filling them with zeros and freeing them again.
+
+    When SQLite undoes a write, it does not put back what a free page held before the write took
+    it. So the page keeps the write's text, or a copy of other rows that was made to split a page.
+    """
+    size = writer.get(
+        "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+    )
+    if size:
+        parts = range(0, size, _LARGEST_BLOB)
+        rows = (f"({-1 - at}, '', zeroblob({min(size - at, _LARGEST_BLOB)}))" for at in parts)
+        # In one call, so that no interrupt can leave the rows there.
+        writer.run(
+            f"SAVEPOINT clearing; INSERT INTO spaces VALUES {', '.join(rows)};"
+            " DELETE FROM spaces WHERE key < 0; RELEASE clearing"
+        )
 
 
 def empty_log(writer: Connection, timeout: float = 0) -> bool:

@@ -8,7 +8,7 @@ import apsw
 
 from ..batches import WAIT_FOR_PARENT, WritingTransaction, forked_inside_batch, held_by_parent
 from .connection import Connection
-from .erasure import empty_log
+from .erasure import clear_free_pages, empty_log
 from .failures import Failures
 from .transaction import SQLiteTransaction
 
@@ -31,6 +31,7 @@ class SQLiteWriting(WritingTransaction):
         self._file = file
         self._must_last = must_last
         self._changes_before = self.changes()
+        self._first_token = self.token  # Another takes its place when a change is undone.
 
     def begin(self) -> None:
         with self._failures.translated("write to"):
@@ -48,6 +49,8 @@ class SQLiteWriting(WritingTransaction):
         with self._failures.translated("write to"):
             for scope in self.scopes_with_new_documents:
                 SQLiteTransaction(self.connection, scope).post_if_due()
+            if self.token is not self._first_token:
+                clear_free_pages(self.connection)
             self.connection.run("COMMIT")
 
     def roll_back(self) -> None:
@@ -55,11 +58,13 @@ class SQLiteWriting(WritingTransaction):
             return
         with self._failures.translated("undo a write to"):
             self.connection.roll_back()
-        if (changes := self.changes()) != self._changes_before:
-            # A large transaction has already spilled text into the log.
+        if self.changes() != self._changes_before:
             with suppress(apsw.Error):
-                empty_log(self.connection)
-            self._changes_before = changes
+                if self._file is None:
+                    clear_free_pages(self.connection)
+                else:  # A large transaction has already spilled text into the log.
+                    empty_log(self.connection)
+            self._changes_before = self.changes()
 
     def is_open(self) -> bool:
         with self._failures.translated("write to"):
