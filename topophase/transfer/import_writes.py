@@ -1,13 +1,11 @@
 """Applies the writes of an import, leaving out what is already there and what was forgotten."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from attrs import define
 
-from ..files.dates import may_be_span, read_time
 from ..invariants.neighbours import successor
 from ..memory.calls import to_operation
 from ..memory.chunks import Chunk
@@ -16,7 +14,7 @@ from ..memory.memory import Memory, engine_of
 from ..models import arguments as check
 from ..models.errors import AlreadyExists, InvalidInput, Refused, at
 from ..models.operations import targets
-from ..models.rows import GIVEN_TIMES, Row, Rows
+from ..models.rows import Row, Rows
 from ..models.states import Invariant
 from ..storage.protocol import ScopeTransaction
 from ..tapes.lines import LEDGER_WRITES, SCHEDULING, WRITES, Line
@@ -26,13 +24,13 @@ from .chats import ChatIds
 from .differences import differences, first_version, is_dated, of_text, says_who_and_when
 from .entries import Entry
 from .forgotten import time_gap
+from .given_times import read_times
 from .history import History
 from .report import Imported, drop, warn
 from .revisions import revise
 from .tape_progress import TapeProgress
 from .targets import Target, for_rows
 
-_TIMES = (*GIVEN_TIMES, "at", "until")
 _CREATES = ("observe", "derive", "relate")
 # For each call that stores text in a new record, the argument by which the record is recognised.
 _NAMED_BY = {
@@ -355,27 +353,8 @@ class WriteImporter:
             self._report.forgotten.append(key.id)
 
     def _read_times(self, entry: Entry, place: str) -> None:
-        for name in _TIMES:
-            if (value := entry.arguments.get(name)) is None:
-                continue
-            entry.arguments[name] = self._time(name, value, name in entry.in_utc)
-            if may_be_span(value):
-                self._warn_once(
-                    place,
-                    f"in rows such as this, what follows the dash in {name} was read as a UTC "
-                    "offset; if it is the end of a span, give it as ended_at",
-                )
-
-    def _time(self, name: str, value: object, is_utc: bool) -> datetime:
-        found = read_time(name, value, self._dates)
-        if found.tzinfo is None and is_utc:
-            return found.replace(tzinfo=UTC)
-        if found.tzinfo is None and engine_of(self._memory).zone is None:
-            raise InvalidInput(
-                f"{name} {str(value)[:40]!r} has no UTC offset; say where it was written with "
-                "--timezone, such as UTC or Europe/Paris"
-            )
-        return found
+        for doubt in read_times(entry, self._dates, engine_of(self._memory).zone):
+            self._warn_once(place, doubt)
 
 
 def _parts(line: Line) -> list[tuple[str, Mapping[str, Any]]]:

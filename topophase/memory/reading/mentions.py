@@ -1,11 +1,9 @@
 """Finds words in all the text that a scope stores, whatever the read policy says of it."""
 
-from collections.abc import Iterator
-from typing import Any
-
 from ...models.records import Record
 from ...models.rows import Row
 from ...storage.protocol import ScopeTransaction
+from ..text.records import keys_in, plain
 from ..text.terms import stems, terms
 from ..text.words import apart, words
 from .reader import Discloser
@@ -25,17 +23,7 @@ def mentions(
 
 
 def _has_all(row: Row, asked: list[list[set[str]]]) -> bool:
-    text = " ".join(_strings(list(row.fields().values())))
+    values = list(row.fields().values())
+    text = " ".join([plain(values), *keys_in(values)])
     own = {*terms(text), *terms(apart(text)), *stems(set(words(text)))}
     return all(any(way <= own for way in ways) for ways in asked)
-
-
-def _strings(value: Any) -> Iterator[str]:
-    """The strings and numbers inside a JSON value, with the keys of its objects."""
-    if isinstance(value, dict):
-        value = [*value, *value.values()]
-    if isinstance(value, list):
-        for part in value:
-            yield from _strings(part)
-    elif value is not None and not isinstance(value, bool):
-        yield str(value)

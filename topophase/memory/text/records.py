@@ -52,7 +52,7 @@ def index_entry(row: Row) -> Entry:
     speaker = terms(fields.get("speaker", ""))
     around = speaker.copy()
     if row.form in (None, Form.STRUCTURED):
-        around += terms(" ".join(_keys(main)))
+        around += terms(" ".join(keys_in(main)))
     tags = [unsaid(term) for term in sorted(set(around).difference(said))]
     tags += map(spoken, speaker)
     for name in TAGGED_FIELDS:
@@ -97,10 +97,11 @@ def _leaves(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-def _keys(value: Any) -> Iterator[str]:
+def keys_in(value: Any) -> Iterator[str]:
+    """Those of every object inside a JSON value."""
     if isinstance(value, dict):
         yield from value
         value = list(value.values())
     if isinstance(value, list):
         for part in value:
-            yield from _keys(part)
+            yield from keys_in(part)
