@@ -7,15 +7,14 @@ from typing import Any
 import attrs
 import click
 
-from ..models.errors import InvalidInput
 from ..verify.review import diff as comparing
 from ..verify.review import files, markdown
-from ..verify.review.report import Evidence, page
-from ..verify.review.witness import Side, with_sequences
+from ..verify.review.witness import Side
 from . import output, spec_text
-from .options import FILE, SECONDS, system_argument, workers_option
+from .options import FILE, system_argument
 from .output import BAD, GOOD, QUIET, say
-from .running import no_litter, watched_fuzz
+from .report import report
+from .sides import compared, side_at
 from .subjects import subject_at
 
 markdown_option = click.option("--markdown", "as_markdown", is_flag=True, help="Print Markdown.")
@@ -73,7 +72,7 @@ def check(system: str | None, path: Path | None, approved: str | None, as_json: 
     if not as_json:
         say(f"Checking {subject.heading} against its written spec")
     written = files.read(path) if path else subject.written_spec()
-    found = _compared(Side(written), subject.side())
+    found = compared(Side(written), subject.side())
     is_approved = approved is None or approved.strip().lower() == subject.spec["digest"]
     if as_json:
         result = {"written_digest": written["digest"], "drifted": bool(found)}
@@ -124,9 +123,9 @@ def diff(old: str, new: str, fail_on: tuple[str, ...], as_markdown: bool, as_jso
         raise click.BadParameter(
             f"{min(strangers)!r} is none of {', '.join(comparing.HEADINGS)}", param_hint="--fail-on"
         )
-    after = _side(new)
-    before = _side(old, after.spec["name"])
-    found = _compared(before, after)
+    after = side_at(new)
+    before = side_at(old, after.spec["name"])
+    found = compared(before, after)
     if as_json:
         digests = {"old_digest": before.spec["digest"], "digest": after.spec["digest"]}
         output.say_json({"old": old, "new": new, **digests, "changes": _rows(found)})
@@ -146,70 +145,7 @@ def diff(old: str, new: str, fail_on: tuple[str, ...], as_markdown: bool, as_jso
     sys.exit(failing != {"none"} and any(change.kind in kinds for change in found))
 
 
-@spec.command()
-@system_argument
-@click.option("--against", metavar="OLD", help="Mark the changes since this, as `diff` takes it.")
-@click.option("--out", "-o", type=FILE, help="[default: NAME-report.html]")
-@click.option("--seconds", type=SECONDS, metavar="N", help="Of fuzzing.  [default: 10, or 2]")
-@workers_option
-@output.json_option
-def report(
-    system: str | None,
-    against: str | None,
-    out: Path | None,
-    seconds: float | None,
-    workers: int,
-    as_json: bool,
-) -> None:
-    """Check and fuzz, then write one HTML page for a reviewer.
-
-    The page is written in any case; the exit status is 1 if an invariant is broken.
-    """
-    subject = subject_at(system)
-    before = _side(against, subject.spec["name"]) if against else None
-    if not as_json:
-        say(f"Reporting on {subject.heading}")
-    checked = subject.check(deep=False, workers=workers)
-    fuzzed = watched_fuzz(subject.fuzz_target(), seconds or subject.report_seconds, seed=0)
-    evidence = Evidence(
-        subject.spec,
-        checked.as_json(),
-        fuzzed.as_json(),
-        subject.guards_behind(),
-        checked.warnings + checked.notes,
-        before.spec if before else None,
-        tuple(_compared(before, subject.side())) if before else (),
-    )
-    path = out or Path(f"{subject.spec['name']}-report.html")
-    output.write_file(path, page(evidence))
-    found = filter(None, [*checked.findings(), fuzzed.failure])
-    broken = list(dict.fromkeys(name for finding in found for name in finding.invariants))
-    if as_json:
-        output.say_json(subject.identity | {"path": str(path), "broken": broken})
-    elif broken:
-        say(f"Wrote {path}", (f". Broken: {', '.join(broken)}", BAD))
-    else:
-        say(f"Wrote {path}")
-    sys.exit(bool(broken))
-
-
-def _side(given: str, name: str | None = None) -> Side:
-    """What OLD or NEW names. `name` is that of the other side, whose file a bare revision means."""
-    revision, colon, path = given.partition(":")
-    if Path(given).is_file() and given.endswith(".py"):
-        raise InvalidInput(f"say which system in {given} is meant: {given}:name")
-    if Path(given).is_file() or (given.endswith(".json") and not colon):
-        return Side(files.read(Path(given)))
-    if given.endswith(".json"):
-        return Side(files.read_from_git(revision, path))
-    if name and not colon and given != "core":
-        return Side(files.read_from_git(given, files.default_path(name).as_posix()))
-    return subject_at(given).side()
-
-
-def _compared(old: Side, new: Side) -> list[comparing.Change]:
-    with no_litter():
-        return with_sequences(comparing.changes(old.spec, new.spec), old, new)
+spec.add_command(report)
 
 
 def _rows(found: list[comparing.Change]) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ from ...verify.findings import Json
 if TYPE_CHECKING:  # These load Hypothesis, which `topophase run` has no need of.
     from ...verify.campaign import Target
     from ...verify.results import CheckResult
+    from ...verify.review.runnable import Runnable
     from ...verify.review.witness import Side
     from ...verify.tally import Tally
 
@@ -60,6 +61,10 @@ class Subject(ABC):
     @abstractmethod
     def side(self) -> "Side":
         """It as one side of a diff."""
+
+    def runnable(self) -> "Runnable":
+        """It as the report drives it."""
+        raise NotImplementedError
 
     @abstractmethod
     def guards_behind(self) -> dict[str, list[str]]:

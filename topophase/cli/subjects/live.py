@@ -7,6 +7,7 @@ from ...verify.live.fuzzing import LiveTarget
 from ...verify.live.loading import LoadedLive
 from ...verify.live.search import DEEP, USUAL
 from ...verify.review.live_spec import live_spec
+from ...verify.review.runnable import Runnable, RunnableLive
 from ...verify.review.witness import Side
 from ...verify.systems.check import SystemResult
 from ...verify.tally import Tally
@@ -40,6 +41,9 @@ class LiveSubject(UsersSubject):
 
     def side(self) -> Side:
         return Side(self.spec)
+
+    def runnable(self) -> Runnable:
+        return RunnableLive(self._loaded)
 
     def guards_behind(self) -> dict[str, list[str]]:
         with no_litter():

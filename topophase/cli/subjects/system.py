@@ -5,6 +5,7 @@ from contextlib import redirect_stdout
 
 from ...verify.campaign import Target
 from ...verify.findings import Json
+from ...verify.review.runnable import Runnable, RunnableSystem
 from ...verify.review.system_spec import system_spec
 from ...verify.review.witness import Side
 from ...verify.systems.check import SystemResult, check_system
@@ -37,6 +38,9 @@ class SystemSubject(UsersSubject):
 
     def side(self) -> Side:
         return Side(self.spec, self._loaded.declared)
+
+    def runnable(self) -> Runnable:
+        return RunnableSystem(self._loaded.declared)
 
     def guards_behind(self) -> dict[str, list[str]]:
         with no_litter():

@@ -41,6 +41,8 @@ class Change:
     edge: tuple[str, str, Any, Any] | None = None  # Machine, event, source and target.
     sequence: list[str] | None = None  # Events that show it; see `witness`.
     note: str | None = None
+    trace: list[Json] | None = None  # The same steps as data, with what each version made of them.
+    tape: list[Json] | None = None  # The same again, to be replayed on the version that takes them.
 
 
 def changes(old: Json, new: Json) -> list[Change]:

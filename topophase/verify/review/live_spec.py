@@ -126,10 +126,27 @@ def _machine(chart: Chart, guards: GuardDescriptions) -> Json:
             | conditions(edge.transition.cond, edge.event)
             for edge in chart.edges
         ],
+        "nested": _nested(chart),
         "structure": dict(_structure(chart)),
         "settings": {name: getattr(chart.machine, name) for name in _SETTINGS}
         | {"start": [chart.names[each] for each in starts]},
     }
+
+
+def _nested(chart: Chart) -> Json:
+    """Each state that has others inside it, and each history state."""
+    found: Json = {}
+    for state in chart.states:
+        inside = [chart.names[each.value] for each in (*state.states, *state.history)]
+        entries = [each for each in state.transitions if each.initial or state.is_history]
+        first = [chart.names[target.value] for each in entries for target in each.targets]
+        if state.is_history:
+            kind = f"{state.type.value} history"
+        else:
+            kind = "parallel" if state.parallel else "compound"
+        if inside or state.is_history:
+            found[chart.names[state.value]] = {"kind": kind, "states": inside, "initial": first}
+    return found
 
 
 def _structure(chart: Chart) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,61 @@
+"""`topophase spec report`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from ..verify.review.report import Evidence, page
+from . import output
+from .options import FILE, SECONDS, system_argument, workers_option
+from .output import BAD, say
+from .running import watched_fuzz
+from .sides import compared, side_at
+from .subjects import subject_at
+
+
+@click.command()
+@system_argument
+@click.option("--against", metavar="OLD", help="Mark the changes since this, as `diff` takes it.")
+@click.option("--out", "-o", type=FILE, help="[default: NAME-report.html]")
+@click.option("--seconds", type=SECONDS, metavar="N", help="Of fuzzing.  [default: 10, or 2]")
+@workers_option
+@output.json_option
+def report(
+    system: str | None,
+    against: str | None,
+    out: Path | None,
+    seconds: float | None,
+    workers: int,
+    as_json: bool,
+) -> None:
+    """Check and fuzz, then write one HTML page for a reviewer.
+
+    The page is written in any case; the exit status is 1 if an invariant is broken.
+    """
+    subject = subject_at(system)
+    before = side_at(against, subject.spec["name"]) if against else None
+    if not as_json:
+        say(f"Reporting on {subject.heading}")
+    checked = subject.check(deep=False, workers=workers)
+    fuzzed = watched_fuzz(subject.fuzz_target(), seconds or subject.report_seconds, seed=0)
+    evidence = Evidence(
+        subject.spec,
+        checked.as_json(),
+        fuzzed.as_json(),
+        subject.guards_behind(),
+        checked.warnings + checked.notes,
+        before.spec if before else None,
+        tuple(compared(before, subject.side())) if before else (),
+    )
+    path = out or Path(f"{subject.spec['name']}-report.html")
+    output.write_file(path, page(evidence))
+    found = filter(None, [*checked.findings(), fuzzed.failure])
+    broken = list(dict.fromkeys(name for finding in found for name in finding.invariants))
+    if as_json:
+        output.say_json(subject.identity | {"path": str(path), "broken": broken})
+    elif broken:
+        say(f"Wrote {path}", (f". Broken: {', '.join(broken)}", BAD))
+    else:
+        say(f"Wrote {path}")
+    sys.exit(bool(broken))
