@@ -16,7 +16,7 @@ from topophase.memory import policy
 from topophase.memory.calls import RULES
 from topophase.verify.core import spec as spec_module
 from topophase.verify.core.spec import core_spec
-from topophase.verify.review import diff, files, markdown
+from topophase.verify.review import diff, files, formats, markdown
 from topophase.verify.review.source_files import fingerprints
 
 READER = "memory/reading/reader.py"
@@ -152,7 +152,9 @@ def test_every_rule_and_the_read_path_are_covered():
 def test_a_spec_from_before_the_source_was_covered_differs_in_one_line():
     new = core_spec()
     left_out = ("format", "name", "digest", "source", "note")
-    old = files.sealed("core", **{key: value for key, value in new.items() if key not in left_out})
+    old = formats.sealed(
+        "core", **{key: value for key, value in new.items() if key not in left_out}
+    )
     assert [change.summary for change in diff.changes(old, new)] == ["the source code"]
 
 

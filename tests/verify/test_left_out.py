@@ -28,7 +28,8 @@ from topophase.fsm.system import declaration_of
 from topophase.verify import as_test
 from topophase.verify.campaign import campaign
 from topophase.verify.restoring import typed
-from topophase.verify.review.lockstep import LockstepSearch
+from topophase.verify.review.comparison import Side, compare
+from topophase.verify.review.runnable import RunnableSystem
 from topophase.verify.review.system_spec import system_spec
 from topophase.verify.systems import check
 from topophase.verify.systems.chance import unrepeatable
@@ -217,8 +218,9 @@ def test_a_spec_and_a_diff_see_a_hidden_fact():
     assert [each["accepts"] for each in system_spec(old)["guards"].values()] == [
         [{"fraud": [True]}]
     ]
-    search = LockstepSearch(new.declared, system_spec(new), old.declared, system_spec(old))
-    assert [str(each.move) for each in search.divergences] == ["close(fraud=True)"]
+    sides = [Side(system_spec(each), RunnableSystem(each.declared)) for each in (old, new)]
+    (change,) = compare(*sides).changes
+    assert change.trace[-1]["call"] == "close(fraud=True)"
 
 
 def test_an_argument_may_have_the_name_of_a_method_of_text():

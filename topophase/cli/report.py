@@ -10,7 +10,7 @@ from . import output
 from .options import FILE, SECONDS, system_argument, workers_option
 from .output import BAD, say
 from .running import watched_fuzz
-from .sides import compared, side_at
+from .sides import compared, old_side
 from .subjects import subject_at
 
 
@@ -33,8 +33,8 @@ def report(
 
     The page is written in any case; the exit status is 1 if an invariant is broken.
     """
+    before = old_side(against, system, files_only=False) if against else None
     subject = subject_at(system)
-    before = side_at(against, subject.spec["name"]) if against else None
     if not as_json:
         say(f"Reporting on {subject.heading}")
     checked = subject.check(deep=False, workers=workers)
@@ -46,7 +46,7 @@ def report(
         subject.guards_behind(),
         checked.warnings + checked.notes,
         before.spec if before else None,
-        tuple(compared(before, subject.side())) if before else (),
+        tuple(compared(before, subject.side()).changes) if before else (),
     )
     path = out or Path(f"{subject.spec['name']}-report.html")
     output.write_file(path, page(evidence))

@@ -6,7 +6,7 @@ from rich.text import Text
 from ..verify.findings import Json
 from ..verify.review import reading
 from ..verify.review.cases import listed
-from ..verify.review.diff import HEADINGS, Change
+from ..verify.review.change import HEADINGS, Change
 from ..verify.review.reading import Condition, Detail
 from . import output
 from .output import BAD, GOOD, QUIET, WARNING, safe, say
@@ -28,13 +28,28 @@ def show_spec(spec: Json) -> None:
 
     effects = {event: reading.meaning(effect) for event, effect in spec["effects"].items()}
     _show_section("effects", effects)
-    invariants = {
-        name: "" if reading.name_says_it_all(name, rule) else reading.meaning(rule)
-        for name, rule in spec["invariants"].items()
-    }
-    _show_section("invariants", invariants)
-    ranges = {name: listed(values) for name, values in spec["ranges"].items()}
-    _show_section("ranges", ranges)
+    callbacks = {name: reading.meaning(each) for name, each in spec.get("callbacks", {}).items()}
+    _show_section(reading.CALLBACKS, callbacks)
+    _show_section("invariants", {name: reading.claim(spec, name) for name in spec["invariants"]})
+    _show_section(reading.HELPING_FACTS, dict.fromkeys(reading.helping_facts(spec), ""))
+    for heading, rows in (("defaults", reading.defaults(spec)), ("ranges", spec["ranges"])):
+        _show_section(heading, {name: listed(values) for name, values in rows.items()})
+    show_gaps(spec)
+
+
+def show_gaps(spec: Json) -> None:
+    if gaps := spec.get("not_covered"):
+        say()
+        say((reading.NOT_COVERED, WARNING))
+        for gap in gaps:
+            say(f"  {gap}")
+
+
+def show_notes(notes: list[str]) -> None:
+    if notes:
+        say()
+    for note in notes:
+        say(("note: ", QUIET), note)
 
 
 def show_changes(found: list[Change]) -> None:
@@ -63,7 +78,7 @@ def _show_machine(spec: Json, name: str, machine: Json) -> None:
         route = f"  {listed(sources, ' | ')} → {target}"
         output.show(Text.assemble((event, "bold cyan"), safe(route)), indent=2)
         _show_conditions(spec, conditions)
-    if machine.get("callbacks"):
+    if machine.get("callbacks") and "callbacks" not in spec:
         callbacks = ", ".join(machine["callbacks"])
         say((f"  Callbacks, which checking does not run: {callbacks}", QUIET))
 

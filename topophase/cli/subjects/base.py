@@ -9,8 +9,8 @@ from ...verify.findings import Json
 if TYPE_CHECKING:  # These load Hypothesis, which `topophase run` has no need of.
     from ...verify.campaign import Target
     from ...verify.results import CheckResult
+    from ...verify.review.comparison import Side
     from ...verify.review.runnable import Runnable
-    from ...verify.review.witness import Side
     from ...verify.tally import Tally
 
 

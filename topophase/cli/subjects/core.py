@@ -10,8 +10,8 @@ from ...verify.core.search import DEEP, DEFAULT
 from ...verify.core.spec import core_spec
 from ...verify.findings import Json
 from ...verify.review import files
+from ...verify.review.comparison import Side
 from ...verify.review.reading import CORE
-from ...verify.review.witness import Side
 from ...verify.tally import Tally
 from ...verify.verdicts import LIMIT_HEADINGS, MISSING_EXTRA, Verdict, can_prove
 from .. import output, tables

@@ -1,5 +1,7 @@
 """A `Live` or a bare class, as the commands see it."""
 
+from contextlib import nullcontext
+
 from ...verify.campaign import Target
 from ...verify.findings import Json
 from ...verify.live.check import check_live, guards_behind
@@ -7,8 +9,7 @@ from ...verify.live.fuzzing import LiveTarget
 from ...verify.live.loading import LoadedLive
 from ...verify.live.search import DEEP, USUAL
 from ...verify.review.live_spec import live_spec
-from ...verify.review.runnable import Runnable, RunnableLive
-from ...verify.review.witness import Side
+from ...verify.review.runnable import Context, Runnable, RunnableLive
 from ...verify.systems.check import SystemResult
 from ...verify.tally import Tally
 from ..output import QUIET, say
@@ -39,11 +40,8 @@ class LiveSubject(UsersSubject):
     def generate_spec(self) -> Json:
         return self._spec
 
-    def side(self) -> Side:
-        return Side(self.spec)
-
-    def runnable(self) -> Runnable:
-        return RunnableLive(self._loaded)
+    def runnable(self, imports: Context = nullcontext) -> Runnable:
+        return RunnableLive(self._loaded, imports)
 
     def guards_behind(self) -> dict[str, list[str]]:
         with no_litter():

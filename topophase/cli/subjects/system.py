@@ -1,19 +1,19 @@
 """A user's system, as the commands see it."""
 
 import sys
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 
 from ...verify.campaign import Target
 from ...verify.findings import Json
-from ...verify.review.runnable import Runnable, RunnableSystem
+from ...verify.review.runnable import Context, Runnable, RunnableSystem
 from ...verify.review.system_spec import system_spec
-from ...verify.review.witness import Side
 from ...verify.systems.check import SystemResult, check_system
 from ...verify.systems.fuzzing import SystemTarget
 from ...verify.systems.lifting import guards_behind
 from ...verify.systems.loading import Loaded
 from ...verify.systems.proving import DEEP_EFFORT, USUAL_EFFORT
 from ...verify.systems.search import DEEP_STATES, MAX_STATES
+from ...verify.verdicts import can_prove
 from .. import output
 from ..running import no_litter
 from .users import UsersSubject
@@ -36,11 +36,15 @@ class SystemSubject(UsersSubject):
         with redirect_stdout(sys.stderr):
             return system_spec(self._loaded)
 
-    def side(self) -> Side:
-        return Side(self.spec, self._loaded.declared)
+    def proofs(self) -> Json | None:
+        if "types" not in self.spec or not self.spec["invariants"] or not can_prove():
+            return None
+        result = self.check(deep=False, workers=1)
+        verdicts = {name: str(result.verdicts[name]) for name in self.spec["invariants"]}
+        return {"verdicts": verdicts, "helping_facts": result.helping_facts}
 
-    def runnable(self) -> Runnable:
-        return RunnableSystem(self._loaded.declared)
+    def runnable(self, imports: Context = nullcontext) -> Runnable:
+        return RunnableSystem(self._loaded.declared, imports)
 
     def guards_behind(self) -> dict[str, list[str]]:
         with no_litter():

@@ -1,12 +1,15 @@
 """What the commands do alike for a user's `System`, `Live` and bare class."""
 
 from abc import abstractmethod
+from contextlib import nullcontext
 
 import click
 
 from ...verify.campaign import Target
 from ...verify.findings import Json
 from ...verify.review import files
+from ...verify.review.comparison import Side
+from ...verify.review.runnable import Context, Runnable
 from ...verify.systems.check import SystemResult
 from ...verify.tally import Tally
 from .. import output, tables
@@ -22,6 +25,22 @@ class UsersSubject(Subject):
 
     @abstractmethod
     def target(self) -> Target: ...
+
+    @abstractmethod
+    def runnable(self, imports: Context = nullcontext) -> Runnable: ...
+
+    def proofs(self) -> Json | None:
+        """The verdicts and helping facts, where there is something that could be proved."""
+        return None
+
+    def side(self, imports: Context = nullcontext) -> Side:
+        """`imports` puts its own modules in place, if it is the old one of two versions."""
+
+        def proofs() -> Json | None:
+            with imports():
+                return self.proofs()
+
+        return Side(self.spec, self.runnable(imports), proofs)
 
     def show_check(self, result: SystemResult) -> None:
         searched, fuzzed = many(result.states, "state"), many(result.sample.steps, "step")

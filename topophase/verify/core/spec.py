@@ -18,8 +18,8 @@ from ...invariants.preconditions import PRECONDITIONS
 from ...memory import policy
 from ..findings import Json
 from ..review.describing import GuardDescriptions, accepted_cases, describe_code, describe_machine
-from ..review.files import sealed
 from ..review.fingerprint import uses
+from ..review.formats import in_format_1, sealed
 from ..review.source_files import fingerprints
 from ..values import plain
 
@@ -50,7 +50,7 @@ def core_spec() -> Json:
         }
         variables.update(plain(own))
         accepts = accepted_cases(own, lambda chosen: guard.test(facts(**chosen)))
-        code = describe_code({guard.name: guard.test})
+        code = in_format_1(describe_code({guard.name: guard.test}))  # `source` has the rest.
         return {"words": guard.words, "protects": guard.invariant, "accepts": accepts, **code}
 
     guards = GuardDescriptions(describe)

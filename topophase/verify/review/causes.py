@@ -1,10 +1,13 @@
 """Says which edits lie behind a change: to edges, to code, or to what the code uses."""
 
-from ..findings import Json
-from .transitions import guard_names
+import re
 
-# How a fingerprint begins when it is a digest, which would mean nothing to a reader.
-_DIGESTS = ("code ", "value ", "bytecode ")
+from ..findings import Json
+from .formats import all_uses
+from .transitions import NO_MACHINE, edges, guard_names
+
+# A digest would mean nothing to a reader.
+_DIGEST = re.compile(r"\b(code|value|bytecode) [0-9a-f]{12}\b")
 _MOST_NAMES = 10  # Of one file.
 
 
@@ -53,8 +56,7 @@ def rule_causes(subject: str, before: Json | None, after: Json | None) -> list[s
     causes = []
     if before.get("code") != after.get("code"):
         causes.append(f"{subject}: `{before.get('code')}` became `{after.get('code')}`")
-    old_uses = before.get("uses", {})
-    new_uses = after.get("uses", {})
+    old_uses, new_uses = all_uses(before), all_uses(after)
     for name in names_in_either(old_uses, new_uses):
         was = old_uses.get(name)
         now = new_uses.get(name)
@@ -67,9 +69,30 @@ def rule_causes(subject: str, before: Json | None, after: Json | None) -> list[s
             continue
         if _is_digest(was) or _is_digest(now):
             causes.append(f"{subject}: {name} changed")
+        elif is_added_or_removed:
+            causes.append(f"{subject}: {name} was {'added' if was is None else 'removed'}")
         else:
             causes.append(f"{subject}: {name} was {was}, and is now {now}")
+    if not causes and before.get("uses") != after.get("uses"):
+        causes.append(f"{subject} changed")
     return causes
+
+
+def event_causes(old: Json, new: Json, event: str) -> list[str]:
+    """What was edited in the edges, guards and effect of an event, wherever it is taken."""
+    places = [
+        (name, edge["from"])
+        for spec in (new, old)
+        for name, machine in spec["machines"].items()
+        for edge in machine["transitions"]
+        if edge["event"] == event
+    ]
+    causes = []
+    for place in [*places, (NO_MACHINE, None)]:
+        before, after = edges(old, *place, event), edges(new, *place, event)
+        causes += edge_causes(old, new, before, after) if before or after else []
+    effects = old["effects"].get(event), new["effects"].get(event)
+    return list(dict.fromkeys(causes + rule_causes(f"effect of {event}", *effects)))
 
 
 def source_causes(before: Json, after: Json) -> list[str]:
@@ -94,4 +117,4 @@ def _repeats_unqualified_name(name: str, old_uses: Json, new_uses: Json) -> bool
 
 
 def _is_digest(fingerprint: str | None) -> bool:
-    return fingerprint is not None and fingerprint.startswith(_DIGESTS)
+    return fingerprint is not None and bool(_DIGEST.search(fingerprint))

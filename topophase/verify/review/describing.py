@@ -1,16 +1,23 @@
 """The parts of a spec that are the same for a user's system and for the memory core."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from enum import Enum
 from typing import Any
 
-from ...fsm import source
+from statemachine import StateChart
+
+from ...fsm import records, source
 from ...fsm.guard import Guard
 from ...fsm.parts import Rule
 from ...fsm.table import Edge, Table
 from ..findings import Json
 from ..values import plain
 from .cases import MAX_COMBINATIONS, Case, Variables, size, tabulate
-from .fingerprint import uses
+from .fingerprint import package_of, uses
+from .formats import in_format_1
+from .full_fingerprint import FRAMEWORKS, covered
 
 
 class GuardDescriptions:
@@ -25,11 +32,23 @@ class GuardDescriptions:
         found: Json = {"if": [], "unless": []}
         for guard in guards:
             description, name, number = self.describe(guard, event), guard.name, 1
-            while self.described.setdefault(name, description) != description:
+            # Told apart only by what format 1 has, so that both formats give the same names.
+            alike = in_format_1(description)
+            while in_format_1(self.described.setdefault(name, description)) != alike:
                 number += 1
                 name = f"{guard.name} ({number})"
+            add_to(self.described[name], description)
             found["if" if guard.expected else "unless"].append(name)
         return {key: names for key, names in found.items() if names}
+
+
+def add_to(rule: Json, alike: Json) -> None:
+    """Let one entry stand for two rules that differ only in what format 2 adds."""
+    for name, text in sorted(alike.get("also_uses", {}).items()):
+        while rule.setdefault("also_uses", {}).setdefault(name, text) != text:
+            name += "'"
+    if gaps := alike.get("not_covered"):
+        rule["not_covered"] = sorted({*rule.get("not_covered", ()), *gaps})
 
 
 def describe_machine(table: Table[Any, Any], guards: GuardDescriptions) -> Json:
@@ -74,11 +93,53 @@ def describe_code(
     """The source of the part called `name`, or else the first; and all that the parts reach."""
     name = name or next(iter(parts))
     function = source.function_in(parts.get(name))
-    reached = uses(
-        {
-            "lambda" if key == name and not key.isidentifier() else key: part
-            for key, part in parts.items()
-        },
-        classes,
-    )
-    return {"code": source.body_text(function) if function else "", "uses": reached}
+    named = {
+        "lambda" if key == name and not key.isidentifier() else key: part
+        for key, part in parts.items()
+    }
+    classes = list(classes)
+    reached = uses(named, classes)
+    described: Json = {"code": source.body_text(function) if function else "", "uses": reached}
+    everything, gaps = covered(named, classes)
+    if more := {key: text for key, text in everything.items() if reached.get(key) != text}:
+        described["also_uses"] = more
+    return described | ({"not_covered": gaps} if gaps else {})
+
+
+def describe_classes(classes: Iterable[type], roles: Mapping[type, str] = {}) -> Json:
+    """What these classes declare, whether or not any rule is seen to use it.
+
+    One that has a role, such as "the record", goes by that, so that to rename it changes nothing.
+    """
+    found: Json = {}
+    for kind in dict.fromkeys(classes):
+        if package_of(kind) in (*sys.stdlib_module_names, *FRAMEWORKS):
+            continue
+        name = roles.get(kind, f"class {kind.__name__}")
+        while name in found:
+            name += "'"
+        found[name] = entry = describe_parts({"class": kind}, [kind])
+        own_name = re.compile(rf" of {re.escape(kind.__name__)}$|\b{re.escape(kind.__name__)}\.")
+        entry["uses"] = {own_name.sub("", key): text for key, text in entry["uses"].items()}
+        if not issubclass(kind, Enum):  # Its entry has its values.
+            del entry["uses"]["class"]
+        if issubclass(kind, StateChart):  # The spec has all that a machine inherits.
+            del entry["uses"]["bases"]
+    return found
+
+
+def describe_parts(parts: Mapping[str, Any], classes: Iterable[type]) -> Json:
+    """An entry that only format 2 has."""
+    reached, gaps = covered(parts, classes)
+    return {"words": "", "uses": reached} | ({"not_covered": gaps} if gaps else {})
+
+
+def classes_in(value: Any) -> Iterator[type]:
+    """A guard may call the methods of any value that it is given."""
+    yield type(value)
+    if isinstance(value, list | tuple | frozenset):
+        parts = sorted(value, key=repr)
+    else:
+        parts = list(records.values_of(value).values()) if records.is_attrs(type(value)) else []
+    for part in parts:
+        yield from classes_in(part)

@@ -1,48 +1,21 @@
-"""What differs between two specs, and under which facts.
+"""What differs between two specs, and under which facts. Nothing is run here.
 
 Throughout, `old` and `new` are whole specs, and `before` and `after` are one part of each.
 """
 
 from collections.abc import Iterator
-from typing import Any, Literal
-
-from attrs import define, field
+from typing import Any
 
 from ..findings import Json
 from .cases import MAX_COMBINATIONS, Case, covers, listed, size, tabulate
 from .causes import edge_causes, names_in_either, rule_causes, source_causes
+from .change import Change, Kind, in_order
+from .class_changes import class_changes
+from .formats import OUTSIDE_THE_DIGEST, all_uses
+from .reading import BARE
 from .transitions import NO_MACHINE, REFUSED, edges, outcome, truth_tables, variables_in
 
-Kind = Literal[
-    "permitted", "refused", "redirected", "data", "invariant", "range", "unknown", "code", "other"
-]
-# In the order in which changes are shown.
-HEADINGS: dict[Kind, str] = {
-    "permitted": "Newly permitted",
-    "refused": "Newly refused",
-    "redirected": "Leads somewhere else",
-    "data": "Changes data differently",
-    "invariant": "Invariants removed or changed",
-    "range": "Ranges removed or changed",
-    "unknown": "Changed, and could not be compared",
-    "code": "Changed, with no difference found within these bounds",
-    "other": "Added or reworded",
-}
 _NO_EDIT_FOUND = "the same code now gives another answer"
-ONLY_SAMPLES = "no difference was found, but only a few values of each type were tried"
-
-
-@define
-class Change:
-    kind: Kind
-    summary: str
-    cases: list[Case] | None = None  # When the two specs disagree.
-    causes: list[str] = field(factory=list)  # The edits behind it.
-    edge: tuple[str, str, Any, Any] | None = None  # Machine, event, source and target.
-    sequence: list[str] | None = None  # Events that show it; see `witness`.
-    note: str | None = None
-    trace: list[Json] | None = None  # The same steps as data, with what each version made of them.
-    tape: list[Json] | None = None  # The same again, to be replayed on the version that takes them.
 
 
 def changes(old: Json, new: Json) -> list[Change]:
@@ -57,22 +30,12 @@ def changes(old: Json, new: Json) -> list[Change]:
     found += _guard_changes(old, new, explained)
     found += _effect_changes(old, new, explained)
     found += _source_changes(old, new)
+    found += class_changes(old, new)
     if not found and old["digest"] != new["digest"]:
-        parts = [key for key in new if key not in ("name", "digest") and old.get(key) != new[key]]
-        found.append(Change("code", f"the order or values of its {', '.join(parts)}"))
-    if has_types(old, new):
-        for change in (change for change in found if change.kind == "code"):
-            change.kind, change.note = "unknown", ONLY_SAMPLES
+        keys = (key for key in names_in_either(old, new) if key not in OUTSIDE_THE_DIGEST)
+        parts = ", ".join(key for key in keys if old.get(key) != new.get(key))
+        found.append(Change("code", f"the order or values of its {parts}", needs_running=True))
     return in_order(found)
-
-
-def has_types(old: Json, new: Json) -> bool:
-    return "types" in old or "types" in new
-
-
-def in_order(found: list[Change]) -> list[Change]:
-    kinds = list(HEADINGS)
-    return sorted(found, key=lambda change: kinds.index(change.kind))
 
 
 def _entries(old: Json, new: Json, part: str) -> Iterator[tuple[str, Any, Any]]:
@@ -155,7 +118,7 @@ def _behaviour_changes(
     variables = _shared_values(old, new, old_tables + new_tables, event)
     if variables is None:
         note = "it has too many cases, or none in common"
-        yield Change("unknown", title, causes=causes, note=note)
+        yield Change("unknown", title, causes=causes, note=note, needs_running=True)
         return
     if machine in variables:
         variables[machine] = [source]  # A guard reads the machine's own state, which is known.
@@ -181,9 +144,24 @@ def _behaviour_changes(
             cases=cases,
             causes=causes or [_NO_EDIT_FOUND],
             edge=(machine, event, source, target),
+            only_refuses=_only_refuses(old, new, before, after),
         )
     if not differences and before != after:
-        yield Change("code", title, causes=causes)
+        yield Change("code", title, causes=causes, needs_running=True)
+
+
+def _only_refuses(old: Json, new: Json, before: list[Json], after: list[Json]) -> bool:
+    """Whether the edges are gone, or the one edge has all the guards that it had and some more."""
+    if not after:
+        return True
+    if len(before) != 1 or len(after) != 1 or before[0]["to"] != after[0]["to"]:
+        return False
+    return all(
+        name in after[0].get(keyword, ())
+        and not rule_causes(name, old["guards"][name], new["guards"][name])
+        for keyword in ("if", "unless")
+        for name in before[0].get(keyword, ())
+    )
 
 
 def _shared_values(
@@ -269,7 +247,7 @@ def _range_changes(old: Json, new: Json) -> Iterator[Change]:
             yield Change("range", f"{name} is now {listed(after)} (was {listed(before)})")
         else:
             yield Change("range", f"{name} removed (was {listed(before)})")
-    for name in old.get("types", {}).keys() & new.get("types", {}).keys():
+    for name in sorted(old.get("types", {}).keys() & new.get("types", {}).keys()):
         if old["types"][name] != new["types"][name] and old["ranges"][name] == new["ranges"][name]:
             yield Change("range", f"the predicate of {name} changed")
 
@@ -279,11 +257,12 @@ def _guard_changes(old: Json, new: Json, explained: set[str]) -> Iterator[Change
     for name, before, after in _entries(old, new, "guards"):
         subject = f"guard {name}"
         causes = rule_causes(subject, before, after)
-        if not explained.issuperset(causes):
-            if before and after and (before.get("free") or after.get("free")):
-                yield Change("unknown", subject, causes=causes, note="its code was not run")
-            else:
-                yield Change("code", subject, causes=causes)
+        is_edited = bool(causes and before and after)
+        if is_edited and (why := _why_never_run(new, name, before, after)):
+            yield Change("unknown", subject, causes=causes, note=why)
+        elif not explained.issuperset(causes):
+            kind: Kind = "unknown" if is_edited and after.get("free") else "code"
+            yield Change(kind, subject, causes=causes, needs_running=True)
         yield from _rewording(subject, before, after)
 
 
@@ -293,8 +272,20 @@ def _effect_changes(old: Json, new: Json, explained: set[str]) -> Iterator[Chang
         subject = f"effect of {event}"
         causes = rule_causes(subject, before, after)
         if not explained.issuperset(causes):
-            yield Change("unknown", subject, causes=causes, note="that needs both sides to be run")
+            why = _why_never_run(new, event, before or {}, after or {})
+            yield Change("unknown", subject, causes=causes, note=why, needs_running=not why)
         yield from _rewording(subject, before, after)
+
+
+def _why_never_run(spec: Json, name: str, before: Json, after: Json) -> str | None:
+    """If so, running both versions says nothing of an edit to this rule."""
+    if spec.get("note") == BARE:
+        return "none of a bare class's methods are run"
+    names = [name, *all_uses(before), *all_uses(after)]
+    for each in (each.rpartition(".")[2].rstrip("'") for each in names):
+        if f"fact {each}" in spec["ranges"]:
+            return f"a fact takes the place of {each}, whose code is not run"
+    return None
 
 
 def _source_changes(old: Json, new: Json) -> Iterator[Change]:

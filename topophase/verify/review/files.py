@@ -1,7 +1,6 @@
 """Spec files: JSON laid out to be read, with a digest of everything in it."""
 
 import json
-import subprocess
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
@@ -9,9 +8,9 @@ import msgspec
 
 from ...models.errors import InvalidInput
 from ..findings import Json
-from .fingerprint import digest_of
+from .formats import FORMAT, digest_for
+from .revisions import git
 
-FORMAT = 1
 MAX_BYTES = 32 * 1024 * 1024
 _LINE_WIDTH = 110
 
@@ -24,6 +23,12 @@ class _Transition(_Ends, _Conditions):
     pass
 
 
+class _Nested(TypedDict):
+    kind: str
+    states: list[str]
+    initial: list[str]
+
+
 class _Machine(TypedDict):
     words: str
     states: list[Any]
@@ -31,6 +36,7 @@ class _Machine(TypedDict):
     final: list[Any]
     transitions: list[_Transition]
     instances: NotRequired[int]  # Of a `Many`.
+    nested: NotRequired[dict[str, _Nested]]
 
 
 class _Rule(TypedDict):
@@ -40,6 +46,12 @@ class _Rule(TypedDict):
     accepts: NotRequired[list[dict[str, list[Any]]] | None]  # When it is true; see `cases`.
     code: NotRequired[str]
     uses: NotRequired[dict[str, str]]  # See `fingerprint`.
+    also_uses: NotRequired[dict[str, str]]  # See `full_fingerprint`.
+
+
+class _Proofs(TypedDict):
+    verdicts: dict[str, str]
+    helping_facts: list[str]
 
 
 class _Spec(TypedDict):
@@ -54,16 +66,11 @@ class _Spec(TypedDict):
     variables: dict[str, list[Any]]  # The values over which `accepts` was tabulated.
     types: NotRequired[dict[str, dict[str, str]]]  # The ranges that are types, and what each uses.
     source: NotRequired[dict[str, dict[str, str]]]  # The core's; see `source_files`.
-
-
-def sealed(name: str, **content: Any) -> Json:
-    """A whole spec: this content, with its format, name and digest.
-
-    The name is left out of the digest: it is only what the system happens to be called.
-    """
-    content = json.loads(json.dumps(content))  # So that it equals what a file gives back.
-    digest = digest_of(json.dumps(content, sort_keys=True), length=32)
-    return {"format": FORMAT, "name": name, "digest": digest, **content}
+    declarations: NotRequired[dict[str, _Rule]]  # What the classes contribute beside the rules.
+    callbacks: NotRequired[dict[str, _Rule]]  # A `System`'s. Those of a `Live` are its effects.
+    vouched_for: NotRequired[list[str]]
+    not_covered: NotRequired[list[str]]
+    proofs: NotRequired[_Proofs]  # Outside the digest; see `formats`.
 
 
 def default_path(name: str) -> Path:
@@ -108,14 +115,7 @@ def read_from_git(revision: str, path: str) -> Json:
     name = f"{revision}:{path}"
     if revision.startswith("-"):  # Git would take it for an option.
         raise InvalidInput(f"{revision!r} is no git revision")
-    try:
-        shown = subprocess.run(["git", "show", f"{revision}:./{path}"], capture_output=True)
-    except OSError as error:
-        raise InvalidInput(f"cannot run git to read {name}: {error.strerror}") from None
-    if shown.returncode:
-        first_line, _, _ = shown.stderr.decode(errors="replace").strip().partition("\n")
-        raise InvalidInput(f"cannot read {name}, which is no file here; git says: {first_line}")
-    return parse(shown.stdout, name)
+    return parse(git(f"{name}, which is no file here", "show", f"{revision}:./{path}"), name)
 
 
 def parse(data: bytes, name: str) -> Json:
@@ -125,16 +125,15 @@ def parse(data: bytes, name: str) -> Json:
     spec = _decoded(data, name)
     if not isinstance(spec, dict) or "format" not in spec:
         raise InvalidInput(f"{name}: this is not a spec; `topophase spec write` makes one")
-    if spec["format"] != FORMAT:
+    if spec["format"] not in (1, FORMAT):
         raise InvalidInput(
-            f"{name}: it has format {spec['format']!r}, not {FORMAT}; upgrade topophase"
+            f"{name}: it has format {spec['format']!r}, not 1 or {FORMAT}; upgrade topophase"
         )
     try:
         msgspec.convert(spec, _Spec)  # Only to validate: the result would lack any other keys.
     except msgspec.ValidationError as error:
         raise InvalidInput(f"{name}: {error}") from None
-    content = {key: value for key, value in spec.items() if key not in ("format", "name", "digest")}
-    if sealed(spec["name"], **content)["digest"] != spec["digest"]:
+    if digest_for(spec) != spec["digest"]:
         raise InvalidInput(
             f"{name}: it does not match its own digest, so it was edited; write it again"
         )

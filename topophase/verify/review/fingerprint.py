@@ -7,7 +7,8 @@ code, so a member of any class or module that was reached counts if any function
 Comments, docstrings and layout do not count. Installed libraries count only by name.
 
 Every text made here goes into digests that users have approved. Rewording one, or visiting things
-in another order, can make their specs drift.
+in another order, can make their specs drift. That is why this walk stays as spec format 1 had it,
+and `full_fingerprint.py` adds what it misses.
 """
 
 import ast
@@ -28,7 +29,6 @@ from ...fsm.guard import Precondition
 from ...fsm.table import Table
 
 _MAX_TEXT_LENGTH = 80  # A longer text is replaced by its digest.
-_MAX_DEPTH = 8  # Of values inside values. It also ends a cycle.
 
 
 def digest_of(text: str, length: int = 12) -> str:
@@ -40,15 +40,19 @@ def uses(parts: Mapping[str, Any], classes: Iterable[type] = ()) -> dict[str, st
 
     A member of one of `classes` is reached by anything that mentions its name.
     """
-    return _DependencyWalk(parts, classes).run()
+    return DependencyWalk(parts, classes).run()
 
 
-class _DependencyWalk:
+class DependencyWalk:
     """One traversal. Describing a thing also visits whatever it uses."""
+
+    max_depth = 8  # Of values inside values. It also ends a cycle.
 
     def __init__(self, parts: Mapping[str, Any], classes: Iterable[type]) -> None:
         self._parts = parts
-        self._own_packages = {_package(source.function_in(part) or part) for part in parts.values()}
+        self._own_packages = {
+            package_of(source.function_in(part) or part) for part in parts.values()
+        }
         self._own_packages.discard("builtins")
         # The classes and modules that were reached, each with the prefix for its members' names.
         self._namespaces: dict[Any, str] = dict.fromkeys(classes, "")
@@ -81,7 +85,7 @@ class _DependencyWalk:
                 yield from _implicit_members(owner)
                 members = vars(owner)
                 for name in sorted(self._mentioned & members.keys()):
-                    if not name.startswith("__") and not _is_declaration(owner, name):
+                    if not name.startswith("__") and not is_declaration(owner, name):
                         yield prefix + name, members[name]
 
     def _visit(self, name: str, thing: Any) -> None:
@@ -106,7 +110,7 @@ class _DependencyWalk:
             return repr(thing)
         if isinstance(thing, Table | Precondition):
             return f"the {thing.name} guards"  # The spec has them in full.
-        if depth > _MAX_DEPTH:
+        if depth > self.max_depth:
             return "..."
 
         if isinstance(thing, Mapping):
@@ -137,7 +141,7 @@ class _DependencyWalk:
 
         if self._is_own(type(thing)):
             self._add_namespace(type(thing))
-            return f"{type(thing).__name__}({self._describe(_attributes(thing), depth + 1)})"
+            return f"{type(thing).__name__}({self._describe(attributes_of(thing), depth + 1)})"
         return _describe_library_object(thing)
 
     def _describe_each(self, things: Iterable[Any], depth: int) -> list[str]:
@@ -180,7 +184,7 @@ class _DependencyWalk:
 
     def _is_own(self, thing: Any) -> bool:
         """Whether it belongs to the code under review, and not to a library."""
-        package = _package(thing)
+        package = package_of(thing)
         if package in self._own_packages:
             return True
         file = getattr(sys.modules.get(package), "__file__", None) or ""
@@ -188,7 +192,7 @@ class _DependencyWalk:
         return not is_installed and package not in sys.stdlib_module_names
 
 
-def _package(thing: Any) -> str:
+def package_of(thing: Any) -> str:
     """The top-level package in which a function, module, class or instance was defined."""
     if isinstance(thing, FunctionType):
         module = thing.__globals__.get("__name__", "")
@@ -219,7 +223,7 @@ def _implicit_members(owner: Any) -> Iterator[tuple[str, Any]]:
         is_generated = member.__code__.co_filename.startswith("<")
         # From Python 3.14 on, the compiler adds a function that evaluates the annotations.
         is_generated |= member.__code__.co_name == "__annotate__"
-        if not is_generated and _package(member) == _package(owner):
+        if not is_generated and package_of(member) == package_of(owner):
             yield f"{owner.__name__}.{name}", member
     if attrs.has(owner):
         for field in attrs.fields(owner):
@@ -229,15 +233,15 @@ def _implicit_members(owner: Any) -> Iterator[tuple[str, Any]]:
                 yield f"validator of {field.name}", field.validator
 
 
-def _is_declaration(owner: Any, name: str) -> bool:
+def is_declaration(owner: Any, name: str) -> bool:
     """A field, an enum's member, or what the library puts on a machine: described elsewhere."""
     member = vars(owner)[name]
     if isinstance(owner, type) and issubclass(owner, StateChart):
-        return name in StateChart.__annotations__ or _package(type(member)) == "statemachine"
+        return name in StateChart.__annotations__ or package_of(type(member)) == "statemachine"
     return inspect.ismemberdescriptor(member) or name in getattr(owner, "__members__", ())
 
 
-def _attributes(instance: Any) -> dict[str, Any]:
+def attributes_of(instance: Any) -> dict[str, Any]:
     """What an object has in its `__dict__` and its slots, in order of name."""
     names = set(getattr(instance, "__dict__", ()))
     for base in type(instance).__mro__:
@@ -263,7 +267,7 @@ def _describe_library_object(thing: Any) -> str:
     """Its `repr` where that can be relied on to stay the same, and otherwise its type."""
     if isinstance(thing, re.Pattern):
         return f"re.compile({thing.pattern!r}, {thing.flags})"  # Its `repr` cuts long ones short.
-    package = _package(type(thing))
+    package = package_of(type(thing))
     is_stable = package in sys.stdlib_module_names or package == "attr"
     if is_stable and " at 0x" not in repr(thing):
         return repr(thing)

@@ -1,19 +1,18 @@
 """Specs and their changes as Markdown, for documentation and pull requests."""
 
-import json
 import re
+from collections.abc import Iterable, Iterator
 
 from ..findings import Json
-from . import reading
+from . import mermaid, reading
 from .cases import in_words, listed
-from .diff import HEADINGS, Change
+from .change import HEADINGS, Change, Comparison
 from .reading import Condition
 
 # An underscore inside a word is no emphasis, so names stay readable in the source.
 _MARKUP = re.compile(r"[\\`*\[\]<>&~#!$]|(?<!\w)_|_(?!\w)")
 _UNESCAPED_PIPE = re.compile(r"(?<!\\)\|")
-# Mermaid takes any line that has `direction TB` in it for that statement, even inside quotes.
-_MERMAID_SYNTAX = re.compile(r"[^\w ]|(?<![^\W_])_|_(?![^\W_])|(?<=direction) ", re.IGNORECASE)
+_MARKS = {"permitted": "newly permitted", "refused": "newly refused"}
 
 
 def of_spec(spec: Json) -> str:
@@ -23,21 +22,30 @@ def of_spec(spec: Json) -> str:
     ]
     if "note" in spec:
         blocks.append(_text(spec["note"]))
+    notes = reading.promises(spec)
     for name, machine in spec["machines"].items():
-        blocks += _machine_blocks(name, machine)
+        blocks += _machine_blocks(name, machine, notes)
+        notes = []  # They are about all the machines, so one diagram has them.
     for heading, columns, rows in (
         (reading.preconditions_heading(spec), ["on", "guards"], _precondition_rows(spec["gates"])),
         ("Guards", ["guard", "in words", "true when"], _guard_rows(spec["guards"])),
         ("Effects", ["on", "in words"], _rule_rows(spec["effects"])),
-        ("Invariants", ["invariant", "in words"], _rule_rows(spec["invariants"])),
+        (reading.CALLBACKS, ["callback", "in words"], _rule_rows(spec.get("callbacks", {}))),
+        ("Invariants", ["invariant", "in words"], _invariant_rows(spec)),
+        ("Defaults", ["of", "value"], _range_rows(reading.defaults(spec))),
         ("Ranges", ["of", "values"], _range_rows(spec["ranges"])),
     ):
         if rows:
             blocks += [f"## {heading}", _table(columns, rows)]
+    blocks += _bullets(
+        f"## {reading.HELPING_FACTS}", map("`{}`".format, reading.helping_facts(spec))
+    )
+    blocks += _bullets(f"## {reading.NOT_COVERED}", spec.get("not_covered", ()))
     return _document(blocks)
 
 
-def of_changes(old: Json, new: Json, found: list[Change]) -> str:
+def of_changes(old: Json, new: Json, comparison: Comparison) -> str:
+    found = comparison.changes
     blocks = [
         f"## Changes to {_text(reading.title(new))}",
         f"From `{old['digest']}` to `{new['digest']}`.",
@@ -47,6 +55,9 @@ def of_changes(old: Json, new: Json, found: list[Change]) -> str:
         blocks.append("\n".join(_list_item(change) for change in alike))
     if not found:
         blocks.append("No change.")
+    blocks += _changed_diagrams(comparison.old, new, found)
+    blocks += _bullets("### What was compared", comparison.notes)
+    blocks += _bullets(f"### {reading.NOT_COVERED}", new.get("not_covered", ()))
     return _document(blocks)
 
 
@@ -61,11 +72,11 @@ def _list_item(change: Change) -> str:
     return "\n".join(lines)
 
 
-def _machine_blocks(name: str, machine: Json) -> list[str]:
+def _machine_blocks(name: str, machine: Json, notes: list[str]) -> list[str]:
     blocks = [f"## {_text(name)}"]
     if words := reading.about(machine):
         blocks.append(_text(words))
-    blocks.append(_mermaid(machine))
+    blocks.append(mermaid.diagram(machine, notes))
     if structure := machine.get("structure"):
         blocks.append(
             "\n".join(f"- {_code(part)} {_text(words)}" for part, words in structure.items())
@@ -79,31 +90,39 @@ def _machine_blocks(name: str, machine: Json) -> list[str]:
     return blocks
 
 
-def _mermaid(machine: Json) -> str:
-    """States get ids of our own, so that no name can be read as syntax."""
+def _changed_diagrams(old: Json, new: Json, found: list[Change]) -> Iterator[str]:
+    """Each machine that has a changed transition, with those that were removed drawn too."""
+    for name, machine in new["machines"].items():
+        marks = {
+            repr(list(change.edge[1:])): _MARKS.get(change.kind, "changed")
+            for change in reversed(found)
+            if change.edge and change.edge[0] == name
+        }
+        before = old["machines"].get(name, machine)
+        if not marks and before.get("nested") == machine.get("nested"):
+            continue
+        kept = [_ends(edge) for edge in machine["transitions"]]
+        removed = [edge for edge in before["transitions"] if _ends(edge) not in kept]
+        marks |= {_ends(edge): "removed" for edge in removed}
+        gone = [state for state in before["states"] if state not in machine["states"]]
+        drawn = {
+            "states": machine["states"] + gone,
+            "transitions": machine["transitions"] + removed,
+        }
+        yield from [f"### {_text(name)}", mermaid.diagram(machine | drawn, marks=marks)]
 
-    def id_of(state: object) -> str:
-        return f"s{machine['states'].index(state)}"
 
-    lines = ["```mermaid", "stateDiagram-v2", "  direction LR"]
-    for number, state in enumerate(machine["states"]):
-        lines.append(f'  state "{_mermaid_label(state)}" as s{number}')
-    lines.append(f"  [*] --> {id_of(machine['initial'])}")
-    for edge in machine["transitions"]:
-        event = _mermaid_label(edge["event"])
-        lines.append(f"  {id_of(edge['from'])} --> {id_of(edge['to'])}: {event}")
-    for state in machine["final"]:
-        lines.append(f"  {id_of(state)} --> [*]")
-    lines.append("```")
-    return "\n".join(lines)
+def _ends(edge: Json) -> str:
+    return repr([edge["event"], edge["from"], edge["to"]])
 
 
-def _mermaid_label(value: object) -> str:
-    text = str(value)
-    if not text or text != text.strip():  # Mermaid refuses an empty label, and trims the others.
-        text = json.dumps(text, ensure_ascii=False)
-    # Mermaid reads `#60;` as the character with that code.
-    return _MERMAID_SYNTAX.sub(lambda match: f"#{ord(match[0])};", text)
+def _bullets(heading: str, lines: Iterable[str]) -> list[str]:
+    items = "\n".join(f"- {_text(line)}" for line in lines)
+    return [heading, items] if items else []
+
+
+def _invariant_rows(spec: Json) -> list[list[str]]:
+    return [[_code(name), _text(reading.claim(spec, name))] for name in spec["invariants"]]
 
 
 def _precondition_rows(preconditions: Json) -> list[list[str]]:

@@ -7,9 +7,24 @@ from typing import Any, NamedTuple
 
 from ..findings import Json
 from .cases import in_words
-from .diff import Change, Kind
+from .change import Change, Kind
 
 CORE = "the memory core"
+CALLBACKS = "Callbacks, which checking does not run"
+HELPING_FACTS = "Helping facts, which the proofs found and used"
+NOT_COVERED = "Not covered by the digest"
+BARE = (
+    "None of the class's methods ran. Each guard is treated as free: it may be true or false. "
+    "A model or a listener that a caller passes in is left out."
+)
+
+
+_KINDS = {
+    "reachable": "Some run must make this true.",
+    "stays_reachable": "From every state, some run must make this true.",
+    "eventually": "Every run must make this true.",
+    "leads_to": "In every run, the first must be followed by the second.",
+}
 
 
 class Condition(NamedTuple):
@@ -81,6 +96,46 @@ def transition_groups(machine: Json) -> list[TransitionGroup]:
 def meaning(rule: Json) -> str:
     """The docstring of a guard, effect or invariant or, failing that, its code."""
     return str(rule["words"] or rule.get("code", ""))
+
+
+def claim(spec: Json, name: str) -> str:
+    """What an invariant says beyond its name, after its verdict if a proof was tried."""
+    rule = spec["invariants"][name]
+    verdict = spec.get("proofs", {}).get("verdicts", {}).get(name)
+    words = "" if name_says_it_all(name, rule) else meaning(rule)
+    said = [f"[{verdict}]" if verdict else "", _KINDS.get(rule.get("kind", ""), ""), words]
+    return " ".join(filter(None, said))
+
+
+def helping_facts(spec: Json) -> list[str]:
+    return list(spec.get("proofs", {}).get("helping_facts", ()))
+
+
+def promises(spec: Json) -> list[str]:
+    """A line for each thing that must happen or was proved, which no arrow in a diagram shows."""
+    verdicts = spec.get("proofs", {}).get("verdicts", {})
+    lines = [
+        n
+        for n, rule in spec["invariants"].items()
+        if rule.get("kind") in ("eventually", "leads_to")
+    ]
+    lines += [f"fair: {event}" for event in spec["ranges"].get("fair events", ())]
+    lines += [f"proved: {name}" for name, verdict in verdicts.items() if verdict == "proved"]
+    return lines + [f"helping fact: {fact}" for fact in helping_facts(spec)]
+
+
+def defaults(spec: Json) -> dict[str, list[str]]:
+    """Of the fields of the record, and of the other classes that the spec describes."""
+    found = {}
+    for owner, entry in spec.get("declarations", {}).items():
+        for key, text in entry["uses"].items():
+            if (name := key.removeprefix("default of ")) != key:
+                is_made = text.startswith(("['made by'", "value "))
+                place = (
+                    name if owner == "the record" or "." in name else f"{owner.split()[-1]}.{name}"
+                )
+                found[place] = ["worked out by code" if is_made else text]
+    return found
 
 
 def name_says_it_all(name: str, invariant: Json) -> bool:

@@ -20,6 +20,7 @@ from ...fsm.value_types import type_of
 from ..findings import Json
 from ..live.choices import Choices, every_way
 from ..live.loading import LoadedLive
+from ..live.outside import Outside, sources_of
 from ..live.runner import Step
 from ..live.search import MAX_PENDING, MAX_WAYS
 from ..live.snapshots import Snapshot
@@ -83,6 +84,10 @@ class Runnable(ABC):
     def beyond(self, state: Any) -> list[str]:
         """The fields that are outside the bounds within which `check` searches."""
 
+    def doubts(self) -> list[str]:
+        """Reasons, seen in the steps so far, to think that it can do more than they showed."""
+        return []
+
 
 class RunnableSystem(Runnable):
     def __init__(self, declared: Declared, imports: Context = nullcontext) -> None:
@@ -96,7 +101,7 @@ class RunnableSystem(Runnable):
         return [self._as_start(record) for record in self.declared.starts]
 
     def start(self, given: Mapping[str, Any]) -> Result:
-        """From these fields, apart from any that this version fixes or does not have."""
+        """From these fields, apart from any that this version does not have."""
         declared = self.declared
         like = declared.starts[0]
         own = {
@@ -105,7 +110,7 @@ class RunnableSystem(Runnable):
             if name in declared.fields
         }
         try:
-            return self._as_start(declared.new(**own | declared.start))
+            return self._as_start(declared.new(**own))
         except Exception as error:
             return Result(Move(START, own), None, refusal=explained(error))
 
@@ -157,8 +162,8 @@ class RunnableSystem(Runnable):
         return fields(state)
 
     def active(self, state: Any) -> dict[str, list[Any]]:
-        held = {table: plain(getattr(state, table.name)) for table in self.declared.tables}
-        return {table.name: each if table.count else [each] for table, each in held.items()}
+        held = self.fields(state)
+        return {t.name: held[t.name] if t.count else [held[t.name]] for t in self.declared.tables}
 
     def beyond(self, state: Any) -> list[str]:
         return [name for name, among in self._bounds.items() if getattr(state, name) not in among]
@@ -171,6 +176,7 @@ class RunnableLive(Runnable):
         listed = runner.declaration.arguments
         self.events = {move.event: listed.get(move.event, {}) for move in runner.moves}
         self.facts = runner.declaration.facts
+        self._outside: Outside | None = None
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -178,7 +184,10 @@ class RunnableLive(Runnable):
             yield
 
     def starts(self) -> list[Result]:
-        steps = islice(every_way(self.runner.start), MAX_WAYS)
+        sources = sources_of(self.runner)
+        self.runner.camera.read = sources.read
+        steps = list(islice(every_way(self.runner.start), MAX_WAYS))
+        self._outside = self._outside or Outside(self.runner, sources, steps[0].after)
         return [self._result(step)._replace(move=Move(START, step.move.inputs)) for step in steps]
 
     def take(self, state: Snapshot, move: Move, facts: Ranges | None = None) -> list[Result]:
@@ -220,6 +229,12 @@ class RunnableLive(Runnable):
 
     def beyond(self, state: Snapshot) -> list[str]:
         return ["pending"] if len(state.pending.jobs) > MAX_PENDING else []
+
+    def doubts(self) -> list[str]:
+        return [
+            *self.runner.stage.watcher.doubts,
+            *(self._outside.doubts() if self._outside else ()),
+        ]
 
 
 def _own_arguments(move: Move, listed: Ranges) -> dict[str, Any]:

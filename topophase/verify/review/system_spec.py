@@ -1,10 +1,11 @@
 """Generates the spec of a user's system from its declaration."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ...fsm import records, source
+from ...fsm.compat import supported
 from ...fsm.compat.binding import BoundGuard, mentioned_by
 from ...fsm.compat.supported import ABOUT_THE_STATE
 from ...fsm.declared import Declared
@@ -14,29 +15,34 @@ from ...fsm.parts import Ranges
 from ...fsm.placed import MachineTable
 from ...fsm.value_types import type_of
 from ..findings import Json
+from ..live.chart import chart_of
 from ..systems.loading import Loaded
 from ..systems.search import Search
 from ..values import plain
+from . import charts
 from .cases import MAX_COMBINATIONS, Case, Variables, size
 from .describing import (
     GuardDescriptions,
     accepted_cases,
+    classes_in,
+    describe_classes,
     describe_code,
     describe_machine,
+    describe_parts,
     describe_rule,
 )
-from .files import sealed
 from .fingerprint import uses
+from .formats import sealed
 
 _STATES_FOR_VALUES = 20_000
-_VALUES_SEEN = 50
+VALUES_SEEN = 50
 
 
 def system_spec(loaded: Loaded) -> Json:
     declared = loaded.declared
     of_record = _record_variables(declared)
     examples = [*of_record.values(), *_input_variables(declared).values()]
-    classes = list(dict.fromkeys([declared.record, *_classes_in(examples)]))
+    classes = list(dict.fromkeys([declared.record, *classes_in(examples)]))
 
     many = [table for table in declared.tables if table.count]
     instances = [each for table in many for each in _instances(table)]
@@ -120,7 +126,39 @@ def system_spec(loaded: Loaded) -> Json:
         ranges=plain({name: _as_declared(values) for name, values in ranges.items()}),
         variables=plain(of_record | _input_variables(declared)),
         **({"types": types} if types else {}),
+        declarations=_declarations(declared, ranges, classes),
+        callbacks=_callbacks(declared),
+        vouched_for=sorted(name for name, is_vouched in declared.skipped.items() if is_vouched),
     )
+
+
+def _declarations(declared: Declared, ranges: Ranges, classes: list[type]) -> Json:
+    """What the classes contribute outside any guard, effect, invariant or callback."""
+    found = describe_classes(classes, {declared.record: "the record"})
+    for table in declared.tables:
+        name, machine = f"machine {table.name}", table.machine
+        entry = describe_classes([machine], {machine: name}).get(name, {"words": "", "uses": {}})
+        entry["uses"] |= dict(charts.structure(chart_of(machine)))
+        entry["uses"] |= {each: repr(getattr(machine, each)) for each in charts.SETTINGS}
+        found[name] = entry
+        for fact in (fact for fact in declared.facts if fact in supported.methods(machine)):
+            replaced = {fact: inspect.getattr_static(machine, fact)}
+            subject = f"method {fact} of {table.name}, which a fact replaces"
+            found[subject] = describe_parts(replaced, [machine, *classes])
+    for name, values in ranges.items():
+        if (kind := type_of(values)) and (tests := kind.given("func")):
+            found[f"type of {name}"] = describe_parts({"predicates": list(tests)}, classes)
+    return found
+
+
+def _callbacks(declared: Declared) -> Json:
+    """A `System` runs none of them, but the library does wherever the class itself is used."""
+    found: Json = {}
+    for table in declared.tables:
+        owners = [table.machine, declared.record, *charts.companions(table.machine)]
+        described = charts.callbacks(chart_of(table.machine), charts.Code(owners, len(owners)))
+        found |= {f"{name} of {table.name}": each for name, each in described.items()}
+    return found
 
 
 def _instances(table: MachineTable) -> list[str]:
@@ -134,17 +172,6 @@ def _ways_to_read(table: MachineTable) -> set[str]:
 
 def _as_declared(values: tuple[Any, ...]) -> tuple[Any, ...]:
     return (str(kind),) if (kind := type_of(values)) else values
-
-
-def _classes_in(value: Any) -> Iterator[type]:
-    """A guard may call the methods of any value that it is given."""
-    yield type(value)
-    if isinstance(value, list | tuple | frozenset):
-        parts = sorted(value, key=repr)
-    else:
-        parts = list(records.values_of(value).values()) if records.is_attrs(type(value)) else []
-    for part in parts:
-        yield from _classes_in(part)
 
 
 def _mentioned_through(record: type, names: Iterable[str]) -> set[str]:
@@ -169,7 +196,7 @@ def _record_variables(declared: Declared) -> dict[str, list[Any]]:
         states = (
             [graph.states[n] for n in graph.first_of_each([name])] if graph else declared.starts
         )
-        seen = list(dict.fromkeys(getattr(record, name) for record in states))[:_VALUES_SEEN]
+        seen = list(dict.fromkeys(getattr(record, name) for record in states))[:VALUES_SEEN]
         is_numeric = all(isinstance(each, int | float) for each in seen)
         found[name] = list(known.get(name) or sorted(seen, key=float if is_numeric else repr))
     return found

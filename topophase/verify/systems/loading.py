@@ -133,11 +133,15 @@ def _run(path: Path) -> ModuleType:
     return module
 
 
-@contextmanager
-def importing_from(folder: Path) -> Iterator[None]:
-    # Two versions of one system may each have a `config.py`, and must not share it.
+def forget_neighbours() -> None:
+    """Two versions of one system may each have a `config.py`, and must not share it."""
     while _neighbours:
         sys.modules.pop(_neighbours.pop(), None)
+
+
+@contextmanager
+def importing_from(folder: Path) -> Iterator[None]:
+    forget_neighbours()
     linecache.checkcache()
     before, wrote = set(sys.modules), sys.dont_write_bytecode
     sys.path[:0] = [str(folder), str(Path.cwd())]

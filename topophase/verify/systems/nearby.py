@@ -42,11 +42,7 @@ class Nearby(NamedTuple):
 def try_nearby(search: Search) -> Nearby:
     """`search` has found nothing wrong within the listed values."""
     declared = search.declared
-    listed = {
-        variable: values
-        for variable, values in _variables(declared)
-        if measurable(values) and not type_of(values)
-    }
+    listed = _with_gaps(declared)
     if not listed:
         return Nearby([], [])
     inner, outer = _candidates(declared, listed)
@@ -77,6 +73,20 @@ def try_nearby(search: Search) -> Nearby:
         if checks_dead_ends and is_between and not warnings and (stuck := dead_ends(probe)):
             warnings.setdefault("", f"unlisted value: there is a dead end at {stuck[0]}")
     return Nearby(list(warnings.values()), _notes(both, is_cut))
+
+
+def values_near_constants(declared: Declared) -> dict[tuple[str, str | None], list[Any]]:
+    """The unlisted values that are worth trying, by name and, for an argument, by event."""
+    inner, outer = _candidates(declared, _with_gaps(declared))
+    return {variable: inner[variable] + outer[variable] for variable in inner}
+
+
+def _with_gaps(declared: Declared) -> dict[_Variable, tuple[Any, ...]]:
+    return {
+        variable: values
+        for variable, values in _variables(declared)
+        if measurable(values) and not type_of(values)
+    }
 
 
 def _is_failed_lookup(finding: Finding) -> bool:

@@ -3,7 +3,7 @@
 from attrs import frozen
 
 from ...findings import Json
-from ..diff import Change
+from ..change import Change
 
 
 @frozen

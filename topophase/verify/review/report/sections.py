@@ -11,7 +11,7 @@ from ...tally import transition_name
 from ...verdicts import LIMIT_HEADINGS
 from .. import reading
 from ..cases import in_words
-from ..diff import HEADINGS, Change
+from ..change import HEADINGS, Change
 from ..reading import Condition, Detail, TransitionGroup
 from .diagram import Diagram, EdgeKey, Mark, edge_key, lay_out
 from .evidence import Evidence

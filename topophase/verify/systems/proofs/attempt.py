@@ -7,9 +7,8 @@ from enum import Flag
 from functools import partial
 from typing import Any
 
-import z3
-
 from ....fsm import Refusal
+from ....fsm.declared import Declared
 from ....fsm.inputs import drawn
 from ....fsm.parts import Ranges, Rule
 from ....fsm.reach import Reach
@@ -22,14 +21,14 @@ from ..proving import Effort, Proofs, types_in
 from ..search import Search
 from ..walk import CRASH, Move, Walk
 from .induction import Induction
-from .model import Model, StartAgainError
+from .model import StartAgainError, SystemModel
 from .returning import ways_back
 from .shapes import Shape
 from .solving import Formula, OutOfTimeError, Solver, UndecidedError
-from .unrolling import Taken, Unrolling
+from .unrolling import Taken, Unrolling, breaking, in_trouble
 from .wording import facts_in_words, obstacle_in_words
 
-_STATES_FOR_GUESSES = 1000
+STATES_FOR_GUESSES = 1000
 _MAX_CONSTANTS = 30
 
 
@@ -53,19 +52,17 @@ class _Attempt:
         self._search, self._declared, self._effort = search, search.declared, effort
         self._rules = [rule for rule in search.declared.rules if rule.name not in settled]
         self._solver = Solver(effort.seconds / 5)
-        self._model = Model(search, self._solver)
+        self._model = SystemModel(search, self._solver)
         self._is_inductive = False
         self.proofs = Proofs()
 
     def prove(self) -> None:
-        declared = self._declared
-        held = [value for start in declared.starts[:1] for value in values_of(start).values()]
-        if any(map(_is_flag, Reach([*declared.code(), *held], declared.classes).values)):
+        if uses_a_flag(self._declared):
             self.proofs.obstacles[""] = "CrossHair gives wrong answers about an `enum.Flag`."
             return
         self._solver.allow(self._effort.seconds)
         try:
-            _until_done(self._prove)
+            until_done(self._prove)
         except OutOfTimeError:
             self.proofs.obstacles[""] = (
                 f"the solver had not finished after {self._effort.seconds} s. It takes each mix of "
@@ -75,12 +72,12 @@ class _Attempt:
     def look_ahead(self) -> None:
         self._solver.allow(self._effort.seconds / 2)
         with suppress(UndecidedError):
-            _until_done(self._look_ahead)
+            until_done(self._look_ahead)
 
     def _prove(self) -> None:
         declared, proofs, states = self._declared, self.proofs, self._search.graph.states
-        induction = Induction(self._model, self._solver, self._marks())
-        if obstacle := induction.run(states[:: 1 + len(states) // _STATES_FOR_GUESSES]):
+        induction = Induction(self._model, self._solver, marks_of(declared))
+        if obstacle := induction.run(states[:: 1 + len(states) // STATES_FOR_GUESSES]):
             proofs.obstacles[""] = obstacle_in_words(obstacle, declared)
             return
         proved = {rule.name for rule in induction.rules}
@@ -110,20 +107,8 @@ class _Attempt:
                 used = {shape: list(facts) for shape, facts in induction.facts.items()}
             proofs.helping_facts = facts_in_words(used, induction.facts)
 
-    def _marks(self) -> list[int]:
-        """The bounds that a helping fact may have: the constants, and the numbers beside them."""
-        declared = self._declared
-        numbers = [limit for _, kind in types_in(declared) for _, limit in kind.limits]
-        numbers += [each for constants, _ in constants_by_name(declared) for each in constants]
-        numbers += values_of(declared.starts[0]).values()
-        listed = [declared.values, declared.facts, *declared.arguments.values()]
-        numbers += [each for among in listed for values in among.values() for each in values[:5]]
-        whole = [int(each) for each in numbers if _is_whole(each)]
-        sizes = list(dict.fromkeys([0, *map(abs, whole)]))[:_MAX_CONSTANTS]
-        return sorted({sign * size + d for size in sizes for sign in (1, -1) for d in (-1, 0, 1)})
-
     def _look_ahead(self) -> None:
-        proofs, unrolling = self.proofs, Unrolling(self._model, self._solver)
+        proofs, unrolling = self.proofs, Unrolling(self._model, self._solver, self._model.rules)
         for depth in range(self._effort.steps + 1):
             left = [
                 rule
@@ -134,10 +119,10 @@ class _Attempt:
             if (self._is_inductive and not left) or CRASH in proofs.failures:
                 return
             can_go_on = unrolling.deepen()
-            self._try(unrolling, lambda taken, _: z3.And(taken.is_taken, bool(taken.path.trouble)))
+            self._try(unrolling, in_trouble)
             for rule in left:
                 goal = rule if rule.kind == "reachable" else None
-                self._try(unrolling, partial(_target, unrolling, rule), goal)
+                self._try(unrolling, partial(breaking, unrolling, rule), goal)
             if unrolling.is_exact:
                 proofs.steps_searched = depth if can_go_on else self._effort.steps
             if not can_go_on:
@@ -171,34 +156,42 @@ class _Attempt:
             start = declared.new(**moves[0].inputs)
         except Exception:  # Then it is no starting record.
             return None
-        if not _fit(moves[0].inputs, declared.values):
+        if not fit(moves[0].inputs, declared.values):
             return None
         walk = Walk(declared, start, independent=())
         walk.begin()
         for event, inputs in moves[1:]:
-            if not _fit(inputs, declared.facts | declared.arguments.get(event, {})):
+            if not fit(inputs, declared.facts | declared.arguments.get(event, {})):
                 return None
             if isinstance(walk.take(Move(event, drawn(inputs, declared.facts, seed=0))), Refusal):
                 return None
         return walk
 
 
-def _fit(given: dict[str, Any], among: Ranges) -> bool:
+def fit(given: dict[str, Any], among: Ranges) -> bool:
     """The solver may not have understood a type's predicate."""
     kinds = {name: kind for name in given.keys() & among.keys() if (kind := type_of(among[name]))}
     return all(given[name] in kind for name, kind in kinds.items())
 
 
-def _target(unrolling: Unrolling, rule: Rule, taken: Taken, depth: int) -> Formula:
-    if taken.path.after is None:
-        return z3.BoolVal(False)
-    holds = unrolling.holds(rule, taken.path, depth)
-    if rule.kind == "reachable":
-        return z3.And(taken.is_passed, holds)
-    return z3.And(taken.is_taken, z3.Not(holds))
+def marks_of(declared: Declared) -> list[int]:
+    """The bounds that a helping fact may have: the constants, and the numbers beside them."""
+    numbers = [limit for _, kind in types_in(declared) for _, limit in kind.limits]
+    numbers += [each for constants, _ in constants_by_name(declared) for each in constants]
+    numbers += values_of(declared.starts[0]).values()
+    listed = [declared.values, declared.facts, *declared.arguments.values()]
+    numbers += [each for among in listed for values in among.values() for each in values[:5]]
+    whole = [int(each) for each in numbers if _is_whole(each)]
+    sizes = list(dict.fromkeys([0, *map(abs, whole)]))[:_MAX_CONSTANTS]
+    return sorted({sign * size + d for size in sizes for sign in (1, -1) for d in (-1, 0, 1)})
 
 
-def _until_done(work: Callable[[], None]) -> None:
+def uses_a_flag(declared: Declared) -> bool:
+    held = [value for start in declared.starts[:1] for value in values_of(start).values()]
+    return any(map(_is_flag, Reach([*declared.code(), *held], declared.classes).values))
+
+
+def until_done(work: Callable[[], None]) -> None:
     while True:
         with suppress(StartAgainError):
             return work()

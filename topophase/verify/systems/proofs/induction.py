@@ -35,7 +35,7 @@ class Obstacle(NamedTuple):
 class Induction:
     def __init__(self, model: Model, solver: Solver, marks: Sequence[int]) -> None:
         self._model, self._solver, self._marks = model, solver, marks
-        self.rules = [rule for rule in model.declared.rules if rule.kind in ("state", "step")]
+        self.rules = [rule for rule in model.rules if rule.kind in ("state", "step")]
         self.facts: dict[Shape, Facts] = {}  # No record of any other shape can be reached.
         self.obstacles: dict[str, Obstacle] = {}  # For each invariant that was dropped.
         self._waiting: dict[Shape | None, None] = {None: None}

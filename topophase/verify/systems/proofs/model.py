@@ -1,6 +1,7 @@
 """A system as formulas: its starts, the steps from each shape, and where each rule holds."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from functools import partial
@@ -38,6 +39,11 @@ class Call(NamedTuple):
     def holes(self) -> list[str]:
         return [each.name for each in self.given.values() if type(each) is Hole]
 
+    @property
+    def unknown(self) -> list[str]:
+        """The inputs that are holes."""
+        return [name for name, each in self.given.items() if type(each) is Hole]
+
     def filled(self, numbers: Mapping[str, Any]) -> dict[str, Any]:
         return {n: numbers[v.name] if type(v) is Hole else v for n, v in self.given.items()}
 
@@ -62,23 +68,18 @@ class Truth(NamedTuple):
     seemingly: Formula  # This includes the paths that were followed only roughly.
 
 
-class Model:
-    """It traces a shape when that is first asked about."""
+class Model(ABC):
+    """It traces a shape when that is first asked about. A subclass says what a step runs."""
 
-    def __init__(self, search: Search, solver: Solver) -> None:
-        self.declared = declared = search.declared
+    def __init__(
+        self, rules: list[Rule], watch: FactWatch, open_fields: set[str], solver: Solver
+    ) -> None:
+        self.rules = rules
+        self.open = open_fields  # Those whose whole numbers are holes.
+        self._watch = watch
         self._solver = solver
-        self._watch = FactWatch(search.inputs, declared.facts)
-        self._data = [name for name in declared.fields if name not in declared.callbacks]
-        self.open = {
-            name
-            for name in self._data
-            if _whole_numbers(declared.values.get(name, ()))
-            or len(search.graph.first_of_each([name])) > _FEW_VALUES
-        }
         self._paths: dict[Shape | None, list[Path]] = {}
         self._truths: dict[tuple[Shape, str], Truth] = {}
-        self._held: dict[str, set[Any]] = {name: set() for name in self._data}
 
     def paths(self, before: Shape | None) -> list[Path]:
         if before not in self._paths:
@@ -108,26 +109,18 @@ class Model:
             )
         return self._truths[shape, rule.name]
 
-    def _open_where_needed(self, shape: Shape) -> None:
-        parts = shape.by_field()
-        for name in self._data:
-            self._held[name].add(part := parts[name])
-            if isinstance(part, Hole | Shape) or len(self._held[name]) > 2 * _FEW_VALUES:
-                self.open.add(name)
+    @abstractmethod
+    def _starts(self) -> Iterator[tuple[Call, Ranges]]: ...
 
-    def _starts(self) -> Iterator[tuple[Call, Ranges]]:
-        declared = self.declared
-        among = declared.values | {name: (value,) for name, value in declared.start.items()}
-        return ((Call(None, given), among) for given in _with_holes(among))
+    @abstractmethod
+    def _moves(self, before: Shape) -> Iterator[tuple[Call, Ranges]]: ...
 
-    def _moves(self, before: Shape) -> Iterator[tuple[Call, Ranges]]:
-        record = before.filled(dict.fromkeys(before.holes, 0))
-        for event, among in self._watch.by_event.items():
-            first = next(iter(self.declared.movers[event]), None)
-            for given in _with_holes(among):
-                # Without an edge, the event is refused before any of the user's code runs.
-                if not first or first.has_edge(record, event, given):
-                    yield Call(event, given), among
+    @abstractmethod
+    def _prepared(self, before: Any, call: Call, numbers: Mapping[str, Any]) -> Callable[[], Any]:
+        """The code to trace. It gives the record after and the broken step rules, or `None`."""
+
+    @abstractmethod
+    def _open_where_needed(self, shape: Shape) -> None: ...
 
     def _traced(self, before: Shape | None, call: Call, among: Ranges) -> Iterator[Path]:
         kinds = {
@@ -138,13 +131,7 @@ class Model:
         tests = [(name, test) for name, kind in kinds.items() for test in kind.given("func")]
 
         def prepare(numbers: Mapping[str, Any]) -> Callable[[], Any]:
-            given = call.filled(numbers)
-            if before and call.event:
-                inputs = self._watch.watched(call.event, given)
-                run = partial(self._step, before.filled(numbers), call.event, inputs)
-            else:
-                unknown = [name for name, each in call.given.items() if type(each) is Hole]
-                run = partial(_as_a_step, starter(self.declared, given, unknown))
+            run = self._prepared(before and before.filled(numbers), call, numbers)
             return lambda: run() if all(test(numbers[name]) for name, test in tests) else None
 
         def describe(result: Any, settle: Callable[[Any], Any]) -> Ending:
@@ -164,6 +151,48 @@ class Model:
                 yield Path(before, call, condition, shape, values, broken, trouble)  # type: ignore[has-type]
             elif trouble:
                 yield Path(before, call, condition, None, {}, (), trouble)
+
+
+class SystemModel(Model):
+    def __init__(self, search: Search, solver: Solver) -> None:
+        self.declared = declared = search.declared
+        self._data = [name for name in declared.fields if name not in declared.callbacks]
+        self._held: dict[str, set[Any]] = {name: set() for name in self._data}
+        open_fields = {
+            name
+            for name in self._data
+            if _whole_numbers(declared.values.get(name, ()))
+            or len(search.graph.first_of_each([name])) > _FEW_VALUES
+        }
+        watch = FactWatch(search.inputs, declared.facts)
+        super().__init__(declared.rules, watch, open_fields, solver)
+
+    def _open_where_needed(self, shape: Shape) -> None:
+        parts = shape.by_field()
+        for name in self._data:
+            self._held[name].add(part := parts[name])
+            if isinstance(part, Hole | Shape) or len(self._held[name]) > 2 * _FEW_VALUES:
+                self.open.add(name)
+
+    def _starts(self) -> Iterator[tuple[Call, Ranges]]:
+        declared = self.declared
+        among = declared.values | {name: (value,) for name, value in declared.start.items()}
+        return ((Call(None, given), among) for given in with_holes(among))
+
+    def _moves(self, before: Shape) -> Iterator[tuple[Call, Ranges]]:
+        record = before.filled(dict.fromkeys(before.holes, 0))
+        for event, among in self._watch.by_event.items():
+            first = next(iter(self.declared.movers[event]), None)
+            for given in with_holes(among):
+                # Without an edge, the event is refused before any of the user's code runs.
+                if not first or first.has_edge(record, event, given):
+                    yield Call(event, given), among
+
+    def _prepared(self, before: Any, call: Call, numbers: Mapping[str, Any]) -> Callable[[], Any]:
+        given = call.filled(numbers)
+        if call.event:
+            return partial(self._step, before, call.event, self._watch.watched(call.event, given))
+        return partial(_as_a_step, starter(self.declared, given, call.unknown))
 
     def _step(self, before: Any, event: str, inputs: dict[str, Any]) -> Any:
         declared = self.declared
@@ -188,7 +217,7 @@ def _whole_numbers(values: tuple[Any, ...]) -> ValueType | None:
     return kind if kind and kind.kind is int else None
 
 
-def _with_holes(among: Ranges) -> list[dict[str, Any]]:
+def with_holes(among: Ranges) -> list[dict[str, Any]]:
     ranges = {}
     for name, values in among.items():
         if kind := _whole_numbers(values):

@@ -24,8 +24,9 @@ class Taken(NamedTuple):
 class Unrolling:
     """A hole's value after `n` steps is called `name@n`. Depth 0 is the start."""
 
-    def __init__(self, model: Model, solver: Solver) -> None:
-        self._model, self._solver = model, solver
+    def __init__(self, model: Model, solver: Solver, kept: list[Rule]) -> None:
+        """A run does not go on from a step that breaks one of the `kept` rules."""
+        self._model, self._solver, self._kept = model, solver, kept
         self._layers: list[list[Taken]] = []
         self._formulas: list[Formula] = []
         self._inputs: dict[str, None] = {}
@@ -49,7 +50,7 @@ class Unrolling:
                 ]
                 is_taken, is_passed = (z3.Bool(f"{w} {len(layer)}@{depth}") for w in ("t", "p"))
                 step = z3.And(z3.Or(ways), with_values(path.condition, names), *after)
-                rules = [self.holds(r, path, depth) for r in model.declared.rules if _is_checked(r)]
+                rules = [self.holds(r, path, depth) for r in self._kept if _is_checked(r)]
                 self._formulas.append(z3.Implies(is_taken, step))
                 self._formulas.append(z3.Implies(is_passed, z3.And(is_taken, *rules)))
                 layer.append(Taken(path, is_taken, is_passed))
@@ -98,6 +99,21 @@ class Unrolling:
             path.call.move({n: number_in(example, v) for n, v in _at(path.call.holes, d).items()})
             for d, path in enumerate(paths)
         ]
+
+
+def breaking(unrolling: Unrolling, rule: Rule, taken: Taken, depth: int) -> Formula:
+    """As a target: that this step breaks the rule or, if the rule is a goal, reaches it."""
+    if taken.path.after is None:
+        return z3.BoolVal(False)
+    holds = unrolling.holds(rule, taken.path, depth)
+    if rule.kind == "reachable":
+        return z3.And(taken.is_passed, holds)
+    return z3.And(taken.is_taken, z3.Not(holds))
+
+
+def in_trouble(taken: Taken, depth: int) -> Formula:
+    """As a target: that this step raises, or was not followed exactly."""
+    return z3.And(taken.is_taken, bool(taken.path.trouble))
 
 
 def _is_checked(rule: Rule) -> bool:

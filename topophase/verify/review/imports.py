@@ -1,0 +1,97 @@
+"""Keeps the old version's modules apart from the new version's, in one process.
+
+Both may have a `shop.policy`, and a guard may import it only when it runs. So the old version's
+modules, import path and current folder are in place while its code runs, and only then.
+"""
+
+import os
+import sys
+import sysconfig
+from collections.abc import Iterator, Sequence
+from contextlib import chdir, contextmanager
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ..systems.loading import forget_neighbours
+from .revisions import Copy
+
+
+class OwnImports:
+    def __init__(self, copy: Copy | None = None) -> None:
+        """With a `copy`, whatever would come from the working tree comes from there."""
+        forget_neighbours()
+        self._copy = copy
+        self._modules: dict[str, ModuleType] = {}
+        self._shared = {"__main__"}  # The names of the modules that are nobody's own.
+        self._folder, self._path = Path.cwd(), list(sys.path)
+        if copy:
+            self._folder = copy.of(Path.cwd())
+            self._folder.mkdir(parents=True, exist_ok=True)  # It may be new since that revision.
+            self._path = [
+                each if _is_installed(each) else str(copy.of(Path(each))) for each in sys.path
+            ]
+            # These come first, in case the project has also been installed as a library.
+            self._path[:0] = [str(copy.top / "src"), str(copy.top)]
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        others, path = self._take_out(), sys.path
+        sys.modules.update(self._modules)
+        sys.path = self._path
+        sys.meta_path.insert(0, self)
+        try:
+            with chdir(self._folder):
+                yield
+        finally:
+            sys.meta_path.remove(self)
+            sys.path = path
+            self._modules = self._take_out()
+            sys.modules.update(others)
+
+    def _take_out(self) -> dict[str, ModuleType]:
+        """Remove the user's modules from `sys.modules`, and return them."""
+        packages = {name.partition(".")[0] for name in self._modules}
+        taken = {}
+        for name in sys.modules.keys() - self._shared:
+            package = name.partition(".")[0]
+            place = _place_of(sys.modules[name])
+            if package in packages or (
+                place and package != "topophase" and not _is_installed(place)
+            ):
+                taken[name] = sys.modules.pop(name)
+            else:
+                self._shared.add(name)
+        return taken
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: Any = None
+    ) -> ModuleSpec | None:
+        """An editable install can lead to the working tree by a finder of its own."""
+        if self._copy is None or name.partition(".")[0] == "topophase":
+            return None
+        finders = [each for each in sys.meta_path if each is not self]
+        found = next(filter(None, (each.find_spec(name, path, target) for each in finders)), None)
+        if not found or not found.has_location or not found.origin or _is_installed(found.origin):
+            return found
+        in_copy = self._copy.of(Path(found.origin))
+        if in_copy == Path(found.origin).resolve():
+            return found
+        if not in_copy.exists():
+            raise ModuleNotFoundError(f"No module named {name!r} at that revision", name=name)
+        return spec_from_file_location(name, in_copy)
+
+
+def _place_of(module: Any) -> str | None:
+    """Its file, or the folder of a namespace package. Asking a lazy module would load it."""
+    known = object.__getattribute__(module, "__dict__") if isinstance(module, ModuleType) else {}
+    folders = known.get("__path__", ())
+    return known.get("__file__") or next(iter(getattr(folders, "_path", folders)), None)
+
+
+def _is_installed(place: str) -> bool:
+    if not {"site-packages", "dist-packages"}.isdisjoint(place.split(os.sep)):
+        return True
+    return any(place.startswith(sysconfig.get_path(each)) for each in ("stdlib", "platstdlib"))
