@@ -103,7 +103,7 @@ def diff(in_process, old="old/loans.py:loans", *more):
         ("FLOOR = 0", "FLOOR = 600", "refused", "FLOOR was 0"),
         ("self.amount < 10", "self.amount < 11", "permitted", "guard is_tiny"),
         (', "solvent"]', "]", "permitted", "guard solvent was removed"),
-        ("asked.to(closed, cond", "asked.to(granted, cond", "redirected", "not to closed"),
+        ("asked.to(closed, cond", "asked.to(granted, cond", "permitted", "now to granted"),
         ("FEE = 20", "FEE = 30", "data", "policy.FEE was 20, and is now 30"),
         ("amount < 9000", "amount < 9001", "invariant", "no difference found within these bounds"),
         ("amount < 9000", "amount < 900", "refused", "never_large: "),
@@ -121,6 +121,14 @@ def test_any_change_is_drift_and_is_put_under_its_kind(in_process, edit, old, ne
     assert (status, changes[0]["kind"]) == (1, kind)
     assert said in " ".join([changes[0]["summary"], *changes[0]["causes"]])
     assert bool(changes[0]["sequence"]) == (kind in ("permitted", "refused", "redirected", "data"))
+
+
+def test_a_step_that_leads_elsewhere_is_told_with_what_that_then_permits(in_process, edit):
+    edit("asked.to(closed, cond", "asked.to(granted, cond")
+    assert [change["summary"] for change in diff(in_process)[1]] == [
+        "close, once the two versions have come apart",
+        "status: close from asked to granted, not to closed",
+    ]
 
 
 def test_comments_and_layout_are_no_change(in_process, edit):

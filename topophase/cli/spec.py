@@ -80,7 +80,9 @@ def check(system: str | None, path: Path | None, approved: str | None, as_json: 
     found, digest = comparison.changes, subject.spec["digest"]
     given = digest if approved is None else approved.strip().lower()
     is_approved = given in (digest, as_format_1(subject.spec)["digest"])
-    notes = list(comparison.notes)
+    notes = []  # Any drift fails, so the notes on how far the two were compared are not needed.
+    if written["digest"] != digest and not found:
+        notes.append(f"The spec file is from an earlier release. {COVERS_LESS}")
     if is_approved and given != digest:
         notes.append(
             f"The approved digest is from an earlier release. {COVERS_LESS} "
@@ -91,7 +93,10 @@ def check(system: str | None, path: Path | None, approved: str | None, as_json: 
     if as_json:
         result = {"written_digest": written["digest"], "drifted": bool(found)}
         result |= {"approved": None if approved is None else is_approved}
-        output.say_json(subject.identity | result | _as_json(comparison) | {"notes": notes})
+        result |= {"changes": [change.as_json() for change in found], "notes": notes}
+        output.say_json(
+            subject.identity | result | {"not_covered": subject.spec.get("not_covered", [])}
+        )
         sys.exit(bool(found) or not is_approved)
 
     spec_text.show_changes(found)

@@ -25,6 +25,7 @@ class Side:
 
 
 def compare(old: Side, new: Side, with_proofs: bool = True) -> Comparison:
+    """Without proofs it is quicker, for a caller that only needs to know what has changed."""
     found = Comparison(old.spec, new.spec, notes=[*old.notes, *new.notes])
     if old.spec["format"] != new.spec["format"]:
         found.old, found.new = as_format_1(old.spec), as_format_1(new.spec)

@@ -9,6 +9,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager
+from functools import cache
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from pathlib import Path
@@ -25,7 +26,8 @@ class OwnImports:
         forget_neighbours()
         self._copy = copy
         self._modules: dict[str, ModuleType] = {}
-        self._shared = {"__main__"}  # The names of the modules that are nobody's own.
+        self._users: set[str] = set()  # The names of either version's modules.
+        self._shared: set[str] = set()  # Those of the libraries.
         self._folder, self._path = Path.cwd(), list(sys.path)
         if copy:
             self._folder = copy.of(Path.cwd())
@@ -53,18 +55,14 @@ class OwnImports:
 
     def _take_out(self) -> dict[str, ModuleType]:
         """Remove the user's modules from `sys.modules`, and return them."""
-        packages = {name.partition(".")[0] for name in self._modules}
-        taken = {}
-        for name in sys.modules.keys() - self._shared:
-            package = name.partition(".")[0]
-            place = _place_of(sys.modules[name])
-            if package in packages or (
-                place and package != "topophase" and not _is_installed(place)
-            ):
-                taken[name] = sys.modules.pop(name)
-            else:
-                self._shared.add(name)
-        return taken
+        # This runs for every state of a search, so it looks further only after a new import.
+        if len(sys.modules) != len(self._shared) + sum(name in sys.modules for name in self._users):
+            self._shared &= sys.modules.keys()
+            packages = {name.partition(".")[0] for name in self._users}
+            for name in sys.modules.keys() - self._shared:
+                is_users = name.partition(".")[0] in packages or _is_users(name)
+                (self._users if is_users else self._shared).add(name)
+        return {name: sys.modules.pop(name) for name in self._users if name in sys.modules}
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: Any = None
@@ -84,6 +82,12 @@ class OwnImports:
         return spec_from_file_location(name, in_copy)
 
 
+def _is_users(name: str) -> bool:
+    place = _place_of(sys.modules[name])
+    is_ours = name.partition(".")[0] in ("topophase", "__main__")
+    return place is not None and not is_ours and not _is_installed(place)
+
+
 def _place_of(module: Any) -> str | None:
     """Its file, or the folder of a namespace package. Asking a lazy module would load it."""
     known = object.__getattribute__(module, "__dict__") if isinstance(module, ModuleType) else {}
@@ -91,6 +95,7 @@ def _place_of(module: Any) -> str | None:
     return known.get("__file__") or next(iter(getattr(folders, "_path", folders)), None)
 
 
+@cache
 def _is_installed(place: str) -> bool:
     if not {"site-packages", "dist-packages"}.isdisjoint(place.split(os.sep)):
         return True
