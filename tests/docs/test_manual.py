@@ -127,6 +127,36 @@ def test_a_walk_through_prints_what_it_shows(page, tmp_path):
             assert matches, done.stdout + done.stderr
 
 
+def test_the_workflow_checks_a_pull_request_and_posts_its_diff(command, orders_file, tmp_path):
+    (workflow,) = blocks("review.md", "yaml")
+    _, *steps = re.findall("run: (.*)", workflow)  # The first installs the project.
+    gh = tmp_path / ".bin" / "gh"
+    gh.parent.mkdir()
+    gh.write_text('#!/bin/sh\n[ "$1 $2 $3 $4" = "pr comment 7 --body-file" ] && cp "$5" posted.md\n')
+    gh.chmod(0o755)
+    environment = os.environ | {
+        "PATH": f"{gh.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "SYSTEM": re.search('SYSTEM: "(.*)"', workflow)[1],
+        "GITHUB_BASE_REF": "main",
+        "NUMBER": "7",
+    }
+
+    def run(line):
+        return subprocess.run(line, shell=True, cwd=tmp_path, env=environment).returncode
+
+    command("spec", "write", "orders.py:orders")
+    git = "git -c user.name=test -c user.email=test@example.org"
+    assert not run(f"git init -q && git add . && {git} commit -qm Base")
+    assert not run("git update-ref refs/remotes/origin/main HEAD")
+    assert list(map(run, steps)) == [0, 0, 0, 0]
+    assert "No change." in (tmp_path / "posted.md").read_text()
+
+    orders_file.write_text(orders_file.read_text().replace(', "in_stock"]', "]"))
+    command("spec", "write", "orders.py:orders")
+    assert list(map(run, steps)) == [0, 0, 1, 0]
+    assert "### Newly permitted" in (tmp_path / "posted.md").read_text()
+
+
 def test_the_support_agent_does_what_it_says():
     program = [sys.executable, ROOT / "examples" / "support_agent.py"]
     said = subprocess.run(program, capture_output=True, text=True, check=True).stdout

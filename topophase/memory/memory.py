@@ -63,8 +63,8 @@ class Memory:
         target: A file, or a `postgresql://` URL. With none, the store lives in RAM.
         scope: The user or tenant. Nothing crosses between scopes.
         clock: Returns the present as an aware datetime. By default, the system's clock.
-        embedder: Turns a list of texts into their vectors, for search by meaning. An async one
-            needs `AsyncMemory`.
+        embedder: Turns a list of texts into their vectors, for search by meaning. It may be
+            async.
         timezone: Given to times that come without an offset, which are otherwise refused.
         timeout: How long a write waits for other writers: a timedelta, or seconds.
         create: Whether to make the store if it is not there. If false, that is an error.
