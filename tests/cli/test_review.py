@@ -194,6 +194,7 @@ def test_approval_is_of_one_digest(in_process, edit):
     [
         (lambda text: text.replace("1000", "5000"), "does not match its own digest"),
         (lambda text: text.replace('"format": 2', '"format": 3'), "upgrade topophase"),
+        (lambda text: text.replace('"format": 2', '"format": 1'), "does not match its own digest"),
         (lambda text: text.replace('"guards"', '"gourds"'), "missing required field `guards`"),
         (lambda text: text.replace("\n", "\n<<<<<<< HEAD\n", 1), "json:2: "),
         (lambda text: "[]", "not a spec"),

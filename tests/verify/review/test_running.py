@@ -122,6 +122,11 @@ def test_code_that_is_never_run_is_never_cleared(versions):
     assert (found["status"], list(found["kinds"])) == (1, ["unknown"])
 
 
+def test_a_state_may_be_a_tuple(versions):
+    text = RETRIES.replace("State(final", "State(value=(1, 2), final")
+    assert versions(text, "<= 10", "<= 20")["kinds"]["permitted"]["edge"][-1] == [1, 2]
+
+
 def test_a_weaker_invariant_lets_step_take_more(versions):
     text = RETRIES.replace("effects=", "invariants=[lambda job: job.tries < 3], effects=")
     change = versions(text, "tries < 3", "tries < 4")["kinds"]["permitted"]

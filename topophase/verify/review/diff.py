@@ -123,14 +123,18 @@ def _behaviour_changes(
     if machine in variables:
         variables[machine] = [source]  # A guard reads the machine's own state, which is known.
 
-    def differing_outcomes(chosen: Json) -> tuple[Any, Any] | None:
+    # By their places in this list, since a state may be a list, which cannot be hashed.
+    ends = [REFUSED, *(edge["to"] for edge in before + after)]
+
+    def differing_outcomes(chosen: Json) -> tuple[int, int] | None:
         was = outcome(old, before, chosen)
         now = outcome(new, after, chosen)
-        return None if was == now else (was, now)
+        return None if was == now else (ends.index(was), ends.index(now))
 
     differences = tabulate(variables, differing_outcomes)
     differences.pop(None, None)
-    for (was, now), cases in differences.items():
+    for places, cases in differences.items():
+        was, now = (ends[each] for each in places)
         kind: Kind
         if was == REFUSED:
             kind, target, destination = "permitted", now, f"to {now}"

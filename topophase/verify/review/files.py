@@ -8,7 +8,7 @@ import msgspec
 
 from ...models.errors import InvalidInput
 from ..findings import Json
-from .formats import FORMAT, digest_for
+from .formats import FORMAT, as_format_1, digest_for
 from .revisions import git
 
 MAX_BYTES = 32 * 1024 * 1024
@@ -133,7 +133,8 @@ def parse(data: bytes, name: str) -> Json:
         msgspec.convert(spec, _Spec)  # Only to validate: the result would lack any other keys.
     except msgspec.ValidationError as error:
         raise InvalidInput(f"{name}: {error}") from None
-    if digest_for(spec) != spec["digest"]:
+    # The format is outside the digest, and a file that claimed an older one would be checked less.
+    if digest_for(as_format_1(spec) if spec["format"] == 1 else spec) != spec["digest"]:
         raise InvalidInput(
             f"{name}: it does not match its own digest, so it was edited; write it again"
         )
