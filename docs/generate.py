@@ -53,7 +53,7 @@ def picture():
     stylesheet = templating.stylesheet()
     colours = re.search(r":root \{.*?\}", stylesheet, re.DOTALL)[0]
     rules = re.findall(
-        r"^(?:svg text|\.state rect|\.start|\.entry|\.edge text).*", stylesheet, re.MULTILINE
+        r"^(?:svg text|\.state rect|\.start|\.entry|\.edge rect).*", stylesheet, re.MULTILINE
     )
     style = " ".join([colours, *rules])
 
@@ -62,7 +62,7 @@ def picture():
     for name, machine in core_spec()["machines"].items():
         laid_out = diagram.lay_out(name, machine, marks={}, removed=[])
         placed.append((top, laid_out))
-        top += laid_out.height + 22
+        top += round(laid_out.height) + 30
     width = max(round(laid_out.width) for _, laid_out in placed) + 30
     compiled = templating.environment().from_string(template)
     return compiled.render(style=style, placed=placed, width=width, height=top)

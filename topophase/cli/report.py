@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from ..verify.review.report import Evidence, page
+from ..verify.review.report import Evidence, explore, page
 from . import output
 from .options import FILE, SECONDS, system_argument, workers_option
 from .output import BAD, say
-from .running import watched_fuzz
-from .sides import compared, old_side
+from .running import no_litter, watched_fuzz
+from .sides import compared, side_at
 from .subjects import subject_at
 
 
@@ -29,16 +29,19 @@ def report(
     workers: int,
     as_json: bool,
 ) -> None:
-    """Check and fuzz, then write one HTML page for a reviewer.
+    """Check and fuzz, then write one HTML page for a reviewer, who can drive the machines in it.
 
     The page is written in any case; the exit status is 1 if an invariant is broken.
     """
-    before = old_side(against, system, files_only=False) if against else None
     subject = subject_at(system)
+    before = side_at(against, subject.spec["name"]) if against else None
     if not as_json:
         say(f"Reporting on {subject.heading}")
     checked = subject.check(deep=False, workers=workers)
     fuzzed = watched_fuzz(subject.fuzz_target(), seconds or subject.report_seconds, seed=0)
+    found = [finding for finding in (*checked.findings(), fuzzed.failure) if finding]
+    with no_litter():
+        graph = explore(subject.runnable(), subject.spec)
     evidence = Evidence(
         subject.spec,
         checked.as_json(),
@@ -46,11 +49,14 @@ def report(
         subject.guards_behind(),
         checked.warnings + checked.notes,
         before.spec if before else None,
-        tuple(compared(before, subject.side()).changes) if before else (),
+        tuple(compared(before, subject.side())) if before else (),
+        graph=graph,
+        # In reverse, so that the search's counterexample takes the place of the fuzzer's.
+        tapes={each.invariant: each.tape_lines() for each in reversed(found) if each.tape},
+        replay_options=subject.replay_options(),
     )
     path = out or Path(f"{subject.spec['name']}-report.html")
     output.write_file(path, page(evidence))
-    found = filter(None, [*checked.findings(), fuzzed.failure])
     broken = list(dict.fromkeys(name for finding in found for name in finding.invariants))
     if as_json:
         output.say_json(subject.identity | {"path": str(path), "broken": broken})

@@ -62,9 +62,9 @@ class Subject(ABC):
     def side(self) -> "Side":
         """It as one side of a diff."""
 
+    @abstractmethod
     def runnable(self) -> "Runnable":
         """It as the report drives it."""
-        raise NotImplementedError
 
     @abstractmethod
     def guards_behind(self) -> dict[str, list[str]]:

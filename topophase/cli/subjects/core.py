@@ -4,6 +4,7 @@ from importlib import resources
 
 from ...verify.campaign import Target
 from ...verify.core.check import CoreResult, check
+from ...verify.core.driving import RunnableCore
 from ...verify.core.fuzzing.target import core_target, ledger_target
 from ...verify.core.proofs import CLAIMS
 from ...verify.core.search import DEEP, DEFAULT
@@ -12,6 +13,7 @@ from ...verify.findings import Json
 from ...verify.review import files
 from ...verify.review.comparison import Side
 from ...verify.review.reading import CORE
+from ...verify.review.runnable import Runnable
 from ...verify.tally import Tally
 from ...verify.verdicts import LIMIT_HEADINGS, MISSING_EXTRA, Verdict, can_prove
 from .. import output, tables
@@ -103,6 +105,9 @@ class CoreSubject(Subject):
 
     def side(self) -> Side:
         return Side(self.spec)
+
+    def runnable(self) -> Runnable:
+        return RunnableCore()
 
     def guards_behind(self) -> dict[str, list[str]]:
         guards = self.spec["guards"]

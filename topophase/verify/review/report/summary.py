@@ -1,4 +1,4 @@
-"""The headline figures at the top of the page."""
+"""The headline figures and the warnings at the top of the page."""
 
 from collections import Counter
 
@@ -24,22 +24,33 @@ def tiles(evidence: Evidence) -> list[Tile]:
     return found
 
 
+def warnings(evidence: Evidence) -> list[str]:
+    """Without the note that lists the helping facts, which are shown with the invariants."""
+    facts = evidence.checked.get("helping_facts", [])
+    return [
+        warning
+        for warning in evidence.warnings
+        if not (facts and warning.split("\n  ")[1:] == facts)
+    ]
+
+
 def _verdicts_tile(evidence: Evidence) -> Tile:
-    results = evidence.checked["invariants"].values()
+    results = evidence.results.values()
     verdicts = Counter(str(result["verdict"]) for result in results)
     total = verdicts.total()
-    out_of_total = f"of {total} invariants"
+    out_of_total = "of 1 invariant" if total == 1 else f"of {total} invariants"
     if verdicts["violated"]:
         return Tile(f"{verdicts['violated']} broken", out_of_total, "violated")
-    if evidence.fuzzed["failure"]:
-        return Tile("1 broken", out_of_total, "violated")
     if verdicts["unknown"]:
         return Tile(f"{verdicts['unknown']} unknown", out_of_total, "unknown")
     if total == 0:
         return Tile("0", "invariants to check", "unknown")
-    figure = "1 holds" if total == 1 else f"{total} hold"
     breakdown = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
-    return Tile(figure, breakdown, "exhausted")
+    if verdicts["sampled"] == total:
+        return Tile(f"{total} sampled", "none is proved or exhausted", "sampled")
+    if verdicts["sampled"]:
+        return Tile(f"{total - verdicts['sampled']} of {total} hold", breakdown, "sampled")
+    return Tile("1 holds" if total == 1 else f"{total} hold", breakdown, "exhausted")
 
 
 def _changes_tile(count: int) -> Tile:

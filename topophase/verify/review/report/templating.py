@@ -28,5 +28,9 @@ def environment() -> "jinja2.Environment":
 
 
 def stylesheet() -> str:
-    """Read as plain text, since CSS can look like Jinja's syntax."""
-    return (resources.files(__package__) / "templates" / "report.css").read_text(encoding="utf-8")
+    return text_of("report.css") + text_of("drive.css")
+
+
+def text_of(name: str) -> str:
+    """Read as plain text, since CSS and JavaScript can look like Jinja's syntax."""
+    return (resources.files(__package__) / "templates" / name).read_text(encoding="utf-8")
