@@ -112,8 +112,7 @@ class RunnableCore(Runnable):
 
         if isinstance(error, Refused):
             refused = line | {"refused": str(error.invariant)}
-            reason = f"guard `{error.guard}`: {error.reason}" if error.guard else error.reason
-            return Result(move, _State((*earlier, refused), fields), refusal=reason)
+            return Result(move, _State((*earlier, refused), fields), refusal=error.reason)
         transitions = tuple(
             (edge.machine, edge.event, plain(edge.source), plain(edge.target))
             for draft in self._drafts

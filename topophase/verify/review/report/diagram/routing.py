@@ -52,8 +52,9 @@ def assign_lanes(arrows: list[Arrow], boxes: list[Box]) -> dict[Arrow, int]:
 def _extent(shortest: Arrow, longest: Arrow, boxes: list[Box]) -> tuple[float, float]:
     """How far left and right a bundle reaches: its longest arrow, and the label on its shortest."""
     first, last = longest.ends
-    label_centre = (boxes[shortest.source].centre + boxes[shortest.target].centre) / 2
-    half_label = text_width(shortest.label) / 2
+    # An arrow runs between the sides that face each other, which in a large box are off centre.
+    label_centre = (boxes[shortest.ends[0]].right + boxes[shortest.ends[1]].left) / 2
+    half_label = text_width(shortest.label) / 2 + _PORT_SPACING / 2
     left = min(boxes[first].centre + 10, label_centre - half_label - 4)
     right = max(boxes[last].centre - 10, label_centre + half_label + 4)
     return left, right

@@ -9,6 +9,7 @@ To the format in `tables`, this adds:
 A step that stays in the same state has no number, so that states can share an event's entry.
 """
 
+import math
 import random
 import time
 from collections.abc import Hashable, Iterator, Sequence
@@ -19,6 +20,7 @@ from attrs import frozen
 from ....findings import Json
 from ....systems.walk import Move, every_move
 from ....values import plain
+from ...reading import conditions
 from ...runnable import Result, Runnable
 from . import caveats, tapes
 from .tables import Pool, Tables, compact
@@ -62,6 +64,18 @@ def _some_of(items: Sequence[T], count: int) -> list[T]:
     return [items[place] for place in (0, *between, -1)]
 
 
+def _with_words(refusal: str, move: Move, spec: Json) -> str:
+    """A `Live` names the guard that refused, and leaves its docstring to the spec."""
+    edges = [edge for machine in spec["machines"].values() for edge in machine["transitions"]]
+    own = [edge for edge in edges if edge["event"] == move.event]
+    for name in dict.fromkeys(each.guard for edge in own for each in conditions(edge)):
+        guard = spec["guards"][name]
+        if guard.get("free") and guard["words"]:
+            for said in (f"`{name}` is false", f"`{name}` is true"):
+                refusal = refusal.replace(said, f"{said} ({guard['words']})")
+    return refusal
+
+
 class _Exploration:
     def __init__(self, runnable: Runnable, spec: Json) -> None:
         self._runnable = runnable
@@ -77,37 +91,35 @@ class _Exploration:
         self._queued: set[int] = set()
         self._steps = 0
         self._bytes = 0  # Apart from the pool's.
-        self._deadline = time.monotonic() + MAX_SECONDS
+        self._deadline = math.inf  # Until the starts are made.
         self._limit: str | None = None  # The one that was met.
-        self._cuts: dict[str, None] = {}
+        self._cuts: list[str] = []
         self._moved_with: dict[str, set[str]] = {name: set() for name in spec["machines"]}
 
     def graph(self) -> Graph:
         starts = self._starts()
-        first_depth_cut = None
+        self._deadline = time.monotonic() + MAX_SECONDS
         for number, state, depth in self._queue:  # It grows on the way.
+            had_room = self._limit is None
             self._expand(number, state, depth)
-            if self._limit and first_depth_cut is None:
-                first_depth_cut = depth
-        if self._limit:
-            self._cuts[
-                f"Exploring stopped at its limit of {self._limit}. A walk can first meet that cut "
-                f"at step {(first_depth_cut or 0) + 1}."
-            ] = None
+            if had_room and self._limit:
+                self._note_cut(
+                    f"Exploring stopped at its limit of {self._limit}. "
+                    f"A walk can first meet that cut at step {depth + 1}."
+                )
         return Graph(
             pool=self._pool.items,
             starts=starts,
             states=self._states,
             events=list(self._moves),
             steps=self._steps,
-            cuts=list(self._cuts),
+            cuts=self._cuts,
             caveats=list(caveats.of(self._runnable, self._spec)),
             moved_with=self._moved_with,
         )
 
     def _starts(self) -> list[Any]:
         every_start = self._runnable.starts()
-        self._deadline = time.monotonic() + MAX_SECONDS
         steps_for_a_start = _STATES_FOR_A_START * max(1, sum(map(len, self._tried.values())))
         count = min(MAX_STARTS, max(1, MAX_STEPS // steps_for_a_start))
         starts = []
@@ -117,9 +129,7 @@ class _Exploration:
             if self._pool.size > MAX_BYTES / 4:
                 break
         if len(starts) < len(every_start):
-            self._cuts[f"Only {len(starts)} of the {len(every_start):,} starts can be picked."] = (
-                None
-            )
+            self._note_cut(f"Only {len(starts)} of the {len(every_start):,} starts can be picked.")
         return starts
 
     def _reach(self, result: Result, depth: int) -> int:
@@ -144,7 +154,7 @@ class _Exploration:
         if beyond := self._runnable.beyond(state):
             names = ", ".join(f"`{name}`" for name in beyond)
             entry[2] = self._pool.add(f"{names} is outside the bounds of the search")
-            self._cuts[f"A walk stops where {names} leaves the bounds of the search."] = None
+            self._note_cut(f"A walk stops where {names} leaves the bounds of the search.")
             return
         due = {name: [Move(name, {})] for name in self._runnable.due(state)}
         for event, moves in (self._tried | due).items():
@@ -168,7 +178,7 @@ class _Exploration:
             self._note_what_moved(state, result)
         if not is_whole and not self._limit:
             cut = f"`{event}` has more choices than the {MAX_CHOICES} that were taken in a state."
-            self._cuts[cut] = None
+            self._note_cut(cut)
         self._bytes += 6  # For the reference to it.
         return self._pool.add([event, steps, is_whole])
 
@@ -182,24 +192,15 @@ class _Exploration:
             result.transitions,
             call=str(result.move),
             inputs=[[name, repr(plain(value))] for name, value in result.move.inputs.items()],
-            refusal=None if refusal is None else self._with_words(refusal, result.move.event),
+            refusal=None if refusal is None else _with_words(refusal, result.move, self._spec),
             crash=result.crash,
             broken=result.broken,
             tape=tape,
         )
 
-    def _with_words(self, refusal: str, event: str) -> str:
-        """A `Live` names the guard that refused, and leaves its docstring to the spec."""
-        for machine in self._spec["machines"].values():
-            edges = [edge for edge in machine["transitions"] if edge["event"] == event]
-            for name in (
-                n for edge in edges for n in (*edge.get("if", []), *edge.get("unless", []))
-            ):
-                guard = self._spec["guards"][name]
-                if guard.get("free") and guard["words"] and guard["words"] not in refusal:
-                    for said in (f"`{name}` is false", f"`{name}` is true"):
-                        refusal = refusal.replace(said, f"{said} ({guard['words']})")
-        return refusal
+    def _note_cut(self, words: str) -> None:
+        if words not in self._cuts:
+            self._cuts.append(words)
 
     def _note_what_moved(self, state: Any, result: Result) -> None:
         """By the states before and after, so that a change along no transition would show too."""

@@ -19,6 +19,7 @@ from .tables import Active, Pool, Tables, compact
 from .tapes import tape_text
 
 MAX_BYTES = 250_000
+_BROKEN_BY_NO_ONE_STEP = ("reachable", "stays_reachable", "eventually", "leads_to")
 
 
 class Replays:
@@ -40,10 +41,10 @@ class Replays:
         ]
         for state, step in zip(states[1:], finding["steps"], strict=False):
             state["refusal"] = bool(step.get("refused"))
-        # A rule about whole runs has a `check` line, and is broken by no one step.
+        rule = self._specs["new"]["invariants"].get(finding["invariants"][0], {})
         if finding["invariants"][0] == CRASH:
             states[-1]["crash"] = finding["got"]
-        elif "loop" not in finding and not (tape and "check" in tape[-1]):
+        elif rule.get("kind") not in _BROKEN_BY_NO_ONE_STEP:
             states[-1]["broken"] = finding["invariants"]
         return self._add({"new": states}, calls, tape, finding.get("loop"))
 

@@ -14,16 +14,19 @@ function menusFor(options, chosen, group, changed) {
     const valueOf = (option) => option.inputs?.[place]?.[1];
     const values = [...new Set(left.map(valueOf))];
     const accepted = new Set(left.filter((option) => !option.refusal).map(valueOf));
-    const picked = values.includes(chosen.get(name)) ? chosen.get(name) : ([...accepted][0] ?? values[0]);
+    const usual = [...accepted][0] ?? values[0];
+    const picked = values.includes(chosen.get(name)) ? chosen.get(name) : usual;
     const change = (event) => {
       chosen.set(name, values[event.target.selectedIndex]);
       changed();
     };
-    const entries = values.map((value) =>
-      make("option", { selected: value === picked && "" }, value, !accepted.has(value) && " (refused)"),
-    );
-    const select = make("select", { change, "data-group": group, "data-key": `input ${name}` }, entries);
-    menus.push({ element: make("label", {}, make("span", {}, name), select), count: values.length });
+    const select = make("select", { change, "data-group": group, "data-key": `input ${name}` });
+    for (const value of values) {
+      const text = accepted.has(value) ? value : `${value} (refused)`;
+      select.append(make("option", { selected: value === picked && "" }, text));
+    }
+    const element = make("label", {}, make("span", {}, name), select);
+    menus.push({ element, count: values.length });
     left = left.filter((option) => valueOf(option) === picked);
   }
   return { menus, option: left[0] };
@@ -79,7 +82,9 @@ class Driver {
     if (this.grid) this.grid.show(walk);
     tell(this.said, frame, before, this.remark(frame, before));
     this.showEvents();
-    const steps = walk.map((each, place) => make("li", { class: toneOf(each) }, shortCall(each, !place)));
+    const steps = walk.map((each, place) =>
+      make("li", { class: toneOf(each) }, shortCall(each, !place)),
+    );
     fill(this.trail, steps);
     bringIntoView(steps.at(-1), this.trail);
     enable(this.undo, walk.length > 1);
@@ -96,13 +101,14 @@ class Driver {
       const why = prose(this.graph.pool[cut]);
       return make("span", { class: "remark cut" }, "The graph is cut here: ", why, ".");
     }
-    return !before && "Choose an event. One with a dashed outline is refused here, and will say why.";
+    return !before && "Choose an event. A dashed one is refused here, and will say why.";
   }
 
   showEvents() {
     const frame = this.walk.at(-1);
     const entries = hasEnded(frame) ? [] : this.graph.states[frame.state][1];
-    const explored = new Map(entries.map((each) => [this.graph.pool[each][0], this.graph.pool[each]]));
+    const events = entries.map((each) => this.graph.pool[each]);
+    const explored = new Map(events.map((event) => [event[0], event]));
     const names = new Set([...this.graph.events, ...explored.keys()]);
     const cells = [...names].map((name) => {
       if (!explored.has(name)) return absentEvent(name, hasEnded(frame) ? "" : "not explored");
@@ -143,7 +149,8 @@ class Driver {
       );
     }
     if (!this.answers.has(name)) this.answers.set(name, new Map());
-    const { menus, option } = menusFor(options, this.answers.get(name), group, () => this.showEvents());
+    const answers = this.answers.get(name);
+    const { menus, option } = menusFor(options, answers, group, () => this.showEvents());
     return cell(menus.map((menu) => menu.element), send(option, "", name));
   }
 
@@ -153,9 +160,10 @@ class Driver {
     redraw();
     if (focused.isConnected) return;
     const { group, key } = focused.dataset;
-    const alike = [...this.card.querySelectorAll("[data-group]")].filter((each) => each.dataset.group === group);
-    const next = alike.find((each) => each.dataset.key === key) ?? alike[0] ?? this.events.querySelector("button");
-    next?.focus({ preventScroll: true });
+    const controls = [...this.card.querySelectorAll("[data-group]")];
+    const alike = controls.filter((each) => each.dataset.group === group);
+    const same = alike.find((each) => each.dataset.key === key);
+    (same ?? alike[0] ?? this.events.querySelector("button"))?.focus({ preventScroll: true });
   }
 }
 
@@ -165,8 +173,8 @@ function hasEnded(frame) {
 
 function absentEvent(name, why) {
   const attributes = { "aria-disabled": "true", "data-group": `event ${name}`, "data-key": "" };
-  const control = button(attributes, () => {}, name, why && [" ", make("small", { class: "cut" }, why)]);
-  return make("div", { class: "event" }, control);
+  const remark = why && [" ", make("small", { class: "cut" }, why)];
+  return make("div", { class: "event" }, button(attributes, () => {}, name, remark));
 }
 
 function tapeLine(frame) {

@@ -79,6 +79,8 @@ function tell(element, frame, before, ...more) {
     // A counterexample says that a step was refused, and not why.
     words = [frame.refusal !== true && prose(frame.refusal)];
     if (changed.length) words.push(" And yet it changed ", names, ".");
+  } else if (before && frame.fields.length + changed.length === 0) {
+    verdict = "Step"; // The memory's counterexamples have no one record, so no more is known.
   } else if (before) {
     words = changed.length ? ["changed ", names] : ["changed nothing"];
   }
@@ -105,7 +107,7 @@ function bringIntoView(inner, box) {
 
 // A tape as text that can be selected, since a page from a file may have no clipboard.
 class TapeBox {
-  constructor() {
+  constructor(remark) {
     this.text = make("textarea", { readonly: "", rows: 6, wrap: "off", "aria-label": "The tape" });
     this.status = make("span", { role: "status" });
     this.element = make(
@@ -113,6 +115,7 @@ class TapeBox {
       { class: "tape", hidden: "" },
       make("p", {}, this.status, " Save it as ", make("code", {}, "walk.jsonl"), ", and run:"),
       make("p", {}, make("code", { class: "command" }, data.command)),
+      remark && make("p", { class: "quiet" }, remark),
       this.text,
     );
     this.button = button({}, () => this.copy(), "Copy as tape");

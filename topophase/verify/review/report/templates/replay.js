@@ -1,6 +1,9 @@
 // Plays a counterexample, or a change with the old version beside the new, one step at a time.
 // Its frames are described in driving/replays.py.
 
+const WHICH_VERSION =
+  "The tape is for the version that takes these steps. If that is the old one, name it instead.";
+
 class Replay {
   constructor(holder, { sides, loop, tape }) {
     this.loop = loop;
@@ -23,7 +26,7 @@ class Replay {
       button({ class: this.toneAt(place) }, () => this.goTo(place), shortCall(frame, !place)),
     );
     this.trail = make("ol", { class: "trail", "aria-label": "The steps" }, this.trailItems());
-    const box = new TapeBox();
+    const box = new TapeBox(isChange && WHICH_VERSION);
     box.set(tape);
 
     holder.classList.add("replay");
@@ -53,9 +56,12 @@ class Replay {
   }
 
   sideBySide() {
-    const columns = this.sides.map(({ stage, said }, place) =>
-      make("div", { class: "side" }, make("h5", {}, place ? "New" : "Old"), said, stage.diagrams, stage.record),
-    );
+    const columns = this.sides.map(({ stage, said }, place) => {
+      const name = place ? "New" : "Old";
+      stage.diagrams.dataset.side = name;
+      const heading = make("h5", {}, name);
+      return make("div", { class: "side" }, heading, said, stage.diagrams, stage.record);
+    });
     return make("div", { class: "sides" }, columns);
   }
 
@@ -84,7 +90,7 @@ class Replay {
       const other = this.sides.find((each) => each !== side);
       side.stage.show(frame, before, other?.frames[place]);
       tell(side.said, frame, before, isAtEnd && this.ending());
-      if (isAtEnd && this.loop !== null) side.said.className = "said failed";
+      if (isAtEnd && this.loop !== null) this.showAsFailure(side.said);
     }
     this.steps.forEach((step, at) => step.setAttribute("aria-current", at === place && "step"));
     bringIntoView(this.steps[place], this.trail);
@@ -94,16 +100,22 @@ class Replay {
     enable(this.next, !isAtEnd || this.loop > 0);
   }
 
+  // The last step of such a run is accepted like any other. It is the run that is wrong.
+  showAsFailure(said) {
+    said.className = "said failed";
+    said.querySelector(".verdict").textContent = this.loop ? "Loops" : "Stuck";
+  }
+
   ending() {
     if (this.loop === null) return null;
     const words = this.loop
-      ? `This is the state of step ${this.last - this.loop} again, so the run can go round for ever.`
+      ? `This is the state of step ${this.last - this.loop} again, so it can go round for ever.`
       : "The run ends here, without its goal.";
     return make("span", { class: "remark" }, words);
   }
 }
 
-// Only the first of each section is opened at once, since a long list of them would bury the rest.
+// Only the first of each section is opened at once, since a long list would bury the rest.
 for (const holder of document.querySelectorAll("[data-replay]")) {
   const replay = data.replays.items[holder.dataset.replay];
   const open = () => {

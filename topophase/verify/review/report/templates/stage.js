@@ -2,7 +2,8 @@
 
 const DIAGRAMS = [...document.querySelectorAll("#machines .diagram > svg")];
 const OLD_DIAGRAMS = [...document.getElementById("old-diagrams").content.children];
-const INSTANCES_NAMED = 3; // A box has room for this many numbers. More are only counted.
+const BOX_CHARACTERS = 10; // Instances whose numbers take more room than this are only counted.
+const WIDE = 860; // A diagram of more pixels than this leaves no room for the record beside it.
 
 class Stage {
   // `machines` and `diagrams` are in the spec's order. Only those that a frame is in are drawn.
@@ -20,19 +21,21 @@ class Stage {
     const names = new Set([...frame.fields.map((field) => field.name), ...changed]);
     const rows = [...names].map((name) => {
       const shown = shownIn(frame, name);
-      const value = changed.includes(name)
-        ? [make("del", {}, shownIn(before, name) ?? "absent"), " ", make("mark", {}, shown ?? "absent")]
-        : shown;
+      const value = changed.includes(name) ? changeOf(shownIn(before, name), shown) : shown;
       const differs = other && shownIn(other, name) !== shown;
       return make(
         "tr",
         {},
         make("th", { scope: "row" }, make("span", {}, name)),
-        make("td", {}, value, differs && [" ", make("span", { class: "chip changed" }, "differs")]),
+        make("td", {}, value, differs && [" ", make("b", { class: "chip changed" }, "differs")]),
       );
     });
     fill(this.record, rows);
   }
+}
+
+function changeOf(was, is) {
+  return [make("del", {}, was ?? "absent"), " ", make("mark", {}, is ?? "absent")];
 }
 
 class Figure {
@@ -41,6 +44,7 @@ class Figure {
     this.machine = machine;
     this.svg = diagram.cloneNode(true);
     this.box = make("div", { class: "scroll" }, this.svg);
+    this.box.classList.toggle("wide", this.svg.getAttribute("width") > WIDE);
     const count = machine.instances && make("span", { class: "quiet" }, ` × ${machine.instances}`);
     this.element = make("figure", {}, make("figcaption", {}, machine.name, count), this.box);
   }
@@ -53,7 +57,7 @@ class Figure {
       const instances = state.querySelector(".instances");
       if (instances) {
         const named = here.map((who) => `#${who}`).join(" ");
-        instances.textContent = here.length > INSTANCES_NAMED || named.length > 10 ? `× ${here.length}` : named;
+        instances.textContent = named.length > BOX_CHARACTERS ? `× ${here.length}` : named;
       }
     }
     const own = (frame.edges ?? []).filter(([machine]) => machine === this.number);
@@ -91,11 +95,12 @@ class AxesGrid {
     };
     const heading = (scope, name, isHere) => make("th", { scope, class: isHere && "here" }, name);
     const columns = this.columns.states;
+    const cells = (row) => columns.map((_, column) => cell(row, column));
     fill(
       this.table,
       make("tr", {}, make("td"), columns.map((name, at) => heading("col", name, at === here[1]))),
       this.rows.states.map((name, row) =>
-        make("tr", {}, heading("row", name, row === here[0]), columns.map((_, at) => cell(row, at))),
+        make("tr", {}, heading("row", name, row === here[0]), cells(row)),
       ),
     );
   }
