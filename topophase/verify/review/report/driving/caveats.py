@@ -17,11 +17,14 @@ def of(runnable: Runnable, spec: Json) -> Iterator[str]:
         yield from _of_a_live(runnable)
     elif callbacks := [n for each in spec["machines"].values() for n in each.get("callbacks", [])]:
         yield f"A `System` runs no callbacks, so these did not run: {_in_code(callbacks)}."
-    if any(rule["kind"] not in ("state", "step") for rule in spec["invariants"].values()):
+    kinds = {rule["kind"] for rule in spec["invariants"].values()}
+    if kinds - {"state", "step"}:
         yield (
             "Each step is checked against the invariants on one record or one step. The other "
             "rules are about many runs, so only their verdicts speak for them."
         )
+    if "independent" in kinds:
+        yield "A tape also checks independence, so it can fail on that where a walk here does not."
 
 
 def _of_a_live(runnable: RunnableLive) -> Iterator[str]:

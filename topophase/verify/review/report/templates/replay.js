@@ -120,7 +120,8 @@ for (const holder of document.querySelectorAll("[data-replay]")) {
   const replay = data.replays.items[holder.dataset.replay];
   const open = () => {
     const still = holder.parentElement.querySelector(".still");
-    if (still) holder.after(make("details", {}, make("summary", {}, "All the steps at once"), still));
+    const summary = make("summary", {}, "All the steps at once");
+    if (still) holder.after(make("details", {}, summary, still));
     return new Replay(holder, replay);
   };
   if (holder === holder.closest("section").querySelector("[data-replay]")) {
