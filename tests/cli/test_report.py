@@ -518,6 +518,14 @@ def test_a_counterexample_and_a_change_are_shown_and_marked(report, visit, folde
     done, _ = replayed(story, folder)
     assert (done.exit_code, "refunded_never_ships" in done.output) == (1, True)
 
+    change = page.locator("#changes .card")
+    for _ in range(3):
+        press(change, "Next")
+    old, new = change.locator(".side").all()
+    assert (lit(old), lit(new)) == (["repaid", "waiting"], ["repaid", "shipped"])
+    assert "We hold the customer's money." in said(old)
+    assert "Both versions were run" in page.inner_text("#changes")
+
     page.click("#machines a:has-text('is_paid')")
     assert page.inner_text(":target") == "is_paid"
 
@@ -552,12 +560,14 @@ def test_a_change_plays_old_beside_new(report, visit, monkeypatch):
     compared = report_command.compared
 
     def with_traces(old, new):
-        [change] = compared(old, new)
-        return [
+        comparison = compared(old, new)
+        [change] = comparison.changes
+        comparison.changes = [
             attrs.evolve(change, trace=[start, ship], tape=[{"start": {"total": 2**53 + 1}}]),
             attrs.evolve(change, edge=None, trace=[start | {"old": unmade}], tape=None),
             attrs.evolve(change, edge=None, trace=None, tape=None),
         ]
+        return comparison
 
     monkeypatch.setattr(report_command, "compared", with_traces)
     page = visit(report(WITH_BUG, f"--against={ORDERS}"))  # Spelt so that it is written anew.

@@ -9,7 +9,7 @@ import pytest
 
 from topophase.cli.subjects import subject_at
 from topophase.verify.core import driving
-from topophase.verify.review.diff import Change
+from topophase.verify.review.change import Change
 from topophase.verify.review.report import Evidence, explore, page
 from topophase.verify.review.report.driving import exploring
 from topophase.verify.review.report.sections.drive import drive

@@ -132,7 +132,9 @@ def test_the_workflow_checks_a_pull_request_and_posts_its_diff(command, orders_f
     _, *steps = re.findall("run: (.*)", workflow)  # The first installs the project.
     gh = tmp_path / ".bin" / "gh"
     gh.parent.mkdir()
-    gh.write_text('#!/bin/sh\n[ "$1 $2 $3 $4" = "pr comment 7 --body-file" ] && cp "$5" posted.md\n')
+    gh.write_text(
+        '#!/bin/sh\n[ "$1 $2 $3 $4" = "pr comment 7 --body-file" ] && cp "$5" posted.md\n'
+    )
     gh.chmod(0o755)
     environment = os.environ | {
         "PATH": f"{gh.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}",

@@ -10,13 +10,14 @@ from . import output
 from .options import FILE, SECONDS, system_argument, workers_option
 from .output import BAD, say
 from .running import no_litter, watched_fuzz
-from .sides import compared, side_at
+from .sides import compared, files_only_option, old_side
 from .subjects import subject_at
 
 
 @click.command()
 @system_argument
 @click.option("--against", metavar="OLD", help="Mark the changes since this, as `diff` takes it.")
+@files_only_option
 @click.option("--out", "-o", type=FILE, help="[default: NAME-report.html]")
 @click.option("--seconds", type=SECONDS, metavar="N", help="Of fuzzing.  [default: 10, or 2]")
 @workers_option
@@ -24,6 +25,7 @@ from .subjects import subject_at
 def report(
     system: str | None,
     against: str | None,
+    files_only: bool,
     out: Path | None,
     seconds: float | None,
     workers: int,
@@ -32,9 +34,12 @@ def report(
     """Check and fuzz, then write one HTML page for a reviewer, who can drive the machines in it.
 
     The page is written in any case; the exit status is 1 if an invariant is broken.
+
+    With --against and a git revision, such as main, that revision's code is imported and run, from
+    a temporary copy, so use only a revision that you trust. --files-only reads its spec file.
     """
+    before = old_side(against, system, files_only) if against else None
     subject = subject_at(system)
-    before = side_at(against, subject.spec["name"]) if against else None
     if not as_json:
         say(f"Reporting on {subject.heading}")
     checked = subject.check(deep=False, workers=workers)
@@ -42,6 +47,7 @@ def report(
     found = [finding for finding in (*checked.findings(), fuzzed.failure) if finding]
     with no_litter():
         graph = explore(subject.runnable(), subject.spec)
+    comparison = compared(before, subject.side()) if before else None
     evidence = Evidence(
         subject.spec,
         checked.as_json(),
@@ -49,7 +55,8 @@ def report(
         subject.guards_behind(),
         checked.warnings + checked.notes,
         before.spec if before else None,
-        tuple(compared(before, subject.side())) if before else (),
+        tuple(comparison.changes) if comparison else (),
+        how_compared=comparison.notes if comparison else [],
         graph=graph,
         # In reverse, so that the search's counterexample takes the place of the fuzzer's.
         tapes={each.invariant: each.tape_lines() for each in reversed(found) if each.tape},

@@ -23,11 +23,13 @@ class SystemSubject(UsersSubject):
     def __init__(self, loaded: Loaded) -> None:
         self.name = loaded.address
         self._loaded = loaded
+        self._checked: SystemResult | None = None  # So that a report does not prove twice.
 
     def check(self, deep: bool, workers: int) -> SystemResult:
         limit, effort = (DEEP_STATES, DEEP_EFFORT) if deep else (MAX_STATES, USUAL_EFFORT)
         with output.progress(1) as advance, no_litter():
-            return check_system(self._loaded, limit, effort, advance)
+            self._checked = check_system(self._loaded, limit, effort, advance)
+        return self._checked
 
     def target(self) -> Target:
         return SystemTarget(self._loaded)
@@ -39,7 +41,7 @@ class SystemSubject(UsersSubject):
     def proofs(self) -> Json | None:
         if "types" not in self.spec or not self.spec["invariants"] or not can_prove():
             return None
-        result = self.check(deep=False, workers=1)
+        result = self._checked or self.check(deep=False, workers=1)
         verdicts = {name: str(result.verdicts[name]) for name in self.spec["invariants"]}
         return {"verdicts": verdicts, "helping_facts": result.helping_facts}
 

@@ -4,7 +4,7 @@ from attrs import field, frozen
 
 from ...findings import Json
 from ...verdicts import Verdict
-from ..diff import Change
+from ..change import Change
 from .driving.exploring import Graph
 
 
@@ -17,6 +17,7 @@ class Evidence:
     warnings: list[str]
     old: Json | None = None  # The spec that `changes` are counted from.
     changes: tuple[Change, ...] = ()
+    how_compared: list[str] = field(factory=list)  # What was run, proved and left out.
     graph: Graph | None = None  # What a reviewer can drive.
     tapes: dict[str, list[Json]] = field(factory=dict)  # Of counterexamples, by first invariant.
     replay_options: list[str] = field(factory=list)  # What `topophase run` needs besides a tape.

@@ -5,6 +5,7 @@ from collections import Counter
 from attrs import frozen
 
 from ...findings import Json
+from ..reading import NOT_COVERED
 from .evidence import Evidence
 
 
@@ -27,7 +28,8 @@ def tiles(evidence: Evidence) -> list[Tile]:
 def warnings(evidence: Evidence) -> list[str]:
     """Without the note that lists the helping facts, which are shown with the invariants."""
     facts = evidence.checked.get("helping_facts", [])
-    return [
+    gaps = [f"{NOT_COVERED}: {gap}." for gap in evidence.spec.get("not_covered", ())]
+    return gaps + [
         warning
         for warning in evidence.warnings
         if not (facts and warning.split("\n  ")[1:] == facts)

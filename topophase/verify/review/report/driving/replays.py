@@ -13,7 +13,7 @@ from typing import Any
 from ....findings import Json
 from ....live.snapshots import CONFIGURATION
 from ....systems.walk import CRASH
-from ...diff import Change
+from ...change import Change
 from ...runnable import Transition
 from .tables import Active, Pool, Tables, compact
 from .tapes import tape_text

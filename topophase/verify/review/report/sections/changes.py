@@ -3,7 +3,7 @@
 from attrs import frozen
 
 from ... import reading
-from ...diff import HEADINGS, Change
+from ...change import HEADINGS, Change
 from ...reading import Detail
 from ..driving.replays import Replays
 from ..evidence import Evidence
@@ -28,6 +28,7 @@ class ChangeGroup:
 class Changes:
     old_digest: str
     groups: list[ChangeGroup]
+    notes: list[str]
 
 
 def changes(evidence: Evidence, replays: Replays) -> Changes | None:
@@ -37,7 +38,7 @@ def changes(evidence: Evidence, replays: Replays) -> Changes | None:
     for kind, alike in reading.by_kind(evidence.changes):
         cards = [_card(change, replays) for change in alike]
         groups.append(ChangeGroup(kind, HEADINGS[kind], cards))
-    return Changes(evidence.old["digest"], groups)
+    return Changes(evidence.old["digest"], groups, evidence.how_compared)
 
 
 def _card(change: Change, replays: Replays) -> ChangeCard:

@@ -8,7 +8,7 @@ from attrs import frozen
 from ....findings import Json
 from ....tally import transition_name
 from ... import reading
-from ...diff import Change
+from ...change import Change
 from ...reading import Condition, TransitionGroup
 from ..diagram import Diagram, EdgeKey, Mark, edge_key, lay_out
 from ..evidence import Evidence
