@@ -83,6 +83,18 @@ def conditions(edge: Json) -> list[Condition]:
     ]
 
 
+def with_words(refusal: str, event: str, spec: Json) -> str:
+    """A `Live` names the guard that refused, and leaves its docstring to the spec."""
+    edges = [edge for machine in spec["machines"].values() for edge in machine["transitions"]]
+    own = [edge for edge in edges if edge["event"] == event]
+    for name in dict.fromkeys(each.guard for edge in own for each in conditions(edge)):
+        guard = spec["guards"][name]
+        if guard.get("free") and guard["words"]:
+            for said in (f"`{name}` is false", f"`{name}` is true"):
+                refusal = refusal.replace(said, f"{said} ({guard['words']})")
+    return refusal
+
+
 def transition_groups(machine: Json) -> list[TransitionGroup]:
     groups: dict[str, TransitionGroup] = {}
     for edge in machine["transitions"]:

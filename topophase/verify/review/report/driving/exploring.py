@@ -20,7 +20,7 @@ from attrs import frozen
 from ....findings import Json
 from ....systems.walk import Move, every_move
 from ....values import plain
-from ...reading import conditions
+from ...reading import with_words
 from ...runnable import Result, Runnable
 from . import caveats, tapes
 from .tables import Pool, Tables, compact
@@ -62,18 +62,6 @@ def _some_of(items: Sequence[T], count: int) -> list[T]:
         return [items[0]]
     between = sorted(random.Random(0).sample(range(1, len(items) - 1), count - 2))
     return [items[place] for place in (0, *between, -1)]
-
-
-def _with_words(refusal: str, move: Move, spec: Json) -> str:
-    """A `Live` names the guard that refused, and leaves its docstring to the spec."""
-    edges = [edge for machine in spec["machines"].values() for edge in machine["transitions"]]
-    own = [edge for edge in edges if edge["event"] == move.event]
-    for name in dict.fromkeys(each.guard for edge in own for each in conditions(edge)):
-        guard = spec["guards"][name]
-        if guard.get("free") and guard["words"]:
-            for said in (f"`{name}` is false", f"`{name}` is true"):
-                refusal = refusal.replace(said, f"{said} ({guard['words']})")
-    return refusal
 
 
 class _Exploration:
@@ -192,7 +180,7 @@ class _Exploration:
             result.transitions,
             call=str(result.move),
             inputs=[[name, repr(plain(value))] for name, value in result.move.inputs.items()],
-            refusal=None if refusal is None else _with_words(refusal, result.move, self._spec),
+            refusal=None if refusal is None else with_words(refusal, result.move.event, self._spec),
             crash=result.crash,
             broken=result.broken,
             tape=tape,

@@ -14,6 +14,7 @@ from ....findings import Json
 from ....live.snapshots import CONFIGURATION
 from ....systems.walk import CRASH
 from ...change import Change
+from ...reading import with_words
 from ...runnable import Transition
 from .tables import Active, Pool, Tables, compact
 from .tapes import tape_text
@@ -71,10 +72,13 @@ class Replays:
             has_happened = not (state.get("refusal") or state.get("crash"))
             event = call.partition("(")[0]
             taken = _transitions(self._specs[side], event, before, state["active"])
+            refusal = state.get("refusal")  # A counterexample has only whether there was one.
+            if isinstance(refusal, str):
+                refusal = with_words(refusal, event, self._specs[side])
             outcome = tables.outcome(
                 taken if has_happened else [],
                 call=call,
-                refusal=state.get("refusal"),
+                refusal=refusal,
                 crash=state.get("crash"),
                 broken=state.get("broken"),
             )
