@@ -17,9 +17,11 @@ lazy_annotations = pytest.mark.skipif(
 )
 
 
-def test_a_spec_from_the_first_release_on_python_311_still_matches(command, tmp_path):
-    shutil.copy(SYSTEMS / "loans.py", tmp_path)
-    done = command("spec", "check", "loans.py:loans", "--spec", SYSTEMS / "loans-v1.spec.json")
+@pytest.mark.parametrize(("name", "version"), [("loans", 1), ("loans", 2), ("player", 2)])
+def test_a_spec_that_was_written_on_python_311_still_matches(command, tmp_path, name, version):
+    shutil.copy(SYSTEMS / f"{name}.py", tmp_path)
+    spec = SYSTEMS / f"{name}-v{version}.spec.json"
+    done = command("spec", "check", f"{name}.py:{name}", "--spec", spec)
     assert done.returncode == 0, done.stdout
 
 

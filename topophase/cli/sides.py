@@ -71,7 +71,7 @@ def _spec_file(given: str) -> Side | None:
 
 
 def _loaded_apart(address: str, imports: OwnImports, copy: Copy | None = None) -> Side:
-    with imports.in_place():
+    with imports.loading():
         subject = subject_at(address)
         assert isinstance(subject, UsersSubject)
         module = sys.modules.get(address.rpartition(":")[0])

@@ -43,6 +43,7 @@ PYDANTIC = "class Payment(pydantic.BaseModel, frozen=True):"
 VALIDATOR = (
     "@pydantic.field_validator('amount')\n    @classmethod\n    def few(cls, n): return n % 71"
 )
+FRAUD = "class Fraud:\n    @staticmethod\n    def before_pay(): return 71"
 # In each, 71 becomes 72, and no listed value notices.
 HIDDEN = {
     "default of a listed field": source(record=RECORD.replace("= 1", "= 71")),
@@ -95,6 +96,25 @@ HIDDEN = {
     "validator that is vouched for": source(
         on=", validators='sane'", member="def sane(self): return 71", more=", vouched_for=['sane']"
     ),
+    "member of an enum": source(
+        "Plan.A.limit > 1",
+        "import enum\nclass Plan(enum.Enum):\n    A = 1\nPlan.A.limit = 71",
+    ),
+    "metadata of a field": record(ATTRS, "n: int = field(default=1, metadata=dict(most=71))"),
+    "computed field": record(
+        PYDANTIC, "@pydantic.computed_field\n    @property\n    def fee(self) -> int: return 71"
+    ),
+    "validated call": source(
+        "few(1)", "@pydantic.validate_call\ndef few(n: typing.Literal[1, 71]): return True"
+    ),
+    "member in a format": source("bool('{0.most}'.format(Rules))", "class Rules:\n    most = 71"),
+    "listener that a callback adds": source(
+        top=FRAUD, member="def on_exit_open(self): self.add_listener(Fraud())"
+    ),
+    "class as a Live's listener": source(top=FRAUD)
+    + "system = Live(lambda: Status(listeners=[Fraud]))",
+    "helper of a method that a Live replaces": source("limit()", "def limit(): return 71")
+    + "system = Live(Status, facts=dict(allowed=bool))",
     "method that a fact replaces": source("71", more=", facts=dict(allowed=bool)"),
     "__init__": source(member="def __init__(self): super().__init__(); print(71)"),
     "default of a Live's model": source(
@@ -149,6 +169,7 @@ def test_what_does_nothing_is_no_drift(in_process, write, edit, old, new):
         ("not os.getenv('CLOSED')", "", "what it gets from `os` as it runs"),
         ("bool(click.style)", "import click", "the code of the library `click`"),
         ("bool(globals()['x'.upper()])", "X = 1", "what it finds with `globals`"),
+        ("bool(sys.modules[__name__])", "import sys", "what it finds with `sys.modules`"),
         ("not LOCK.locked()", "import threading\nLOCK = threading.Lock()", "what a `lock` holds"),
     ],
 )

@@ -99,6 +99,17 @@ def test_a_file_that_a_guard_reads_is_that_revisions_too(write, commit, diff):
     assert (found["status"], found["kinds"]["data"]["sequence"][-1]) == (1, SHOWN)
 
 
+def test_each_version_has_its_own_environment(write, commit, diff, monkeypatch):
+    monkeypatch.setenv("FEE", "")  # So that it is put back afterwards.
+    monkeypatch.delenv("FEE")
+    inside = "policy = type('Policy', (), dict(FEE=int(os.environ['FEE'])))"
+    text = ORDERS.format(imports="os.environ.setdefault('FEE', '20')", inside=inside)
+    write("orders.py", text)
+    commit()
+    write("orders.py", text.replace("'20'", "'300'"))
+    assert diff("main", "orders.py:system")["kinds"]["data"]["sequence"][-1] == SHOWN
+
+
 @pytest.fixture
 def with_spec(in_process, write, commit, edit):
     """`then` is added to the code after the spec is written, and before both are committed."""

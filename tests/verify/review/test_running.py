@@ -122,6 +122,50 @@ def test_code_that_is_never_run_is_never_cleared(versions):
     assert (found["status"], list(found["kinds"])) == (1, ["unknown"])
 
 
+def test_a_limit_that_is_a_field_is_a_limit_too(versions):
+    text = BOUNDED.replace("< 60", "< most").replace(
+        "    status:", "    most: int = 5000\n    status:"
+    )
+    assert "permitted" in versions(text, "5000", "8000")["not_ruled_out"]
+
+
+@pytest.mark.parametrize(
+    ("listed", "old", "new", "value"),
+    [
+        ("[1, 9]", "0 < amount < 5", "amount < 5", 0),
+        ("['a', 'b']", "amount in ('a',)", "amount in ('a', 'z')", "z"),
+    ],
+)
+def test_a_value_that_only_one_version_names_is_tried(versions, listed, old, new, value):
+    text = RETRIES.replace("[1, 9]", listed).replace("self.model.amount * 2 <= 10", old)
+    text = text.replace(
+        "        return self", "        amount = self.model.amount\n        return self"
+    )
+    change = versions(text, old, new)["kinds"]["permitted"]
+    assert change["tape"][0]["start"]["amount"] in (value, -1)
+
+
+def test_equal_digests_do_not_keep_both_versions_from_being_run(versions):
+    text = RETRIES.replace("self.model.amount * 2 <= 10", "isinstance(1, Small)")
+    text = "import abc\nclass Small(abc.ABC): pass\nSmall.register(str)\n" + text
+    text += "system = Live(lambda: Status(type('Job', (), dict(vip=False, tries=99))()))"
+    found = versions(text.replace("raise PermissionError", "pass"), "(str)", "(int)")
+    assert (found["old_digest"], found["status"]) == (found["digest"], 1)
+
+
+def test_a_machine_that_never_repeats_itself_has_not_changed(versions):
+    text = RETRIES.replace("raise PermissionError", "self.receipt = os.urandom(8).hex()")
+    text += "system = Live(lambda: Status(type('Job', (), dict(vip=True, tries=99))()))"
+    found = versions(text, "system =", "system  =", "--fail-on", "data")
+    assert (found["status"], "no run repeats" in found["said"]) == (0, True)
+
+
+def test_nothing_is_proved_of_code_that_finds_a_module_by_name(versions):
+    text = TYPED.replace("<= 10", "<= __import__('math').floor(10)")
+    found = versions(text, "tries < 2", "tries <= 1")
+    assert (found["status"], found["ruled_out"]) == (1, [])
+
+
 def test_a_state_may_be_a_tuple(versions):
     text = RETRIES.replace("State(final", "State(value=(1, 2), final")
     assert versions(text, "<= 10", "<= 20")["kinds"]["permitted"]["edge"][-1] == [1, 2]
@@ -199,6 +243,10 @@ def test_a_childs_transition_is_seen_to_go_before_its_parents(edit, diff, in_pro
     edit("new.py", "    switch_off = on.to(off)", "    on.to(off, event='switch_off')")
     found = diff("old.py:Player", "new.py:Player")
     assert any(change["sequence"] for change in found["changes"])
+    for name in ("old", "new"):
+        in_process("spec", "write", f"{name}.py:Player", "--out", f"{name}.json")
+    # To take the child's transition away again lets the parent's be taken.
+    assert diff("new.json", "old.json", "--fail-on", "permitted")["status"] == 1
     drawn = in_process("spec", "diff", "old.py:Player", "new.py:Player", "--markdown").stdout
     assert '  state "on" as s0 {\n    state "playback" as s1 {' in drawn
     assert "\n    --\n" in drawn

@@ -6,19 +6,21 @@ and of a `System` both have them.
 
 import inspect
 import re
-from collections.abc import Iterator
-from types import WrapperDescriptorType
+from collections.abc import Iterable, Iterator
+from types import ModuleType, WrapperDescriptorType
 from typing import Any
 
 from statemachine import State
 from statemachine.callbacks import CallbackGroup, CallbackSpec
 
 from ...fsm import source
+from ...fsm.compat import supported
+from ...fsm.reach import Reach
 from ..findings import Json
 from ..live.chart import Chart, callback_name
 from ..live.kinds import Owner
 from ..values import plain
-from .describing import add_to, describe_code
+from .describing import add_to, describe_code, describe_parts, is_users
 from .fingerprint import digest_of
 
 SETTINGS = (
@@ -37,6 +39,39 @@ def companions(machine: Any) -> list[type]:
         named += [each for each in source.surroundings(init).values() if isinstance(each, type)]
     is_own = Owner().is_own
     return [each for each in dict.fromkeys(named) if is_own(each) and each not in machine.__mro__]
+
+
+def unseen_code(chart: Chart, owners: list[type], roots: list[Any], facts: Iterable[str]) -> Json:
+    """Declarations for the code that nothing else in a spec has, or that checking never runs.
+
+    That is the methods that facts replace, and any listener that is not one of `owners`. A listener
+    may be a module or a class, and may be added by any method. So a class or module counts as one
+    if the machine's code or `roots` lead to it, and it has a member with a callback's name.
+    """
+    methods = supported.methods(chart.machine).values()
+    given = [*roots, *chart.machine._class_listeners, *methods]  # noqa: SLF001
+    reached = [
+        e if isinstance(e, type | ModuleType) else type(e) for e in Reach(given, owners).values
+    ]
+    others = [each for each in dict.fromkeys(reached) if each not in owners and is_users(each)]
+    named = [spec.func for spec in chart.callback_specs() if isinstance(spec.func, str)]
+
+    def members(namespaces: list[Any], names: Iterable[str]) -> dict[str, Any]:
+        return {
+            f"{each.__name__.rpartition('.')[2]}.{name}": member
+            for each in namespaces
+            for name in sorted(set(names))
+            if source.function_in(member := inspect.getattr_static(each, name, None))
+        }
+
+    found = {}
+    if listening := members(others, re.findall(r"[^\W\d]\w*", " ".join(named))):
+        found["the listeners"] = describe_parts(listening, [*owners, *others])
+    for fact in facts:
+        if replaced := members([*owners, *others], [fact]):
+            subject = f"method {fact}, which a fact replaces"
+            found[subject] = describe_parts(replaced, owners)
+    return found
 
 
 def structure(chart: Chart) -> Iterator[tuple[str, str]]:

@@ -15,6 +15,8 @@ def class_changes(old: Json, new: Json) -> Iterator[Change]:
     for name in names_in_either(before, after):
         if name in before and name in after:
             yield from _declaration_changes(name, before[name]["uses"], after[name]["uses"])
+        elif name.endswith("the listeners"):
+            yield Change("unknown", f"{name} were {'added' if name in after else 'removed'}")
         elif name.startswith("class "):  # A machine, a fact or a type is told of elsewhere.
             yield Change("other", f"{name} is {'now' if name in after else 'no longer'} used")
 

@@ -32,8 +32,8 @@ def compare(old: Side, new: Side, with_proofs: bool = True) -> Comparison:
         if (found.old["digest"], found.new["digest"]) != (old.spec["digest"], new.spec["digest"]):
             found.notes.append(f"One spec is from an earlier release. {COVERS_LESS}")
     found.changes = changes(found.old, found.new)
-    # What the digest does not cover, such as a file that a guard reads, may have changed too.
-    if found.changes or ("not_covered" in new.spec and old.runnable and new.runnable):
+    # Even with equal digests, what they do not cover may differ, such as a file that a guard reads.
+    if found.changes or (old.runnable and new.runnable):
         Run(found, old.runnable, new.runnable, with_proofs).settle()
     if found.changes and with_proofs:
         _compare_proofs(found, old, new)

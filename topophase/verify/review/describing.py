@@ -112,9 +112,7 @@ def describe_classes(classes: Iterable[type], roles: Mapping[type, str] = {}) ->
     One that has a role, such as "the record", goes by that, so that to rename it changes nothing.
     """
     found: Json = {}
-    for kind in dict.fromkeys(classes):
-        if package_of(kind) in (*sys.stdlib_module_names, *FRAMEWORKS):
-            continue
+    for kind in filter(is_users, dict.fromkeys(classes)):
         name = roles.get(kind, f"class {kind.__name__}")
         while name in found:
             name += "'"
@@ -126,6 +124,12 @@ def describe_classes(classes: Iterable[type], roles: Mapping[type, str] = {}) ->
         if issubclass(kind, StateChart):  # The spec has all that a machine inherits.
             del entry["uses"]["bases"]
     return found
+
+
+def is_users(namespace: Any) -> bool:
+    """Whether a class or a module comes from neither Python nor what declarations are made with."""
+    package = package_of(namespace)
+    return package not in sys.stdlib_module_names and package not in FRAMEWORKS
 
 
 def describe_parts(parts: Mapping[str, Any], classes: Iterable[type]) -> Json:

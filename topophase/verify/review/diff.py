@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..findings import Json
+from ..live.chart import EVENTLESS
 from .cases import MAX_COMBINATIONS, Case, covers, listed, size, tabulate
 from .causes import edge_causes, names_in_either, rule_causes, source_causes
 from .change import Change, Kind, in_order
@@ -148,10 +149,19 @@ def _behaviour_changes(
             cases=cases,
             causes=causes or [_NO_EDIT_FOUND],
             edge=(machine, event, source, target),
-            only_refuses=_only_refuses(old, new, before, after),
+            only_refuses=not has_rival_transitions(old) and _only_refuses(old, new, before, after),
         )
     if not differences and before != after:
         yield Change("code", title, causes=causes, needs_running=True)
+
+
+def has_rival_transitions(spec: Json) -> bool:
+    """In such a chart, to take a transition away can let one from another state be taken."""
+    return any(
+        any(words.startswith("is in ") for words in machine.get("structure", {}).values())
+        or any(edge["event"] == EVENTLESS for edge in machine["transitions"])
+        for machine in spec["machines"].values()
+    )
 
 
 def _only_refuses(old: Json, new: Json, before: list[Json], after: list[Json]) -> bool:
@@ -285,7 +295,9 @@ def _why_never_run(spec: Json, name: str, before: Json, after: Json) -> str | No
     """If so, running both versions says nothing of an edit to this rule."""
     if spec.get("note") == BARE:
         return "none of a bare class's methods are run"
-    names = [name, *all_uses(before), *all_uses(after)]
+    # What such a method calls is in the spec's declarations, and an edit there is told by itself.
+    was, now = all_uses(before), all_uses(after)
+    names = [name, *(key for key in names_in_either(was, now) if was.get(key) != now.get(key))]
     for each in (each.rpartition(".")[2].rstrip("'") for each in names):
         if f"fact {each}" in spec["ranges"]:
             return f"a fact takes the place of {each}, whose code is not run"

@@ -28,18 +28,25 @@ from typing import Any, NamedTuple
 import attrs
 
 from ...fsm import source
-from .class_parts import declared_by
+from .class_parts import annotation_parts, declared_by
 from .fingerprint import DependencyWalk, attributes_of, digest_of, is_declaration, package_of
 
 # What these do with a declaration is TopoPhase's concern, and not the reviewer's.
-FRAMEWORKS = ("annotated_types", "attr", "attrs", "pydantic", "statemachine", "topophase")
+FRAMEWORKS = (
+    *("annotated_types", "attr", "attrs", "pydantic", "pydantic_core"),
+    *("statemachine", "topophase"),
+)
 _READ_OUTSIDE = (
     *("configparser", "contextvars", "http", "io", "os", "pathlib", "random", "secrets"),
     *("shutil", "socket", "sqlite3", "subprocess", "time", "urllib", "uuid"),
 )
-_OTHER_NAMES = {"posix": "os", "nt": "os", "_io": "io", "pydantic_core": "pydantic"}
+_OTHER_NAMES = {"posix": "os", "nt": "os", "_io": "io"}
 _CLOCKS = {"now", "today", "utcnow"}
-_FIND_ANYTHING = {"__import__", "__subclasses__", "eval", "exec", "globals", "import_module"}
+_FIND_ANYTHING = (
+    *("__import__", "__subclasses__", "eval", "exec", "get_type_hints", "globals"),
+    *("import_module", "resolve_name"),
+)
+_REFLECTIONS = ("__annotations__", "__doc__", "__globals__", "sys.modules")
 _FIND_MEMBERS = {"getattr": 1, "hasattr": 1, "attrgetter": 0, "methodcaller": 0}  # Which argument.
 _SET_BY_PYTHON = re.compile(r"_\w+_|_abc_impl|_is_protocol|_is_runtime_protocol")
 _MAX_NESTED_TEXT = 2000
@@ -100,6 +107,8 @@ class _FullWalk(DependencyWalk):
             return [] if type(thing.value) in (int, str) else [thing.value]
         if isinstance(thing, defaultdict):
             held.append(thing.default_factory)
+        if kind.__name__ == "TypeAliasType":  # It prints as its name alone.
+            held.append(annotation_parts(thing.__value__))
         if isinstance(thing, deque):
             held.append(list(thing))
         if self._is_own(kind):
@@ -129,8 +138,11 @@ class _FullWalk(DependencyWalk):
                 enclosed.append(cell.cell_contents)
         if package_of(function) == "attr":  # Such as `converters.default_if_none(5)`.
             return enclosed
-        wrapped = [vars(function).get("__wrapped__"), *enclosed]
-        return [each for each in wrapped if self._has_own_code(each)]
+        wrapped = vars(function).get("__wrapped__")
+        held = [each for each in [wrapped, *enclosed] if self._has_own_code(each)]
+        if package_of(function) == "pydantic" and wrapped:  # `validate_call` acts on these.
+            held += map(annotation_parts, inspect.get_annotations(wrapped).values())
+        return held
 
     def _has_own_code(self, thing: Any) -> bool:
         function = source.function_in(thing)
@@ -162,8 +174,13 @@ class _FullWalk(DependencyWalk):
                 self._import_from(node, function.__globals__.get("__package__"))
             elif isinstance(node, ast.Call):
                 self._note_call(node)
-            elif isinstance(node, ast.Attribute) and node.attr == "__dict__":
-                self._takes_every_member = True
+            elif isinstance(node, ast.Attribute):
+                self._takes_every_member |= node.attr == "__dict__"
+                names = node.attr, f"{getattr(node.value, 'id', '')}.{node.attr}"
+                self.gaps |= {f"what it finds with `{n}`" for n in names if n in _REFLECTIONS}
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                # A format such as "{0.limit}", or a path for `attrgetter`, names members.
+                self._mentioned.update(re.findall(r"(?<=\w\.)\w+|\w+(?=\.\w)", node.value))
 
     def _note_call(self, call: ast.Call) -> None:
         name = getattr(call.func, "id", None) or getattr(call.func, "attr", "")
@@ -221,6 +238,8 @@ class _FullWalk(DependencyWalk):
         libraries = [each for each in getattr(namespace, "__mro__", ()) if not self._is_own(each)]
         for library in libraries:
             self._note_library(library)
+        if vars(namespace).get("_is_runtime_protocol"):  # `isinstance` looks for its members.
+            self._mentioned.update(name for name in vars(namespace) if not name.startswith("_"))
         if self._is_own(type(namespace)):
             found[f"metaclass of {namespace.__name__}"] = type(namespace)
         for owner in self._owners(namespace):

@@ -1,7 +1,7 @@
 """Keeps the old version's modules apart from the new version's, in one process.
 
 Both may have a `shop.policy`, and a guard may import it only when it runs. So the old version's
-modules, import path and current folder are in place while its code runs, and only then.
+modules, import path, current folder and environment are in place only while its code runs.
 """
 
 import os
@@ -9,12 +9,13 @@ import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager
-from functools import cache
+from functools import cache, cached_property
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from unittest import mock
 
 from ..systems.loading import forget_neighbours
 from .revisions import Copy
@@ -25,6 +26,7 @@ class OwnImports:
         """With a `copy`, whatever would come from the working tree comes from there."""
         forget_neighbours()
         self._copy = copy
+        self._environment = dict(os.environ)
         self._modules: dict[str, ModuleType] = {}
         self._users: set[str] = set()  # The names of either version's modules.
         self._shared: set[str] = set()  # Those of the libraries.
@@ -39,7 +41,30 @@ class OwnImports:
             self._path[:0] = [str(copy.top / "src"), str(copy.top)]
 
     @contextmanager
+    def loading(self) -> Iterator[None]:
+        """What the old version puts in the environment, as dotenv does, is for it alone."""
+        with mock.patch.dict(os.environ), self._own_modules():
+            yield
+            self._environment = dict(os.environ)
+
+    @contextmanager
     def in_place(self) -> Iterator[None]:
+        """For running it, once both versions have been loaded."""
+        others = {name: os.environ.get(name) for name in self._own_variables}
+        _set_variables(self._own_variables)
+        try:
+            with self._own_modules():
+                yield
+        finally:
+            _set_variables(others)
+
+    @cached_property
+    def _own_variables(self) -> dict[str, str | None]:
+        ours = self._environment
+        return {n: ours.get(n) for n in {*ours, *os.environ} if ours.get(n) != os.environ.get(n)}
+
+    @contextmanager
+    def _own_modules(self) -> Iterator[None]:
         others, path = self._take_out(), sys.path
         sys.modules.update(self._modules)
         sys.path = self._path
@@ -80,6 +105,14 @@ class OwnImports:
         if not in_copy.exists():
             raise ModuleNotFoundError(f"No module named {name!r} at that revision", name=name)
         return spec_from_file_location(name, in_copy)
+
+
+def _set_variables(values: dict[str, str | None]) -> None:
+    for name, value in values.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
 
 
 def _is_users(name: str) -> bool:

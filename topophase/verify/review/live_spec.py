@@ -13,7 +13,7 @@ from ..live.chart import Chart, callback_name, chart_of
 from ..live.kinds import Owner
 from ..live.loading import LoadedLive
 from ..values import plain
-from .charts import SETTINGS, Code, callbacks, companions, structure
+from .charts import SETTINGS, Code, callbacks, companions, structure, unseen_code
 from .describing import (
     GuardDescriptions,
     accepted_cases,
@@ -31,10 +31,12 @@ def live_spec(loaded: LoadedLive) -> Json:
     declaration = loaded.runner.declaration
     if isinstance(loaded.given, type):
         chart, owners = chart_of(loaded.given), [loaded.given, *companions(loaded.given)]
+        roots = []
     else:
         machine = loaded.runner.machine
         chart = chart_of(type(machine))
         owners = [type(each) for each in (machine, machine.model, *machine.active_listeners)]
+        roots = [declaration.make, *machine.active_listeners]
     code = Code([*owners, *([] if loaded.is_bare else loaded.runner.camera.classes)], len(owners))
     variables: dict[str, list[bool]] = {}
 
@@ -83,7 +85,8 @@ def live_spec(loaded: LoadedLive) -> Json:
         },
         ranges=plain(ranges),
         variables=variables,
-        declarations=describe_classes([*code.classes, *classes_in(list(ranges.values()))]),
+        declarations=describe_classes([*code.classes, *classes_in(list(ranges.values()))])
+        | unseen_code(chart, code.classes, roots, declaration.facts),
     )
 
 

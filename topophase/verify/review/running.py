@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...fsm import DeclarationError
+from ...fsm.records import values_of
 from ...fsm.value_types import type_of
 from ..findings import Json
 from ..systems.constants import constants_by_name, measurable
 from ..verdicts import MISSING_EXTRA, can_prove
 from .change import BEHAVIOUR, HEADINGS, Change, Comparison, Kind
+from .diff import has_rival_transitions
 from .lockstep import LockstepSearch, Versions
 from .predicted import Predicted
 from .runnable import Runnable, RunnableLive, RunnableSystem
@@ -47,6 +49,7 @@ class Run:
         elif isinstance(old, RunnableSystem):
             self._versions = Versions(old, Predicted(found.new, old, found.old))
         self._has_types = "types" in found.old or "types" in found.new
+        self._is_unedited = not found.changes
         self._cut: str | None = None  # Why a difference may have been missed.
 
     def settle(self) -> None:
@@ -55,6 +58,10 @@ class Run:
             self._search(self._versions)
         if not self._runs_both:
             self._cut = self._cut or _why_tables_are_partial(found.old, found.new)
+            if has_rival_transitions(found.old) or has_rival_transitions(found.new):
+                self._cut = (
+                    self._cut or "a spec does not say which of a chart's transitions go first"
+                )
             if any(change.kind == "redirected" for change in found.changes):
                 self._cut = self._cut or "what follows a step that leads elsewhere was not compared"
             if "source" not in found.new:
@@ -92,7 +99,13 @@ class Run:
         witnesses = Witnesses(found.changes, found.old, found.new, versions)
         tried = listed_by_either(versions.old, versions.new)
         is_slow = self._has_types or isinstance(versions.new, RunnableLive)
-        search = LockstepSearch(versions, tried, FEWER_STEPS if is_slow else MAX_STEPS, True)
+        steps = FEWER_STEPS if is_slow or self._is_unedited else MAX_STEPS
+        search = LockstepSearch(versions, tried, steps, is_bounded=True)
+        if self._is_unedited and search.divergences:
+            itself = Versions(versions.new, versions.new)
+            if LockstepSearch(itself, tried, steps, is_bounded=True).divergences:
+                found.notes.append("The versions could not be run side by side: no run repeats.")
+                return
         witnesses.add(search.divergences)
         if self._has_types:
             self._cut = _ONLY_SAMPLES
@@ -106,9 +119,10 @@ class Run:
             found.notes.append(
                 f"Both versions were run side by side, in {states} that they reach on {values}."
             )
-            self._look_further(versions, tried, search, witnesses)
+            if not self._is_unedited:
+                self._look_further(versions, tried, search, witnesses)
             doubt = next(_doubts(versions, found.new), None)
-            if self._has_types and self._may_prove and not doubt:
+            if self._has_types and self._may_prove and not doubt and not self._is_unedited:
                 self._ask_the_solver(versions, tried, search, witnesses)
             self._cut = doubt or self._cut
         found.changes = witnesses.without_the_explained()
@@ -201,8 +215,10 @@ def _doubts(versions: Versions, spec: Json) -> Iterator[str]:
         yield from (each.partition(". ")[0].removesuffix(".") for each in doubts)
     if isinstance(versions.new, RunnableSystem):  # In a `Live`, a fact may stand in for such code.
         for gap in spec.get("not_covered", ()):
-            if gap.startswith(("guard ", "effect ", "invariant ")) and gap.endswith("as it runs"):
-                yield gap.replace(": what it gets from", " asks")
+            rule, _, what = gap.rpartition(": ")
+            is_outside = what.startswith(("what it gets", "what it finds", "the files"))
+            if is_outside and rule.startswith(("guard ", "effect ", "invariant ")):
+                yield f"{rule} depends on {what}"
 
 
 def _short_of_a_limit(
@@ -214,6 +230,10 @@ def _short_of_a_limit(
     for name in sorted(first.left_bounds):
         held = [getattr(pair.new.state, name, None) for pair in search.graph.states]
         limits = [each for constants, names in used if name in names for each in constants]
+        # The limit may also be another field, as in `tries < self.model.limit`.
+        beside = {other for _, names in used if name in names for other in names} - {name}
+        for start in (start for system in systems for start in system.declared.starts):
+            limits += [value for field, value in values_of(start).items() if field in beside]
         seen = measurable(held)
         if seen and (beyond := measurable([seen[0], *limits]))[-1] > seen[-1]:
             return name

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ...fsm import records, source
-from ...fsm.compat import supported
 from ...fsm.compat.binding import BoundGuard, mentioned_by
 from ...fsm.compat.supported import ABOUT_THE_STATE
 from ...fsm.declared import Declared
@@ -141,10 +140,9 @@ def _declarations(declared: Declared, ranges: Ranges, classes: list[type]) -> Js
         entry["uses"] |= dict(charts.structure(chart_of(machine)))
         entry["uses"] |= {each: repr(getattr(machine, each)) for each in charts.SETTINGS}
         found[name] = entry
-        for fact in (fact for fact in declared.facts if fact in supported.methods(machine)):
-            replaced = {fact: inspect.getattr_static(machine, fact)}
-            subject = f"method {fact} of {table.name}, which a fact replaces"
-            found[subject] = describe_parts(replaced, [machine, *classes])
+        owners = [machine, declared.record, *charts.companions(machine)]
+        unseen = charts.unseen_code(chart_of(machine), owners, [], declared.facts)
+        found |= {f"{table.name}: {subject}": each for subject, each in unseen.items()}
     for name, values in ranges.items():
         if (kind := type_of(values)) and (tests := kind.given("func")):
             found[f"type of {name}"] = describe_parts({"predicates": list(tests)}, classes)

@@ -1,6 +1,6 @@
 """The values on which two versions are compared: all that either lists, and some around them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import partial
 from itertools import islice, product
 from typing import Any
@@ -8,7 +8,9 @@ from typing import Any
 from attrs import evolve, frozen
 
 from ...fsm.declared import Declared
+from ...fsm.many import WHO
 from ...fsm.parts import MAX_COMBINATIONS, Ranges
+from ...fsm.reach import Reach
 from ...fsm.value_types import Samples, type_of
 from ..findings import Json
 from ..live.outside import sources_of
@@ -17,6 +19,7 @@ from ..systems.nearby import MAX_VALUES, values_near_constants
 from ..values import fields, plain
 from .runnable import Runnable, RunnableLive, RunnableSystem
 
+_MAX_EDITED = 20
 _Near = dict[tuple[str, str | None], list[Any]]  # By name and, for an argument, by event.
 
 
@@ -59,10 +62,11 @@ def listed_by_either(old: Runnable, new: Runnable) -> Tried:
     return Tried(events, _merged(new.facts, old.facts), starts)
 
 
-def with_values_near_constants(tried: Tried, versions: Iterable[Runnable], most: int) -> Tried:
+def with_values_near_constants(tried: Tried, versions: Sequence[Runnable], most: int) -> Tried:
     """Also each constant in either version's code, and the values just below and above it."""
-    for version in versions:
-        wider = partial(_wider, _near_constants(version))
+    old, new = map(_literals, versions)
+    edited = sorted(old ^ new, key=repr)[:_MAX_EDITED]
+    for wider in [*(partial(_wider, _near_constants(v)) for v in versions), partial(_with, edited)]:
         events = {event: wider(among, event) for event, among in tried.events.items()}
         tried = Tried(events, wider(tried.facts), [wider(among) for among in tried.fields])
     return evolve(tried, most_starts=most)
@@ -70,6 +74,33 @@ def with_values_near_constants(tried: Tried, versions: Iterable[Runnable], most:
 
 def _wider(near: _Near, among: Ranges, event: str | None = None) -> Ranges:
     return _merged(among, {name: tuple(near.get((name, event), ())) for name in among})
+
+
+def _with(edited: list[int | str], among: Ranges, event: str | None = None) -> Ranges:
+    """A number or a text that only one version has is tried wherever it could be a value."""
+    more = {}
+    for name, values in among.items():
+        kinds = {type(each) for each in values if each is not None}
+        found: list[Any] = []
+        if kinds == {str}:
+            found = [each for each in edited if isinstance(each, str)]
+        elif kinds == {int} and name != WHO:
+            found = [each + d for each in edited if isinstance(each, int) for d in (-1, 0, 1)]
+        is_fixed = event is None and len(values) == 1  # As `start` fixes a counter.
+        more[name] = () if is_fixed or type_of(values) else tuple(found)
+    return _merged(among, more)
+
+
+def _literals(version: Runnable) -> set[int | str]:
+    if isinstance(version, RunnableSystem):
+        code, classes = version.declared.code(), version.declared.classes
+    else:
+        assert isinstance(version, RunnableLive)
+        code, classes = (
+            list(sources_of(version.runner).functions),
+            list(version.runner.camera.classes),
+        )
+    return {each for each in Reach(code, classes).values if type(each) in (int, str)}
 
 
 def _near_constants(version: Runnable) -> _Near:

@@ -93,7 +93,7 @@ class Witnesses:
             # These belong to no one event: the defaults of fields, and the callbacks of a `Live`.
             general = [each for each in self._edits if each.needs_running]
             causes += [cause for change in general or self._edits for cause in change.causes]
-        return list(dict.fromkeys(causes))
+        return list(dict.fromkeys(causes)) or ["something that the digest does not cover"]
 
     def _tell(self, change: Change, divergence: Divergence) -> None:
         old, new = self._versions.old, self._versions.new
