@@ -53,7 +53,9 @@ def unseen_code(chart: Chart, owners: list[type], roots: list[Any], facts: Itera
     reached = [
         e if isinstance(e, type | ModuleType) else type(e) for e in Reach(given, owners).values
     ]
-    others = [each for each in dict.fromkeys(reached) if each not in owners and is_users(each)]
+    others: list[Any] = [
+        each for each in dict.fromkeys(reached) if each not in owners and is_users(each)
+    ]
     named = [spec.func for spec in chart.callback_specs() if isinstance(spec.func, str)]
 
     def members(namespaces: list[Any], names: Iterable[str]) -> dict[str, Any]:
