@@ -5,6 +5,7 @@ import pytest
 from topophase import Memory, Refused
 from topophase.memory import policy
 from topophase.models.rows import is_late
+from topophase.transfer import times
 from topophase.verify.core.areas import AREAS, files_of
 from topophase.verify.core.fuzzing.differential import core_tally
 from topophase.verify.core.fuzzing.target import MemoryTarget
@@ -13,6 +14,14 @@ from topophase.verify.core.mutation.faults import FAULTS
 from topophase.verify.core.mutation.generated import generated, sample
 from topophase.verify.core.mutation.patching import rewritten
 from topophase.verify.core.mutation.running import MUTANTS, hunt
+
+
+def test_a_cached_answer_neither_hides_a_mutant_nor_outlives_it():
+    (name,) = [each for each in generated() if "→ set(events) <= set(_EVENT_WORDS)" in each]
+    right = times._rank("created")
+    with generated()[name].plant():
+        assert times._rank("created") != right
+    assert times._rank("created") == right
 
 
 def test_every_mutant_still_fits_the_code_and_comes_out_again():

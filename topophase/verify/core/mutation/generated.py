@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from random import Random
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 from unittest import mock
 
@@ -43,11 +43,20 @@ class Generated:
         code = _code_of(self.function, compile(edited, self.file, "exec"))
         function = _function_of(self.function, module)
         original, function.__code__ = function.__code__, code
+        _clear_caches(module)
         try:
             with mock.patch.object(module, "__ran__", on_run, create=True):
                 yield
         finally:
             function.__code__ = original
+            _clear_caches(module)
+
+
+def _clear_caches(module: ModuleType) -> None:
+    """A cached answer would hide the fault, or outlive it."""
+    for member in vars(module).values():
+        if hasattr(member, "cache_clear"):
+            member.cache_clear()
 
 
 @cache
