@@ -165,6 +165,16 @@ def test_what_the_revision_lacks_is_an_error(shop, in_process, old, new, message
     assert (done.exit_code, message in done.stderr) == (2, True), done.output
 
 
+def test_a_library_may_put_any_object_among_the_modules(shop, diff, monkeypatch):
+    class Lazy:  # As cffi's libraries are.
+        __slots__ = ()
+        __class__ = type(sys)
+
+    monkeypatch.setitem(sys.modules, "lazy_library", Lazy())
+    shop()
+    assert list(diff("main", "orders.py:system")["kinds"]) == ["data"]
+
+
 def test_the_help_says_that_old_code_is_run(in_process):
     for name in ("diff", "report"):
         said = " ".join(in_process("spec", name, "--help").stdout.split())

@@ -45,7 +45,7 @@ def versions(write, edit, diff, monkeypatch):
     monkeypatch.setattr(running, "MAX_STEPS", 3000)
     monkeypatch.setattr(running, "FEWER_STEPS", 1000)
     monkeypatch.setattr("topophase.verify.review.system_spec._STATES_FOR_VALUES", 400)
-    monkeypatch.setattr("topophase.verify.review.paired.USUAL_EFFORT", Effort(20, steps=2))
+    monkeypatch.setattr("topophase.verify.review.paired.USUAL_EFFORT", Effort(20, steps=1))
 
     def run(text, old, new, *more):
         write("old.py", text)

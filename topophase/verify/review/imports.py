@@ -12,6 +12,7 @@ from contextlib import chdir, contextmanager
 from functools import cache, cached_property
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
+from inspect import getattr_static
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -123,9 +124,12 @@ def _is_users(name: str) -> bool:
 
 def _place_of(module: Any) -> str | None:
     """Its file, or the folder of a namespace package. Asking a lazy module would load it."""
-    known = object.__getattribute__(module, "__dict__") if isinstance(module, ModuleType) else {}
-    folders = known.get("__path__", ())
-    return known.get("__file__") or next(iter(getattr(folders, "_path", folders)), None)
+    folders = getattr_static(module, "__path__", ())
+    file = getattr_static(module, "__file__", None)
+    if isinstance(file, str):
+        return file
+    listed = getattr(folders, "_path", folders)  # Iterating would look for its parent package.
+    return listed[0] if isinstance(listed, list) and listed else None
 
 
 @cache
