@@ -26,7 +26,7 @@ spec: setup
 # that loads SQLite extensions.
 bench:
 	@test -d .bench || $(PYTHON) -m venv .bench
-	@.bench/bin/pip --quiet --disable-pip-version-check install '.[peers]' \
+	@.bench/bin/pip --quiet --disable-pip-version-check install '.[peers,prove]' \
 		'musil; python_version >= "3.12"'
 	@echo '| work | against | result | our time, theirs | target |'; echo '|---|---|---|---|---|'
 	@for part in peers scale one_scope machines search; do .bench/bin/python benchmarks/suite/$$part.py || exit; done

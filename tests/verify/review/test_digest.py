@@ -184,6 +184,11 @@ def test_a_system_that_is_all_covered_lists_nothing(in_process, orders_file):
     assert "Not covered" not in in_process("spec", "show", "orders.py:orders").stdout
 
 
+def test_an_event_may_have_the_name_of_one_of_the_librarys_attributes(in_process, write):
+    write("pay.py", source().replace("    pay =", "    prepare ="))
+    assert in_process("spec", "write", "pay.py:system").exit_code == 0
+
+
 def test_a_value_that_holds_itself_has_a_digest(in_process, write):
     write("pay.py", source("bool(RING)", "RING = [1]\nRING += [RING] * 3"))
     assert in_process("spec", "write", "pay.py:system").exit_code == 0

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from statemachine import State, StateChart
-from statemachine.callbacks import CallbackSpec
+from statemachine.callbacks import CallbackGroup, CallbackSpec
 from statemachine.transition import Transition
 
 from ...fsm import DeclarationError, source
@@ -94,7 +94,9 @@ class Chart:
 
     def placed_specs(self) -> Iterator[tuple[str, CallbackSpec]]:
         """Guards too, and each name that the library would look for by convention."""
-        yield from (("prepare", spec) for spec in self.machine.prepare)
+        # Not from `machine.prepare`, since a `System`'s machine may have an event of that name.
+        preparing = self.machine._specs.grouper(CallbackGroup.PREPARE)  # noqa: SLF001
+        yield from (("prepare", spec) for spec in preparing)
         for state in self.states:
             name = self.names[state.value]
             for spec in (*state.enter, *state.exit, *state.invoke):
