@@ -181,6 +181,7 @@ def test_the_solver_proves_that_a_rewritten_guard_permits_nothing_new(versions):
     found = versions(TYPED, "amount * 2 <= 10", "amount < 6")
     assert (found["status"], list(found["kinds"])) == (0, ["code"])
     assert "nothing is newly permitted, for any values of amount" in found["said"]
+    assert "leaves the callbacks out" in found["said"]
 
 
 def test_the_solver_finds_a_value_that_is_newly_permitted(in_process, versions):

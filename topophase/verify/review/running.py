@@ -181,20 +181,23 @@ class Run:
         found.ruled_out = set() if proof.ruled_out & shown else proof.ruled_out
         self._cut = f"{_ONLY_SAMPLES}, and the solver did not settle the rest: {proof.obstacle}"
         if found.ruled_out:
-            first, *rest = [words for kind, words in _RULED_OUT.items() if kind in found.ruled_out]
             listed = [n for n, values in ranges if n not in types and not _are_both_bools(values)]
-            found.notes.append(
-                f"Proved: {first}, for any values of {', '.join(types)} and any number of steps"
-                + (
-                    f", with the listed values of {', '.join(dict.fromkeys(listed))}"
-                    if listed
-                    else ""
-                )
-                + (f". Also proved: {'; '.join(rest)}." if rest else ".")
-            )
+            found.notes.append(_proof_in_words(found, list(types), list(dict.fromkeys(listed))))
             # The specs' tables have records that no run reaches.
             for change in (each for each in found.changes if each.kind in found.ruled_out):
                 change.kind, change.needs_running = "code", True
+
+
+def _proof_in_words(found: Comparison, typed: list[str], listed: list[str]) -> str:
+    first, *rest = [words for kind, words in _RULED_OUT.items() if kind in found.ruled_out]
+    text = f"Proved: {first}, for any values of {', '.join(typed)} and any number of steps"
+    if listed:
+        text += f", with the listed values of {', '.join(listed)}"
+    if rest:
+        text += f". Also proved: {'; '.join(rest)}"
+    if found.old.get("callbacks") or found.new.get("callbacks"):
+        text += ". That is about `step`, and leaves the callbacks out"
+    return f"{text}."
 
 
 def _are_both_bools(values: tuple[Any, ...]) -> bool:
