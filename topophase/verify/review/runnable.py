@@ -44,6 +44,14 @@ class Result(NamedTuple):
     broken: tuple[str, ...] = ()  # Invariants.
     transitions: tuple[Transition, ...] = ()
 
+    def tape_line(self) -> Json:
+        line: Json = {"event": self.move.event}
+        if self.move.inputs:
+            line["with"] = plain(self.move.inputs)
+        if self.refusal is not None:
+            line["refused"] = True
+        return line
+
 
 class Runnable(ABC):
     """Call its methods inside `with runnable.running():`."""

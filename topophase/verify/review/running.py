@@ -4,13 +4,13 @@ So "no difference was found" is never passed off as "there is no difference".
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 from ...fsm import DeclarationError
 from ...fsm.records import values_of
 from ...fsm.value_types import type_of
 from ..findings import Json
 from ..systems.constants import constants_by_name, measurable
+from ..systems.proving import leaves_some_out
 from ..verdicts import MISSING_EXTRA, can_prove
 from .change import BEHAVIOUR, HEADINGS, Change, Comparison, Kind
 from .diff import has_rival_transitions
@@ -181,7 +181,7 @@ class Run:
         found.ruled_out = set() if proof.ruled_out & shown else proof.ruled_out
         self._cut = f"{_ONLY_SAMPLES}, and the solver did not settle the rest: {proof.obstacle}"
         if found.ruled_out:
-            listed = [n for n, values in ranges if n not in types and not _are_both_bools(values)]
+            listed = [name for name, values in ranges if leaves_some_out(values)]
             found.notes.append(_proof_in_words(found, list(types), list(dict.fromkeys(listed))))
             # The specs' tables have records that no run reaches.
             for change in (each for each in found.changes if each.kind in found.ruled_out):
@@ -198,10 +198,6 @@ def _proof_in_words(found: Comparison, typed: list[str], listed: list[str]) -> s
     if found.old.get("callbacks") or found.new.get("callbacks"):
         text += ". That is about `step`, and leaves the callbacks out"
     return f"{text}."
-
-
-def _are_both_bools(values: tuple[Any, ...]) -> bool:
-    return len(values) == 2 and all(type(each) is bool for each in values)
 
 
 def _can_be_paired(old: Runnable, new: Runnable) -> bool:

@@ -105,7 +105,10 @@ class Witnesses:
         change.trace[0]["call"] = START
         change.sequence = _sequence(change.trace)
         taken = [pair.old if change.kind == "refused" else pair.new for pair in run]
-        change.tape = [{"start": plain(taken[0].move.inputs)}, *map(_tape_line, taken[1:])]
+        change.tape = [
+            {"start": plain(taken[0].move.inputs)},
+            *(step.tape_line() for step in taken[1:]),
+        ]
 
 
 def _taker(divergence: Divergence) -> Result:
@@ -131,13 +134,6 @@ def _side(version: Runnable, result: Result) -> Json:
         "crash": result.crash,
         "broken": list(result.broken),
     }
-
-
-def _tape_line(result: Result) -> Json:
-    line: Json = {"event": result.move.event}
-    if result.move.inputs:
-        line["with"] = plain(result.move.inputs)
-    return line | ({"refused": True} if result.refusal else {})
 
 
 def _sequence(trace: list[Json]) -> list[str]:

@@ -42,7 +42,7 @@ class Proofs:
 
     def notes(self, declared: Declared, unproved: Collection[Rule]) -> Iterator[str]:
         if any(rule.name in self.proved and rule.kind != "reachable" for rule in declared.rules):
-            listed = {name: None for name, values in _ranges(declared) if _leaves_some_out(values)}
+            listed = {name: None for name, values in _ranges(declared) if leaves_some_out(values)}
             also = f", with the listed values of {', '.join(listed)}" if listed else ""
             names = ", ".join(dict.fromkeys(name for name, _ in types_in(declared)))
             yield f"Proofs are for any number of steps, and every value of {names}{also}."
@@ -71,7 +71,7 @@ def _ranges(declared: Declared) -> Iterator[tuple[str, tuple[object, ...]]]:
     yield from declared.facts.items()
 
 
-def _leaves_some_out(values: tuple[object, ...]) -> bool:
+def leaves_some_out(values: tuple[object, ...]) -> bool:
     is_whole = len(values) == 2 and all(type(each) is bool for each in values)
     return not is_whole and not type_of(values)
 

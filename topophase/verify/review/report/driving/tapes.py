@@ -39,17 +39,8 @@ def start_text(runnable: Runnable, start: Result) -> str:
 
 def step_text(runnable: Runnable, step: Result) -> str:
     """It lacks the last closing brace. The script adds `expect`, from the state that follows."""
-    lines = runnable.tape_lines(step) if isinstance(runnable, OwnFormat) else [_event_line(step)]
+    lines = runnable.tape_lines(step) if isinstance(runnable, OwnFormat) else [step.tape_line()]
     return tape_text(lines).removesuffix("}\n")
-
-
-def _event_line(step: Result) -> Json:
-    line: Json = {"event": step.move.event}
-    if step.move.inputs:
-        line["with"] = plain(step.move.inputs)
-    if step.refusal is not None:
-        line["refused"] = True
-    return line
 
 
 def expectation(name: str, value: Any) -> str | None:
