@@ -38,126 +38,6 @@ ENDLESS = f"{ROOT}/examples/billing.py:endless"
 PLAYER = f"{ROOT}/tests/fixtures/systems/player.py:player"
 HOSTILE = "</script><!--<img src=x> `a<b` &amp; {{ 6 * 7 }}"
 
-# Systems that are odd on purpose.
-ODD = f"""
-from attrs import evolve, frozen
-from statemachine import HistoryState, State, StateChart, StateMachine
-from topophase.fsm import System
-
-@frozen
-class Note:
-    big: int = 2**53 + 1
-    ratio: float = 1.0
-    text: str = ""
-    __proto__: int = 0
-    door: object = "<i>shut"
-    lamp: object = (0, "off")
-
-class Door(StateMachine):
-    shut = State(value="<i>shut", initial=True)
-    ajar = State(value=1)
-    wide = State(value="1")
-    push = shut.to(ajar) | ajar.to(wide)
-    constructor = wide.to(shut, cond="never")
-
-    def never(self):
-        {HOSTILE!r}
-        return False
-
-class Lamp(StateMachine):
-    off = State(value=(0, "off"), initial=True)
-    lit = State(value=(1, "lit"))
-    flip = off.to(lit) | lit.to(off)
-
-    def on_flip(self):
-        pass
-
-def write(note, text):
-    return evolve(note, text=text, big=2**64 + 1, ratio=2.0, proto__=1)
-
-hostile = System(
-    Note,
-    machines={{"door": Door, "lamp": Lamp}},
-    arguments={{"write": {{"text": [{HOSTILE!r}, "a\\u2028b\\r"]}}}},
-    guards={{"write": lambda note: True}},
-    effects={{"write": write}},
-)
-
-@frozen
-class Count:
-    n: int
-    step: int = 1
-    mode: str = "on"
-
-class Counting(StateMachine):
-    on = State(initial=True)
-    up = on.to.itself()
-
-def up(it):
-    return evolve(it, n=it.n + 1)
-
-counter = System(
-    Count,
-    machines={{"mode": Counting}},
-    values={{"n": range(4), "step": [1]}},
-    start={{"n": 0}},
-    guards={{"fail": lambda it: True}},
-    effects={{"up": up, "fail": lambda it: evolve(it, n=0 // (it.n - 1))}},
-)
-runaway = System(
-    Count,
-    machines={{"mode": Counting}},
-    values={{"n": range(40)}},
-    start={{"n": 0}},
-    guards={{"stay": lambda it: True}},
-    effects={{"up": up, "stay": lambda it: it}},
-    invariants=[lambda it: it.n < 30],
-)
-wide = System(
-    Count,
-    machines={{"mode": Counting}},
-    values={{"n": range(8), "step": range(8)}},
-    arguments={{"put": {{"a": range(4), "b": range(3)}}}},
-    guards={{"put": lambda it, a, b: a != b}},
-    effects={{"put": lambda it, a, b: evolve(it, n=a + b)}},
-)
-
-class Washer(StateChart):
-    idle = State(initial=True)
-
-    class running(State.Compound):
-        filling = State(initial=True)
-
-        class washing(State.Parallel):
-            class drum(State.Compound):
-                slow = State(initial=True)
-                fast = State()
-                speed_up_a_great_deal = slow.to(fast, cond="is_balanced")
-                wobble_for_a_very_long_while = slow.to.itself()
-
-            class heater(State.Compound):
-                cold = State(initial=True)
-                hot = State()
-                heat = cold.to(hot)
-                cool = hot.to(cold)
-
-        where = HistoryState(type="deep")
-        full = filling.to(washing)
-        leak = washing.drum.fast.to(filling)
-
-    paused = State()
-    done = State(final=True)
-    begin = idle.to(running)
-    boost = idle.to([running.washing.drum.fast, running.washing.heater.hot])
-    pause = running.to(paused)
-    resume = paused.to(running.where)
-    finish = running.washing.heater.cold.to(done)
-    cross = running.washing.heater.hot.to(running.washing.drum.slow)
-
-    def is_balanced(self):
-        raise OSError("there is no sensor")
-"""
-
 
 def invoke(*arguments):
     with pytest.MonkeyPatch.context() as patch:
@@ -168,7 +48,7 @@ def invoke(*arguments):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     made = tmp_path_factory.mktemp("reports")
-    (made / "odd.py").write_text(ODD, encoding="utf-8")
+    shutil.copy(ROOT / "tests/fixtures/systems/odd.py", made)
     return made
 
 
